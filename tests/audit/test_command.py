@@ -83,6 +83,15 @@ def test_a_baseline_hides_what_has_only_moved(run, tmp_path):
     assert (done.returncode, result["baselined"]) == (1, 1)
 
 
+def test_a_report_in_another_format_is_no_baseline(run):
+    run("audit", "web.yaml", "-o", "sarif=audit.sarif")
+
+    done = run("audit", "web.yaml", "--baseline", "audit.sarif")
+
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "audit.sarif is no baseline. A baseline is an earlier audit's JSON" in done.stderr
+
+
 @pytest.mark.parametrize(("was", "now", "code"), [("warning", "error", 1), ("error", "warning", 0)])
 def test_a_baseline_hides_a_finding_unless_it_has_become_more_severe(run, tmp_path, was, now, code):
     for severity in (was, now):
@@ -111,7 +120,8 @@ def test_a_baseline_hides_a_finding_unless_it_has_become_more_severe(run, tmp_pa
         (["audit", ".", "-l", "a=b=c"], "cannot read the label selector"),
         (["audit", ".", "-A"], "need --cluster"),
         (["audit", ".", "--kube-version", "30"], "write it as 1.34"),
-        (["audit", ".", "--baseline", "web.yaml"], "web.yaml"),
+        (["audit", ".", "--baseline", "web.yaml"], "web.yaml is no baseline"),
+        (["audit", ".", "--baseline", "gone.json"], "gone.json: cannot read it"),
         (["audit", ".", "--profile", "web.yaml"], "holds no ResilienceProfile"),
         (["fix", "-", "--write"], "needs files"),
         (["fix", "gone.yaml"], "No such file"),
@@ -160,6 +170,19 @@ def test_a_profile_judges_only_what_it_selects(run):
         ("db", "warning"),
     ]
     assert "selects none" in unused["skippedChecks"][0]
+
+
+def test_a_label_selector_does_not_move_a_profile_to_another_namespace(run, tmp_path):
+    profile = "metadata: {name: a, namespace: shop}\nspec: {shutdown: {requirePreStop: true}}\n"
+    (tmp_path / "profile.yaml").write_text(f"kind: ResilienceProfile\n{profile}")
+    both = "---\n".join(
+        WEB.replace("\n  name: web\n", f"\n  name: web\n  namespace: {team}\n  labels: {{team: {team}}}\n")
+        for team in ("shop", "tools")
+    )
+
+    done = run("audit", "-", "--profile", "profile.yaml", "-l", "team=tools", "-o", "json", stdin=both)
+
+    assert [each["severity"] for each in json.loads(done.stdout)["findings"]] == ["warning"]
 
 
 def test_explain_lists_and_explains_rules_and_causes(run):

@@ -74,3 +74,10 @@ def test_an_exemption_needs_a_reason_and_is_counted(annotations, profile, exempt
 )
 def test_label_selectors_are_kubectls(selector, selected):
     assert matches(parse_selector(selector), {"app": "web", "tier": "front"}) == selected
+
+
+def test_a_misspelt_profile_beside_another_is_refused(tmp_path):
+    (tmp_path / "profile.yaml").write_text("kind: ResilienceProfile\n---\nkind: ResilianceProfile\n")
+
+    with pytest.raises(InputError, match=r"profile\.yaml:3: kind must be ResilienceProfile"):
+        load_profile(str(tmp_path / "profile.yaml"))

@@ -34,6 +34,10 @@ def bomb(levels):
     return "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(levels))
 
 
+def stub(api_version, kind):
+    return f"apiVersion: {api_version}\nkind: {kind}\nmetadata: {{name: web}}\nspec: {{}}\n"
+
+
 BROKEN = {
     "an open bracket": ("a: 1\nb: [1,\nc: 2\n", 2, "not valid YAML"),
     "a tab": ("a:\n\tb: 1\n", 2, "not valid YAML"),
@@ -51,7 +55,22 @@ BROKEN = {
     "a quoted number": (WEB.replace("replicas: 2", 'replicas: "2"'), 6, "spec.replicas must be a whole"),
     "a label that is no string": (WEB.replace("        app: web", "        app: on"), 13, "(quote it)"),
     "a nameless container": (WEB.replace("- name: web", "- tty: true"), 17, "containers[0].name must be set"),
-    "a misspelt kind": (WEB.replace("Deployment", "deployment"), 2, "kind must be Deployment"),
+    "a quoted port": (WEB.replace("port: 8080}", 'port: "8080"}'), 22, "a number without quotes"),
+    "a quoted target port": (WEB.replace("targetPort: 8080", 'targetPort: "8080"'), 33, "without quotes"),
+    "misspelt containers": (WEB.replace("containers", "container"), 14, "spec.containers must be set"),
+    "a kind in lower case": (WEB.replace("Deployment", "deployment"), 2, "kind must be Deployment"),
+    "a misspelt kind": (WEB.replace("Deployment", "Deploymnet"), 2, "kind must be Deployment"),
+    "a short name": (WEB.replace("Deployment", "deploy"), 2, "kind must be one that apps/v1 has"),
+    "no kind": (WEB.replace("kind: Deployment", "Kind: Deployment"), 1, "kind must be set"),
+    "a misspelt Service": (WEB.replace("Service", "Sevrice"), 25, "kind must be Service"),
+    "no apiVersion": (WEB.replace("apiVersion", "apiversion", 1), 2, "apiVersion must be apps/v1"),
+    "a wrong version": (WEB.replace("apps/v1", "apps/v2"), 1, "apiVersion must be apps/v1"),
+    "a removed group": (WEB.replace("apps/v1", "extensions/v1beta1"), 1, "apiVersion must be apps/v1"),
+    "a reserved group": (WEB.replace("apps/v1", "apps.k8s.io/v1"), 1, "apiVersion must be apps/v1"),
+    "a misspelt Rollout": (stub("argoproj.io/v1alpha1", "rollout"), 2, "kind must be Rollout"),
+    "a misspelt custom group": (stub("argoprj.io/v1alpha1", "Rollout"), 1, "must be argoproj.io/v1alpha1"),
+    "a misspelt custom version": (stub("argoproj.io/v1alpha", "Rollout"), 1, "must be argoproj.io/v1alpha1"),
+    "a neighbour's wrong group": (stub("v1", "Ingress"), 1, "must be networking.k8s.io/v1"),
     "a wrong group": (WEB.replace("apps/v1", "v1"), 1, "apiVersion must be apps/v1"),
     "an alias bomb": (bomb(40), 6, "aliases make the document"),
     "many aliases of a long text": (f"a: &a {'x' * 9999}\nb: [{'*a, ' * 999}]\n", 2, "aliases make"),
@@ -94,6 +113,31 @@ def test_a_typed_list_names_its_kind_once():
 def test_another_products_service_is_not_taken_for_one():
     result = audit(WEB.replace("apiVersion: v1", "apiVersion: serving.knative.dev/v1"))
     assert (result.findings, result.problems) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        stub("rollouts.kruise.io/v1beta1", "Rollout"),
+        stub("apps.kruise.io/v1beta1", "StatefulSet"),
+        stub("apps.openshift.io/v1", "DeploymentConfig"),
+        stub("policy.linkerd.io/v1beta3", "HTTPRoute"),
+        stub("gateway.networking.k8s.io/v1", "GRPCRoute"),
+        stub("traefik.io/v1alpha1", "IngressRouteTCP"),
+        stub("keda.sh/v1alpha1", "ScaledJob"),
+        stub("networking.k8s.io/v1", "IngressClass"),
+        stub("apiregistration.k8s.io/v1", "APIService"),
+        stub("apps/v1", "ReplicaSet"),
+        stub("v1", "ServiceAccount"),
+        stub("skaffold/v4beta6", "Config"),
+        "kind: Pod\nmetadata: {name: agent}\n",
+        "kind: service\nname: some other tool's\n",
+        "apiVersion: v2\nname: a chart\n",
+    ],
+)
+def test_a_kind_that_is_not_read_is_no_misspelling(text):
+    result = audit(f"{WEB}---\n{text}")
+    assert (rules_of(result), result.problems, len(result.workloads)) == (["prestop-missing"], [], 1)
 
 
 def test_helm_puts_objects_without_a_namespace_into_the_releases():

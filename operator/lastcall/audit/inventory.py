@@ -112,15 +112,19 @@ class Inventory:
         self._forget_reads(key)
         return touched
 
+    def entry(self, key: Key) -> Entry | None:
+        return next(iter(self.filed(key)), None)
+
     def get(self, key: Key) -> KubeObject | None:
-        return next((entry.obj for entry in self.filed(key)), None)
+        entry = self.entry(key)
+        return entry.obj if entry else None
 
-    def keys(self, kind: str) -> list[Key]:
-        return list(self._keys.get(kind, ()))
+    def workloads(self) -> list[Entry]:
+        keys = (key for kind in WORKLOAD_KINDS for key in self._keys.get(kind, ()))
+        return [entry for key in keys for entry in self.filed(key)]
 
-    def workloads(self) -> Iterator[Key]:
-        for kind in WORKLOAD_KINDS:
-            yield from self.keys(kind)
+    def has_workloads(self, namespace: str) -> bool:
+        return ("labelled", namespace) in self._filed
 
     def filed(self, token: Token) -> dict[Entry, None]:
         return self._filed.get(token) or {}

@@ -12,6 +12,7 @@ from lastcall.audit.shapes import (
     cutter,
     keys,
     number_or_text,
+    port_number_or_name,
     strings,
 )
 from lastcall.model.base import KubeObject
@@ -32,7 +33,7 @@ _METADATA = {"name": str, "namespace": str, **_POD_METADATA}
 _NAMED = {"name": str}
 _REFERENCE = {"kind": str, "name": str, "namespace": str}
 _SELECTOR = {"matchLabels": _LABELS, "matchExpressions": [{"key": str, "operator": str, "values": [str]}]}
-_PORT = {"port": number_or_text}
+_PORT = {"port": port_number_or_name}
 _PROBE = {"httpGet": {**_PORT, "host": str, "path": str}, "tcpSocket": {**_PORT, "host": str}, "grpc": _PORT}
 _HOOK = {"exec": {"command": [str]}, "sleep": {"seconds": int}, "httpGet": _PORT, "tcpSocket": _PORT}
 _CONTAINER = {
@@ -75,7 +76,7 @@ _SERVICE = {
     "type": str,
     "clusterIP": str,
     "selector": _LABELS,
-    "ports": [{"name": str, "port": int, "targetPort": number_or_text}],
+    "ports": [{"name": str, "port": int, "targetPort": port_number_or_name}],
     "publishNotReadyAddresses": bool,
     "internalTrafficPolicy": str,  # A change to it ends a drill's evidence.
 }
@@ -171,6 +172,14 @@ class Kind:
     optional: bool = False
     """A custom resource, which a cluster may lack."""
 
+    @property
+    def group(self) -> str:
+        return group_of(self.api_version)
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
 
 def _kind(api_version: str, kind: str, plural: str, spec: Any = None, **fields: Any) -> Kind:
     shape = {"apiVersion": str, "kind": str, "metadata": _METADATA, "spec": spec or {}, **fields}
@@ -249,15 +258,14 @@ KINDS = (
 )
 
 _BY_NAME = {kind.kind: kind for kind in KINDS}
-_CONTAINERS = ("spec", "template", "spec", "containers")
+CONTAINERS = ("spec", "template", "spec", "containers")
 _FORMER_GROUPS = ("extensions", "traefik.containo.us")
 
 
 def kind_of(obj: KubeObject) -> Kind | None:
     """None for an object that is not read, such as Knative's Service."""
     kind = _BY_NAME.get(str(obj.get("kind")))
-    group = str(obj.get("apiVersion", "")).rpartition("/")[0]
-    if kind and "apiVersion" in obj and group in (kind.api_version.rpartition("/")[0], *_FORMER_GROUPS):
+    if kind and "apiVersion" in obj and group_of(str(obj["apiVersion"])) in (kind.group, *_FORMER_GROUPS):
         return kind
     return None
 
@@ -270,8 +278,8 @@ def trim(obj: KubeObject) -> KubeObject:
     trimmed: KubeObject = kind.cut(obj)
     if not trimmed.get("metadata", {}).get("name"):
         raise MalformedError("set", "metadata", "name")
-    for index, container in enumerate(dig(trimmed, *_CONTAINERS) or ()):
+    for index, container in enumerate(dig(trimmed, *CONTAINERS) or ()):
         if "name" not in container:
-            raise MalformedError("set", *_CONTAINERS, index, "name")
+            raise MalformedError("set", *CONTAINERS, index, "name")
     trimmed.setdefault("spec", {})
     return trimmed

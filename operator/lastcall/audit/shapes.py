@@ -116,6 +116,13 @@ def number_or_text(value: Any) -> Any:
     return value
 
 
+def port_number_or_name(value: Any) -> Any:
+    """A quoted number would be a name, and a name must have a letter."""
+    if type(value) not in (int, str) or (isinstance(value, str) and value.isdecimal()):
+        raise MalformedError("a number without quotes, or a port's name")
+    return value
+
+
 def count_or_percent(value: Any) -> Any:
     if not re.fullmatch(r"\d{1,9}%" if isinstance(value, str) else r"\d{1,10}", str(value)):
         raise MalformedError("a whole number or a percentage")

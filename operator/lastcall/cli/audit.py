@@ -13,8 +13,9 @@ from lastcall.audit.selectors import matches, parse_selector
 from lastcall.cli import cluster_options, manifest_options
 from lastcall.cli.manifest_options import GivenProfiles
 from lastcall.cli.output import OutputOption, Outputs
+from lastcall.files.baseline import load_baseline
 from lastcall.files.manifests import load, read_files
-from lastcall.model.audit import DrillEvidence, FailOn, Finding, InputProblem
+from lastcall.model.audit import DrillEvidence, FailOn, InputProblem
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError, InputError
 
@@ -61,7 +62,7 @@ def command(
     manifest_options.pause_garbage_collection()
     outputs, profiles, wanted = Outputs(output), GivenProfiles(profile), parse_selector(selector)
     outputs.spare(baseline, *profile or [], *paths or [])
-    known = _baseline_findings(baseline) if baseline else []
+    known = load_baseline(baseline) if baseline else []
     if paths:
         outcome = _audit_files(
             paths, namespace, manifest_options.kube_version(kube_version), wanted, profiles
@@ -70,25 +71,14 @@ def command(
         given = profiles if profile else None
         outcome = _audit_cluster(kubeconfig, context, namespace, all_namespaces, wanted, given)
     if not outcome.audits and not outcome.problems:
-        message = "found no Deployment, StatefulSet, DaemonSet or Rollout" + (
-            " with these labels" * bool(selector)
-        )
-        outcome.problems.append(InputProblem(message=message))
-    baselined = drop_known(outcome.audits, known) if known else 0
+        which = " with these labels" if selector else ""
+        outcome.problems.append(InputProblem(message=manifest_options.NO_WORKLOAD + which))
+    baselined = drop_known(outcome.audits, known)
     result = summarize(outcome.audits, fail_on, outcome.problems, outcome.skipped + profiles.unused)
     result.baselined = baselined
     if outcome.blind and result.verdict == "pass":
         result.verdict = "inconclusive"
     outputs.finish(result)
-
-
-def _baseline_findings(file: str) -> list[Finding]:
-    from lastcall.report.saved import load_result
-
-    result = load_result(file)
-    if result.kind != "audit":
-        raise InputError(f"{file} is the result of a {result.kind}, and a baseline must be an audit's")
-    return result.findings
 
 
 def _audit(
@@ -111,7 +101,6 @@ def _audit_files(
     sources, unread = read_files(paths)
     manifests = load(sources, namespace, version)
     entries = [entry for entry in manifests.workloads() if matches(wanted, entry.labels)]
-    profiles.meet(entries)
     audits = [_audit(manifests.inventory, entry, profiles) for entry in entries]
     return _Outcome(audits, unread + manifests.problems, manifests.passed_over)
 
@@ -136,17 +125,12 @@ def _audit_cluster(
 
     cache = asyncio.run(read())
     inventory = cache.inventory
-    entries = [
-        entry
-        for key in sorted(inventory.workloads(), key=lambda key: (key.namespace, key.name, key.kind))
-        for entry in inventory.filed(key)
-        if matches(wanted, entry.labels)
-    ]
+    entries = [entry for entry in inventory.workloads() if matches(wanted, entry.labels)]
+    entries.sort(key=lambda entry: (entry.key.namespace, entry.key.name, entry.key.kind))
     blind = not inventory.unread.isdisjoint(("Deployment", "Service"))
     if blind and not entries:
         raise EnvironmentFailedError(f"no workload could be read. {' '.join(cache.skipped_checks[:3])}")
     if profiles:
-        profiles.meet(entries)
         audits = [_audit(inventory, entry, profiles, cache.evidence(entry.key)) for entry in entries]
     else:
         audits = [cache.audit(entry.key) for entry in entries]
@@ -158,4 +142,5 @@ def _aim_commands(audits: list[WorkloadAudit], options: dict[str, str | None]) -
     """A pasted command must reach the cluster that was audited, and not the default one."""
     words = "".join(f" {name} {shlex.quote(value)}" for name, value in options.items() if value)
     for finding in (finding for audit in audits for finding in audit.findings):
-        finding.command = finding.command and finding.command + words
+        if finding.command:
+            finding.command += words

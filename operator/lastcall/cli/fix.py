@@ -38,15 +38,14 @@ def command(
     sources, problems = read_files(paths)
     manifests = load(sources, namespace, version)
     problems += manifests.problems
-    if not problems and not any(manifests.workloads()):
-        raise InputError("found no Deployment, StatefulSet, DaemonSet or Rollout")
-    profiles.meet(manifests.workloads())
+    if not problems and not manifests.workloads():
+        raise InputError(manifest_options.NO_WORKLOAD)
 
     def policies(entry: Entry) -> list[Policy]:
         return [demand.policy for demand in profiles.selecting(manifests.inventory, entry)] or [Policy()]
 
     fixed = fix(sources, manifests, policies, namespace)
-    changed = [pair for pair in zip(sources, fixed.sources, strict=True) if pair[0] is not pair[1]]
+    changed = [(old, new) for old, new in zip(sources, fixed.sources, strict=True) if old is not new]
     for before, after in changed:
         _print_diff(list(diff(before, after)))
         if write:

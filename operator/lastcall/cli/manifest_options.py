@@ -2,17 +2,17 @@
 
 import gc
 import re
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lastcall.audit.inventory import Entry, Inventory, Key
-from lastcall.audit.selectors import matches
 from lastcall.model.errors import InputError
 
 if TYPE_CHECKING:
     from lastcall.audit.profiles import Demand
+
+NO_WORKLOAD = "found no Deployment, StatefulSet, DaemonSet or Rollout"
 
 ProfileOption = Annotated[
     list[str] | None,
@@ -57,22 +57,18 @@ class GivenProfiles:
 
             self._demands = [demand for file in files for demand in load_profiles(file)]
         self._used: set[Key] = set()
-        self._namespaces: set[str] = set()
-
-    def meet(self, workloads: Iterable[Entry]) -> None:
-        self._namespaces = {entry.key.namespace for entry in workloads}
 
     def selecting(self, inventory: Inventory, entry: Entry) -> list["Demand"]:
         name = entry.key.namespace
-        namespace = next(iter(inventory.filed(Key("Namespace", "", name))), None)
+        namespace = inventory.entry(Key("Namespace", "", name))
         namespace_labels = {"kubernetes.io/metadata.name": name} | (namespace.labels if namespace else {})
         unplaced = "namespace" not in entry.obj["metadata"]
         chosen = [
             demand
             for demand in self._demands
             # A profile for a namespace that is not in the input was plainly given for this input.
-            if unplaced or demand.key.namespace == name or demand.key.namespace not in self._namespaces
-            if matches(demand.selector, entry.labels) and matches(demand.namespace_selector, namespace_labels)
+            if unplaced or demand.key.namespace == name or not inventory.has_workloads(demand.key.namespace)
+            if demand.selects(namespace_labels, entry.labels)
         ]
         self._used.update(demand.key for demand in chosen)
         return chosen

@@ -16,6 +16,7 @@ _PREAMBLE = re.compile(r"(?:(?:[ \t\r]*+(?:#.*)?|%.*)\n)*+")
 _HELM_SOURCE = re.compile(r"^# Source: (\S+)", re.MULTILINE)
 _JSON_START = re.compile(r'\s*(?=\{\s*")')
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
+_KINDLESS_OBJECT = {"apiVersion", "metadata", "spec"}
 # A longer line may be a whole JSON document, with a Secret in it.
 _LONGEST_EXCERPT = 160
 
@@ -82,7 +83,7 @@ class Document:
         return self.source.text[self.start : self.end]
 
     def objects(self) -> Iterator["Located"]:
-        """The mappings in it that have a kind; for a List, its items. Raises UnreadableError."""
+        """The objects in it; for a List, its items. Raises UnreadableError."""
         text = self.text
         helm = _HELM_SOURCE.search(text)
         value = parse(parseable(text))
@@ -94,7 +95,7 @@ class Document:
                 )
             elif isinstance(item, Mapping) and str(item.get("kind")).endswith("List") and "items" in item:
                 waiting += _items(item, path)
-            elif isinstance(item, Mapping) and "kind" in item:
+            elif isinstance(item, Mapping) and ("kind" in item or item.keys() >= _KINDLESS_OBJECT):
                 yield Located(self, path, item, helm[1] if helm else None)
 
 

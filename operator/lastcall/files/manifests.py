@@ -8,18 +8,19 @@ from dataclasses import dataclass, field
 
 from lastcall.audit.fields import dig
 from lastcall.audit.inventory import Entry, Inventory
-from lastcall.audit.kinds import KINDS, WORKLOAD_KINDS, Kind, kind_of
+from lastcall.audit.kinds import CONTAINERS, WORKLOAD_KINDS, kind_of
 from lastcall.audit.shapes import MalformedError
 from lastcall.files.documents import Document, Located, Source
 from lastcall.files.kustomize import Overlays, is_kustomization
 from lastcall.files.sources import expand, read_source
+from lastcall.files.spelling import check_spelling
 from lastcall.files.yaml_values import UnreadableError
 from lastcall.model.audit import InputProblem
+from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
 
 _PLACEHOLDER = re.compile(r"\{\{|\{%|\$[{(]?[A-Z_]")
 _ACTION = re.compile(r"( {0,4}|[ -]*[\w./-]+: +)\{[{%]")
-_ESSENTIAL = {kind.kind.lower(): kind for kind in KINDS if kind.kind in (*WORKLOAD_KINDS, "Service")}
 _UNRENDERED = "an unrendered template: render it first, as with `helm template CHART | lastcall audit -`"
 
 
@@ -29,9 +30,8 @@ class Manifests:
     problems: list[InputProblem] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
 
-    def workloads(self) -> Iterator[Entry]:
-        for key in self.inventory.workloads():
-            yield from self.inventory.filed(key)
+    def workloads(self) -> list[Entry]:
+        return self.inventory.workloads()
 
 
 def read_files(paths: Sequence[str]) -> tuple[list[Source], list[InputProblem]]:
@@ -56,17 +56,21 @@ def load(
     manifests.inventory.kube_version = kube_version
     found = [located for source in sources for located in _objects(source, manifests.problems)]
     overlays = Overlays(sources)
-    read = [located for located in found if kind_of(located.obj) or _meant_kind(located)]
-    releases = _release_namespaces(read)
-    for located in read:
+    releases = _release_namespaces([located for located in found if kind_of(located.obj)])
+    for located in found:
         if os.path.normpath(located.file) in overlays.patch_files:
-            manifests.passed_over.append(_patch_note(located))
+            if kind_of(located.obj):
+                manifests.passed_over.append(_patch_note(located))
             continue
         metadata = located.obj.get("metadata")
         if isinstance(metadata, dict) and not metadata.get("namespace"):
             metadata["namespace"] = namespace or releases.get(_release(located))
         located.overlaid.update(overlays.changes(located.file, str(dig(metadata, "name"))))
-        _add(manifests, located)
+        try:
+            _add(manifests, located)
+        except MalformedError as error:
+            line = located.locate(error.path)[0] - located.document.first_line
+            manifests.problems.append(_problem(located.document, line, str(error)))
     return manifests
 
 
@@ -92,35 +96,24 @@ def _problem(document: Document, line: int, message: str) -> InputProblem:
 
 
 def _add(manifests: Manifests, located: Located) -> None:
-    try:
-        if located.obj["kind"] in WORKLOAD_KINDS and _is_fragment(located):
+    obj = located.obj
+    check_spelling(obj)
+    if not kind_of(obj) or (dig(obj, "metadata", "generateName") and not dig(obj, "metadata", "name")):
+        return
+    if obj["kind"] in WORKLOAD_KINDS and not dig(obj, "spec", "workloadRef"):
+        if _is_fragment(obj):
             manifests.passed_over.append(_patch_note(located))
-        elif not kind_of(located.obj) and (meant := _meant_kind(located)):
-            if located.obj["kind"] != meant.kind:
-                raise MalformedError(meant.kind, "kind")
-            raise MalformedError(meant.api_version, "apiVersion")
-        elif dig(located.obj, "metadata", "name") or not dig(located.obj, "metadata", "generateName"):
-            manifests.inventory.put(located.obj, located)
-    except MalformedError as error:
-        line = located.locate(error.path)[0] - located.document.first_line
-        manifests.problems.append(_problem(located.document, line, str(error)))
+            return
+        if not dig(obj, *CONTAINERS):
+            raise MalformedError("set", *CONTAINERS)
+    manifests.inventory.put(obj, located)
 
 
-def _meant_kind(located: Located) -> Kind | None:
-    """A misspelt workload or Service must not pass unseen. A group with a dot is some other product's."""
-    group = str(located.obj.get("apiVersion")).rpartition("/")[0]
-    return None if "." in group else _ESSENTIAL.get(str(located.obj["kind"]).lower())
-
-
-def _is_fragment(located: Located) -> bool:
+def _is_fragment(workload: KubeObject) -> bool:
     """Only part of a workload, which some tool lays over the rest."""
-    spec = located.obj.get("spec")
-    if not isinstance(spec, dict) or "workloadRef" in spec:
-        return spec is None
-    containers = dig(spec, "template", "spec", "containers")
-    if isinstance(containers, list) and containers:
-        return not spec.get("selector") and not dig(spec, "template", "metadata", "labels")
-    return not containers and not spec.get("selector")
+    if dig(workload, "spec", "selector"):
+        return False
+    return not (dig(workload, *CONTAINERS) and dig(workload, "spec", "template", "metadata", "labels"))
 
 
 def _patch_note(located: Located) -> str:

@@ -7,6 +7,7 @@ from lastcall.audit.profiles import Demand
 from lastcall.audit.rules import RULES
 from lastcall.files.documents import Located
 from lastcall.files.sources import read_source
+from lastcall.files.spelling import resembles
 from lastcall.files.yaml_values import UnreadableError
 from lastcall.model.errors import InputError, describe_invalid
 from lastcall.model.policy import Policy
@@ -34,12 +35,20 @@ def load_profiles(name: str) -> list[Demand]:
     demands = []
     for document in source.documents():
         try:
-            demands += [_demand(each) for each in document.objects() if str(each.obj["kind"]) in _TYPES]
+            demands += [_demand(each) for each in document.objects() if _is_profile(each)]
         except UnreadableError as error:
             raise InputError(f"{name}:{document.first_line + error.line}: not valid YAML: {error}") from error
     if not demands:
         raise InputError(f"{name} holds no {' or '.join(_TYPES)}")
     return demands
+
+
+def _is_profile(located: Located) -> bool:
+    given = str(located.obj.get("kind"))
+    for kind in _TYPES:
+        if given != kind and resembles(given, kind):
+            raise InputError(f"{located.file}:{located.locate(('kind',))[0]}: kind must be {kind}")
+    return given in _TYPES
 
 
 def _demand(located: Located) -> Demand:
@@ -49,9 +58,10 @@ def _demand(located: Located) -> Demand:
     except ValidationError as error:
         line, _ = located.locate(error.errors()[0]["loc"])
         raise InputError(f"{located.file}:{line}: {describe_invalid(error)}") from error
-    for rule in profile.spec.rules.keys() - RULES.keys():
-        line, _ = located.locate(("spec", "rules", rule))
-        raise InputError(
-            f"{located.file}:{line}: spec.rules.{rule}: no such rule; `lastcall explain` lists them"
-        )
+    for rule in profile.spec.rules:
+        if rule not in RULES:
+            line, _ = located.locate(("spec", "rules", rule))
+            raise InputError(
+                f"{located.file}:{line}: spec.rules.{rule}: no such rule; `lastcall explain` lists them"
+            )
     return Demand.of(Key(kind, profile.metadata.namespace or "", profile.metadata.name), profile.spec)

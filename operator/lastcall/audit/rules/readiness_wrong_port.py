@@ -26,10 +26,10 @@ def readiness_wrong_port(workload: Workload) -> Iterator[Problem | Doubt]:
         if port is None or container.declared_port(port):
             continue
         place = container.place.at(*path)
-        if isinstance(port, str) and not port.isdecimal():
+        if isinstance(port, str):
             message = f"The container declares no port named {port}, so no new pod becomes ready."
             yield Problem(place, message, "Name one of this container's ports.", "error", container.name)
-        elif isinstance(port, int) and (fault := _judge(workload, container, port)):
+        elif fault := _judge(workload, container, port):
             message, sure = fault
             fix = "Probe the port on which this container serves, or declare this one."
             yield Problem(place, message, fix, None if sure else "info", container.name)

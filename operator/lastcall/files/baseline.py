@@ -1,0 +1,20 @@
+"""The findings of an earlier audit, from a file."""
+
+from pydantic import ValidationError
+
+from lastcall.files.sources import read_source
+from lastcall.model.audit import AuditResult, Finding
+from lastcall.model.errors import InputError
+
+
+def load_baseline(name: str) -> list[Finding]:
+    try:
+        # A later release may add fields without a new version.
+        return AuditResult.model_validate_json(read_source(name).text, extra="ignore").findings
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+    except ValidationError as error:
+        raise InputError(
+            f"{name} is no baseline. A baseline is an earlier audit's JSON: "
+            "write one with `lastcall audit PATH -o json=baseline.json`"
+        ) from error
