@@ -102,6 +102,18 @@ def test_an_exempt_workload_is_left_alone():
     assert fixed(text) == text
 
 
+@pytest.mark.parametrize(
+    "no_sleep",
+    [
+        {"service": {"spec": {"clusterIP": "None"}}},
+        {"annotations": {"exempt.lastcall.dev/prestop-missing": "Ticket 7."}},
+    ],
+)
+def test_exec_is_not_added_where_no_sleep_is(no_sleep):
+    text = text_of(hook=None, container={"command": ["sh", "-c", "uvicorn app"]}, **no_sleep)
+    assert fixed(text) == text
+
+
 @pytest.mark.parametrize("text", [WEB, WEB.replace("\n", "\r\n"), "---\n".join([WEB] * 30).rstrip()], ids=len)
 def test_patch_takes_the_diff(text, tmp_path):
     before, after = Source("web.yaml", text.encode()), Source("web.yaml", fixed(text).encode())

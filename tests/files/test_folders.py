@@ -5,7 +5,7 @@ import json
 import pytest
 
 from lastcall.files.manifests import load, read_files
-from tests.support.manifests import WEB, audit, fixes, rules_of
+from tests.support.manifests import WEB, audit, fixes, rules_of, text_of
 
 DEPLOYMENT, SERVICE, BUDGET = WEB.split("---\n")
 PATCH = """\
@@ -81,6 +81,42 @@ def test_an_overlays_replicas_may_make_room_in_its_budget():
     files = overlay(replicas=[{"name": "web", "count": 3}])
     files["base/web.yaml"] = WEB.replace("maxUnavailable: 1", "minAvailable: 2")
     assert [each.rule for each in audit(files).unknowns] == ["pdb-blocks-eviction"]
+
+
+def json_patch(kind, path):
+    return {"patch": f"- {{op: add, path: {path}, value: 1}}", "target": {"kind": kind}}
+
+
+BLOCKED = {"budget": {"spec": {"maxUnavailable": 0}}}
+SCALED_DOWN = {"others": [{"kind": "HorizontalPodAutoscaler", "spec": {"maxReplicas": 4}}]}
+BORROWED = {
+    "kind": "Rollout",
+    "spec": {"template": None, "workloadRef": {"name": "peer"}},
+    "peer": {"replicas": 0},
+}
+
+
+@pytest.mark.parametrize(
+    ("changes", "patch", "rule"),
+    [
+        (BLOCKED, json_patch("PodDisruptionBudget", "/spec/maxUnavailable"), "pdb-blocks-eviction"),
+        (SCALED_DOWN, json_patch("HorizontalPodAutoscaler", "/spec/minReplicas"), "single-replica"),
+        (BORROWED, {"patch": PATCH.replace("{name: web}", "{name: peer}")}, "prestop-missing"),
+    ],
+)
+def test_a_neighbours_field_that_an_overlay_patches_is_unknown(changes, patch, rule):
+    result = audit(overlay(patches=[patch]) | {"base/web.yaml": text_of(**changes)})
+    assert (result.findings, [each.rule for each in result.unknowns]) == ([], [rule])
+
+
+def test_a_patch_to_another_kind_of_the_same_name_hides_nothing():
+    files = overlay(patches=[json_patch("Deployment", "/spec/strategy/rollingUpdate/maxUnavailable")])
+    assert rules_of(audit(files | {"base/web.yaml": text_of(**BLOCKED)})) == ["pdb-blocks-eviction"]
+
+
+def test_no_sleep_is_added_where_an_overlay_sets_the_grace_period():
+    files = overlay(patches=[json_patch("Deployment", "/spec/template/spec/terminationGracePeriodSeconds")])
+    assert (rules_of(audit(files)), fixes(files).made) == (["prestop-missing"], 0)
 
 
 def test_a_patch_file_is_no_workload(tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from lastcall.audit import patches
 from lastcall.audit.fields import dotted
 from lastcall.audit.inventory import Entry, Inventory, Key
+from lastcall.audit.overlays import allow_for_overlays
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import Rule
 from lastcall.audit.rules import RULES
@@ -70,21 +71,10 @@ def run_rules(workload: Workload) -> Iterator[tuple[Rule, list[Problem | Doubt]]
     if workload.is_only_a_template:
         return
     for rule in RULES.values():
-        wanted = workload.policy.rules.get(rule.name) != "ignore"
-        if (
-            wanted
-            and workload.inventory.unread.isdisjoint(rule.needs)
-            and (reports := list(rule.check(workload)))
-        ):
-            yield rule, _unless_overlaid(workload, rule, reports)
-
-
-def _unless_overlaid(workload: Workload, rule: Rule, reports: list[Problem | Doubt]) -> list[Problem | Doubt]:
-    origin = workload.entry.origin
-    for name in rule.fields:
-        if origin and (overlay := origin.overlaid.get(name)):
-            return [Doubt(f"an overlay changes {name}; audit what `kustomize build {overlay}` prints")]
-    return reports
+        if workload.policy.rules.get(rule.name) == "ignore":
+            continue
+        if workload.inventory.unread.isdisjoint(rule.needs) and (reports := list(rule.check(workload))):
+            yield rule, allow_for_overlays(workload, rule, reports)
 
 
 def exemption(workload: Workload, rule: Rule) -> str:

@@ -15,6 +15,8 @@ _STOPS_SERVER = re.compile(
     rf"(nginx|openresty) .*-s (quit|stop)|(apachectl|apache2ctl|httpd) .*stop|{_KILL}1$"
 )
 _STOPS_SOMETHING = re.compile(rf"{_KILL}[^-]")
+# `sleep` refuses the `1m30s` and `500ms` that other programs take.
+_SLEEP_TIME = re.compile(r"[\d.]+[smhd]?")
 _INTERPRETED_SLEEP = re.compile(r"(?:import time; ?time\.sleep\(|start-sleep (?:-s\w* )?)([\d.]+)\)?", re.I)
 
 
@@ -84,7 +86,7 @@ def _add_up(commands: tuple[shell.Command, ...]) -> Hook:
 
 def _sleep_seconds(command: shell.Command) -> float | None:
     if command.program == "sleep":
-        parts = [duration(word) for word in command.words[1:]]
+        parts = [duration(word) if _SLEEP_TIME.fullmatch(word) else None for word in command.words[1:]]
         return None if None in parts else sum(filter(None, parts))
     if command.program.startswith(("python", "powershell", "pwsh")):
         return duration(found[1]) if (found := _INTERPRETED_SLEEP.fullmatch(command.words[-1])) else None

@@ -125,9 +125,9 @@ class Workload:
         if entry.key.kind == "DaemonSet":
             return None
         declared = entry.spec.get("replicas", 1)
-        # An HPA leaves alone a workload that is scaled to zero.
         for scaler in self.view.pointing_at(entry.key, "HorizontalPodAutoscaler", "ScaledObject"):
-            if declared:
+            # An HPA leaves alone a workload that is scaled to zero; KEDA wakes it.
+            if declared or scaler.key.kind == "ScaledObject":
                 fewest = scaler.spec.get("minReplicas") or scaler.spec.get("minReplicaCount") or 1
                 most = scaler.spec.get("maxReplicas") or scaler.spec.get("maxReplicaCount") or 100
                 return Replicas(fewest, max(most, fewest), scaler)

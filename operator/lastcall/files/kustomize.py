@@ -11,16 +11,19 @@ from lastcall.audit.fields import dig
 from lastcall.files.documents import Source
 from lastcall.files.sources import read_source
 from lastcall.files.yaml_values import UnreadableError, parse
+from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
 
 _FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
-_PLAIN_NAME = re.compile(r"[a-z0-9-]+")
+_PLAIN_NAME = re.compile(r"[\w-]+")
+_WORD = re.compile(r"(?<![\w.-])\w+(?![\w.-])")
 
 
 class Patch(NamedTuple):
     overlay: str
-    names: set[str]
-    """The objects that it is for. Empty: any."""
+    kind: str | None
+    name: str | None
+    """Of the objects that it is for. None: any."""
     words: set[str]
     """Every field that it sets is among them, whether it is a strategic merge or a JSON patch."""
 
@@ -39,19 +42,20 @@ class Overlays:
                 with suppress(UnreadableError):
                     self._settings[_joined(source.name, "..")] = parse(source.text)
         own = {folder: list(self._patches(folder)) for folder in self._settings}
-        for folder, patches in own.items():
-            borrowed = (own.get(path, ()) for path in self._paths(folder, "components"))
-            if patches := patches + [patch._replace(overlay=folder) for each in borrowed for patch in each]:
-                for path in self._reach(folder):
-                    self._patches_of.setdefault(path, []).extend(patches)
+        for folder in self._settings:
+            patches = list(own[folder])
+            for component in self._paths(folder, "components"):
+                patches += (patch._replace(overlay=folder) for patch in own.get(component, ()))
+            for path in self._reach(folder) if patches else ():
+                self._patches_of.setdefault(path, []).extend(patches)
 
-    def changes(self, file: str, name: str) -> dict[str, str]:
+    def changes(self, file: str, obj: KubeObject) -> dict[str, str]:
         """The words of the patches to an object, each with the folder of an overlay that has it."""
         patches = self._patches_of.get(os.path.normpath(file), ())
         return {
             word: patch.overlay
             for patch in patches
-            if name in patch.names or not patch.names
+            if patch.kind in (None, obj.get("kind")) and patch.name in (None, dig(obj, "metadata", "name"))
             for word in patch.words
         }
 
@@ -72,19 +76,18 @@ class Overlays:
 
     def _patches(self, folder: str) -> Iterator[Patch]:
         for count in self._listed(folder, "replicas"):
-            yield Patch(folder, {str(dig(count, "name"))}, {"replicas"})
+            yield Patch(folder, None, str(dig(count, "name")), {"replicas"})
         for patch in self._listed(folder, "patches", "patchesStrategicMerge", "patchesJson6902"):
             target = dig(patch, "target")
-            name = str(dig(target, "name") or "")
             given = dig(patch, "path") or dig(patch, "patch") or patch
             for document in self._source(folder, str(given)).documents():
-                words = set(re.findall(r"(?<![\w.-])\w+(?![\w.-])", document.text))
+                words = set(_WORD.findall(document.text))
                 if target:
-                    # Any other name is a regular expression, which may match any object.
-                    yield Patch(folder, {name} if _PLAIN_NAME.fullmatch(name) else set(), words)
-                else:
-                    with suppress(UnreadableError):
-                        yield Patch(folder, {str(dig(parse(document.text), "metadata", "name"))}, words)
+                    yield Patch(folder, _literal(dig(target, "kind")), _literal(dig(target, "name")), words)
+                    continue
+                with suppress(UnreadableError):
+                    body = parse(document.text)
+                    yield Patch(folder, dig(body, "kind"), str(dig(body, "metadata", "name")), words)
 
     def _source(self, folder: str, given: str) -> Source:
         path = _joined(folder, given)
@@ -93,6 +96,11 @@ class Overlays:
             with suppress(InputError):
                 return read_source(path)
         return Source(folder, given.encode())
+
+
+def _literal(pattern: object) -> str | None:
+    """A target's kind and name are regular expressions. One that is no plain word may match any object."""
+    return pattern if isinstance(pattern, str) and _PLAIN_NAME.fullmatch(pattern) else None
 
 
 def _joined(folder: str, path: str) -> str:

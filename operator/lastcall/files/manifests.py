@@ -65,7 +65,7 @@ def load(
         metadata = located.obj.get("metadata")
         if isinstance(metadata, dict) and not metadata.get("namespace"):
             metadata["namespace"] = namespace or releases.get(_release(located))
-        located.overlaid.update(overlays.changes(located.file, str(dig(metadata, "name"))))
+        located.overlaid.update(overlays.changes(located.file, located.obj))
         try:
             _add(manifests, located)
         except MalformedError as error:

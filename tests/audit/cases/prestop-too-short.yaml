@@ -26,3 +26,4 @@ the server is stopped first: {hook: "nginx -s quit; sleep 10", finds: warning, s
 the server is stopped last: {hook: "sleep 5; kill -TERM 1", finds: nothing}
 some other process is stopped first: {hook: "pkill celery; sleep 10", finds: unknown}
 Python's sleep: {hook: [python3, -c, "import time; time.sleep(1)"], finds: warning}
+a time that sleep refuses: {hook: sleep 0m20s, finds: unknown}

@@ -26,3 +26,7 @@ a DaemonSet: {kind: DaemonSet, finds: nothing}
 on all nodes at once: {kind: DaemonSet, spec: {updateStrategy: {rollingUpdate: {maxUnavailable: 100%}}}, finds: error}
 a canary: {kind: Rollout, spec: {strategy: {canary: {maxUnavailable: 2}}}, finds: error, fixable: true}
 blue and green: {kind: Rollout, spec: {replicas: 1, strategy: {blueGreen: {activeService: web}}}, finds: nothing}
+KEDA scales up from zero:
+  {spec: {<<: *recreate, replicas: 0}, others: [{kind: ScaledObject, spec: {minReplicaCount: 2}}], finds: error}
+an HPA does not:
+  {spec: {<<: *recreate, replicas: 0}, others: [{kind: HorizontalPodAutoscaler, spec: {maxReplicas: 2}}], finds: nothing}

@@ -22,3 +22,7 @@ the hook signals the server:
   {hook: "sleep 5; pkill -TERM node", container: {command: [sh, -c, node app]}, finds: nothing}
 a start script: {container: {command: [/start.sh]}, finds: unknown}
 a worker: {service: null, container: {command: [sh, -c, celery worker]}, finds: nothing}
+exec in a pipeline replaces only a subshell: {container: {command: [sh, -c, exec uvicorn app | tee log]}, finds: warning}
+a trap cannot run while the server is in the foreground:
+  {container: {command: [bash, -c, "trap 'kill 0' TERM; uvicorn app"]}, finds: warning}
+a trap and a loop: {container: {command: [sh, -c, "trap 'nginx -s quit' TERM; nginx; while :; do sleep 1; done"]}, finds: nothing}

@@ -6,7 +6,7 @@ from lastcall.audit.containers import Container
 from lastcall.audit.fields import Path, dig
 from lastcall.audit.problems import Doubt, Edit, Problem
 from lastcall.audit.rule import rule
-from lastcall.audit.timing import has_native_sleep, routing_lag
+from lastcall.audit.timing import routing_lag
 from lastcall.audit.workload import Workload
 
 _PACKAGE_RUNNERS = ("npm", "yarn")
@@ -23,7 +23,8 @@ def signal_not_forwarded(workload: Workload) -> Iterator[Problem | Doubt]:
     runs until it is killed, with its connections open. `npm` and `yarn` can exit, and so end the
     container, before the server has finished.
 
-    Start the server with `exec`, or make it the container's command.
+    Start the server with `exec`, or make it the container's command. A `trap` helps only if the server
+    runs in the background and the script waits for it.
 
     Debian's `sh` stays even for a single command, and so does BusyBox if the script ends with a line
     break. Otherwise BusyBox and bash usually replace themselves with their last command, so there this
@@ -67,16 +68,20 @@ def _script(
     if (runner := shell.Command(words).program) in _PACKAGE_RUNNERS:
         yield _package_runner(container, runner, path)
         return
-    if any(command.program == "trap" or _is_exec(command) for command in commands):
+    programs = {command.program for command in commands}
+    # A trap runs only between commands or during `wait`, and so not while a server is in the foreground.
+    trap_can_run = "trap" in programs and ("wait" in programs or not commands[-1].certain)
+    if trap_can_run or any(map(_is_exec, commands)):
         return
     if last.program in (".", "source", "eval") or last.program.startswith("$"):
         yield Doubt(f"whether the script of {container.name} passes the stop signal on is unknown")
         return
-    simple = commands[-1].certain and not commands[-1].detached and last.program != "wait"
+    # With `exec`, a trap would never run.
+    simple = commands[-1].certain and not commands[-1].detached and programs.isdisjoint(("trap", "wait"))
     replaced = simple and _replaces_itself(container, program, script, commands[-1])
     if replaced and len(commands) == 1:
         return
-    edits = _exec_edits(container, path, last) if simple and last.words == commands[-1].words else ()
+    editable = simple and last.words == commands[-1].words and workload.owns(container)
     yield Problem(
         container.place.at(*path),
         f"{program} gets the stop signal and, unless it replaces itself, does not pass it on. "
@@ -84,8 +89,9 @@ def _script(
         "Start the server with `exec`, as the script's last command.",
         "info" if replaced or not container.hook.exact else None,
         container.name,
-        edits,
-        safe=_is_delayed(workload, container),
+        _exec_edits(container, path, last) if editable else (),
+        # A server that begins to get its signal needs a hook first, or it refuses what it used to serve.
+        safe=container.hook.seconds >= routing_lag(workload, container).seconds,
     )
 
 
@@ -98,15 +104,9 @@ def _replaces_itself(container: Container, program: str, script: str, last: shel
     return program in ("bash", "zsh") and not last.redirected
 
 
-def _is_delayed(workload: Workload, container: Container) -> bool:
-    """A server that begins to get its signal needs a hook first, or it refuses what it used to serve."""
-    gets_sleep = container.hook.kind in ("none", "sleep") and has_native_sleep(workload)
-    return gets_sleep or container.hook.seconds >= routing_lag(workload, container).seconds
-
-
 def _is_exec(command: shell.Command) -> bool:
     words = shell.without_assignments(command.words)
-    return len(words) > 1 and words[0] == "exec"
+    return len(words) > 1 and words[0] == "exec" and not command.detached
 
 
 def _exec_edits(container: Container, path: Path, last: shell.Command) -> tuple[Edit, ...]:
