@@ -3,7 +3,6 @@
 from lastcall.audit.evidence import Subject, digest
 from lastcall.controller.context import Context
 from lastcall.controller.status import as_json, name_after, now, reference
-from lastcall.kube.apply import apply
 from lastcall.kube.cache import key_of
 from lastcall.kube.resources import DRILL_RECORDS
 from lastcall.model.base import KubeObject
@@ -24,8 +23,11 @@ async def record_drill(
 ) -> None:
     key = key_of(workload)
     standing = context.cache.record(key)
-    holds_back = standing and (standing.verdict == "fail" or standing.covered_every_route)
-    if result.verdict == "inconclusive" or (holds_back and is_lenient(result, standing)):
+    # A failure stands until it is answered, and a thorough pass until it lapses.
+    stands = standing and (
+        standing.verdict == "fail" or (standing.covered_every_route and context.cache.evidence(key))
+    )
+    if stands and is_lenient(result, standing):
         return
     cause = result.causes[0] if result.causes else None
     record = RecordedDrill.model_validate(
@@ -47,6 +49,6 @@ async def record_drill(
         "name": name_after(key.name, digest(key.kind, key.name)),
         "ownerReferences": [reference(workload)],
     }
-    stored = await apply(context.kube, DRILL_RECORDS, key.namespace, {"metadata": metadata})
+    stored = await context.kube.apply(DRILL_RECORDS, key.namespace, {"metadata": metadata})
     context.records.put(stored)
     await context.records.replace_status(stored, as_json(record))

@@ -7,7 +7,6 @@ from lastcall.audit.inventory import Key
 from lastcall.controller.auditor import Audited, Auditor
 from lastcall.controller.status import name_after
 from lastcall.controller.work import WorkQueue
-from lastcall.kube.apply import apply
 from lastcall.kube.client import Kube
 from lastcall.kube.mirror import Mirror
 from lastcall.kube.resources import REPORTS, WORKLOADS
@@ -39,12 +38,7 @@ def build_report(workload: Key, audited: Audited | None) -> KubeObject | None:
         results = [{"policy": "audit", "result": "error", "message": "The workload could not be audited."}]
     if not results:
         return None
-    owner = {
-        "apiVersion": WORKLOADS[workload.kind].api_version,
-        "kind": workload.kind,
-        "name": workload.name,
-        "uid": audited.uid,
-    }
+    owner = WORKLOADS[workload.kind].type_fields | {"name": workload.name, "uid": audited.uid}
     counts = Counter(result["result"] for result in results)
     return {
         "metadata": {
@@ -123,4 +117,4 @@ class Reports:
                 await self._kube.delete(REPORTS, key.namespace, key.name)
                 self._stored.pop(key, None)
         elif self._stored.get(key) != _content(report):
-            self._stored[key] = _content(await apply(self._kube, REPORTS, key.namespace, report))
+            self._stored[key] = _content(await self._kube.apply(REPORTS, key.namespace, report))

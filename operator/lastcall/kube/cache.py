@@ -50,7 +50,8 @@ class ClusterCache:
     def __init__(self) -> None:
         self.inventory = Inventory(live=True)
         self.malformed: dict[Key, str] = {}
-        self._unread: dict[str, str] = {}
+        self.unread: dict[str, str] = {}
+        """The kinds that cannot be read, and why."""
         self._workloads: dict[str, dict[Key, Identity]] = {}
         self._routes: dict[Key, str] = {}
         self._demands: dict[str, dict[Key, Demand]] = {}
@@ -80,7 +81,7 @@ class ClusterCache:
             self._demands[key.namespace][key] = demand
             return self.workloads(key.namespace)
         if key.kind == DRILL_RECORDS.kind:
-            return self.remove(key) | (self._record(key, obj["status"]) if "status" in obj else set())
+            return self.remove(key) | self._record(key, obj)
         before = self.inventory.get(key) if key.kind == "Namespace" else None
         touched = self._note_route(key, obj) if key.kind in ("Service", *FRONT_KINDS) else set()
         touched |= self.inventory.put(obj)
@@ -95,8 +96,11 @@ class ClusterCache:
         before, self._routes[key] = self._routes.get(key), route_digest(route)
         return set() if before == self._routes[key] else self.inventory.remove(key)
 
-    def _record(self, key: Key, status: KubeObject) -> set[Key]:
-        record = RecordedDrill.model_validate(status, extra="ignore")  # The operator may be a later release.
+    def _record(self, key: Key, obj: KubeObject) -> set[Key]:
+        if "status" not in obj:
+            return set()
+        # The operator that wrote it may be of a later release.
+        record = RecordedDrill.model_validate(obj["status"], extra="ignore")
         workload = Key(record.workload.kind, key.namespace, record.workload.name)
         self._records[workload], self._recorded_by[key] = record, workload
         return {workload}
@@ -126,15 +130,18 @@ class ClusterCache:
 
     def set_unread(self, kind: str, reason: str | None) -> set[Key]:
         """Say why a kind cannot be read, or with None that it can."""
-        if self._unread.get(kind) == reason:
+        if self.unread.get(kind) == reason:
             return set()
-        self._unread = {each: why for each, why in (self._unread | {kind: reason}).items() if why}
-        self.inventory.unread = set(self._unread)
+        if reason is None:
+            del self.unread[kind]
+        else:
+            self.unread[kind] = reason
+        self.inventory.unread = set(self.unread)
         return self.workloads("")
 
     @property
     def skipped_checks(self) -> list[str]:
-        return [f"Checks that read {kind} objects: {why}" for kind, why in sorted(self._unread.items())]
+        return [f"Checks that read {kind} objects: {why}" for kind, why in sorted(self.unread.items())]
 
     @property
     def problems(self) -> list[InputProblem]:
@@ -153,9 +160,8 @@ class ClusterCache:
     def demands(self, key: Key) -> list[Demand]:
         """The profiles that select a workload, the cluster's first."""
         namespace = self.inventory.get(Key("Namespace", "", key.namespace))
-        namespace_labels = dig(namespace, "metadata", "labels") or {
-            "kubernetes.io/metadata.name": key.namespace
-        }
+        automatic_label = {"kubernetes.io/metadata.name": key.namespace}
+        namespace_labels = dig(namespace, "metadata", "labels") or automatic_label
         labels = self._workloads[key.namespace][key].labels
         return [
             demand

@@ -8,11 +8,13 @@ import aiohttp
 import orjson
 
 from lastcall.kube.credentials import Credentials, load_credentials
+from lastcall.kube.plugin import PluginError
 from lastcall.kube.resources import ACCESS_REVIEWS, PODS, Resource
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError
 
 MERGE_PATCH = "application/merge-patch+json"
+APPLY_PATCH = "application/apply-patch+yaml"
 PAGE_SIZE = 500
 CALL_TIMEOUT = aiohttp.ClientTimeout(total=60, connect=10)
 # An object has at most 1.5 MB, but escapes can make its JSON six times as long.
@@ -57,7 +59,7 @@ class Kube:
         while True:
             page = await self.call("GET", resource.path(namespace), **query)
             for item in page["items"]:
-                item.update(apiVersion=resource.api_version, kind=resource.kind)
+                item.update(resource.type_fields)
             yield page
             query["continue"] = page["metadata"].get("continue")
             if not query["continue"]:
@@ -69,8 +71,12 @@ class Kube:
     async def create(
         self, resource: Resource, namespace: str | None, body: KubeObject, **query: str
     ) -> KubeObject:
-        typed = {"apiVersion": resource.api_version, "kind": resource.kind, **body}
-        return await self.call("POST", resource.path(namespace), typed, **query)
+        return await self.call("POST", resource.path(namespace), resource.type_fields | body, **query)
+
+    async def apply(self, resource: Resource, namespace: str | None, body: KubeObject) -> KubeObject:
+        """Create or replace an object of ours in one call."""
+        path, typed = resource.path(namespace, body["metadata"]["name"]), resource.type_fields | body
+        return await self.call("PATCH", path, typed, APPLY_PATCH, fieldManager="lastcall", force="true")
 
     async def patch(
         self, resource: Resource, namespace: str | None, name: str, body: KubeObject, subresource: str = ""
@@ -134,9 +140,12 @@ class Kube:
         return socket
 
     async def _authorize(self, method: str, path: str, query: dict[str, str]) -> tuple[str, dict[str, str]]:
-        _, url, headers, *_ = await self._api.param_serialize(
-            method, path, query_params=list(query.items()), auth_settings=["BearerToken"]
-        )
+        try:
+            _, url, headers, *_ = await self._api.param_serialize(
+                method, path, query_params=list(query.items()), auth_settings=["BearerToken"]
+            )
+        except PluginError as error:
+            raise ApiError(401, str(error)) from error
         return url, headers
 
     @asynccontextmanager
@@ -155,7 +164,8 @@ class Kube:
             reply = await self._api.call_api(method, url, headers, body, _request_timeout=timeout)
             async with reply.response as response:
                 if not response.ok:
-                    raise ApiError(response.status, _refusal(await response.text()))
+                    message = _refusal(await response.text(errors="replace"))
+                    raise ApiError(response.status, message or f"the API server answered {response.status}")
                 yield response
 
     @contextmanager

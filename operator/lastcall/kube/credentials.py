@@ -1,19 +1,21 @@
 """Find the cluster as kubectl does: by a kubeconfig, or else by the pod's own account."""
 
 import os
+from base64 import b64encode
 from dataclasses import dataclass
 from pathlib import Path
-from time import time
 from typing import Any
 
 import yaml
 from kubernetes.aio.client.api_client import ApiClient
 from kubernetes.aio.client.configuration import Configuration
-from kubernetes.aio.config import ConfigException, load_incluster_config, load_kube_config
+from kubernetes.aio.config import ConfigException, load_incluster_config
+from kubernetes.aio.config.kube_config import KubeConfigLoader, KubeConfigMerger
 
+from lastcall.kube.plugin import Plugin
 from lastcall.model.errors import InputError
 
-RENEW_SECONDS = 10
+DEFAULT_KUBECONFIG = "~/.kube/config"
 OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 
@@ -26,45 +28,52 @@ class Credentials:
 
 async def load_credentials(kubeconfig: str | None, context: str | None) -> Credentials:
     named = kubeconfig or os.environ.get("KUBECONFIG")
+    files = named or DEFAULT_KUBECONFIG
     configuration = Configuration()
     # Watches hold a connection each, and must never make a call wait for one.
     configuration.connection_pool_maxsize = 0
     try:
-        if not (named or context or _has_default_kubeconfig()) and "KUBERNETES_SERVICE_HOST" in os.environ:
-            context, namespace = "in-cluster", _load_own_account(configuration)
-        else:
-            loader = await load_kube_config(
-                named or "~/.kube/config", context, configuration, persist_config=False
-            )
-            context = loader.current_context["name"]
-            namespace = loader.current_context["context"].get("namespace", "default")
-            _renew_plugin_tokens(loader, configuration)
-        return Credentials(ApiClient(configuration), str(context), namespace)
-    except (ConfigException, yaml.YAMLError, OSError, TypeError, AttributeError) as error:
-        reason = str(error)
-        if not isinstance(error, ConfigException | OSError):
-            # A YAML error quotes the file, which holds credentials.
-            reason = "it is empty, or is not a kubeconfig"
-        raise InputError(f"cannot use the kubeconfig {named or '~/.kube/config'}: {reason}") from error
+        if named or context or not _has_only_own_account():
+            return await _from_kubeconfig(files, context, configuration)
+        return _from_own_account(configuration)
+    except (ConfigException, OSError) as error:
+        # The library names an entry by its whole content, credentials included.
+        reason = str(error).partition("/{")[0]
+        raise InputError(f"cannot use the kubeconfig {files}: {reason}") from error
+    except (yaml.YAMLError, TypeError, AttributeError, KeyError, ValueError) as error:
+        # These can quote the file, which holds credentials.
+        raise InputError(f"cannot use the kubeconfig {files}: it is empty, or is not a kubeconfig") from error
 
 
-def _has_default_kubeconfig() -> bool:
-    return Path("~/.kube/config").expanduser().exists()
+def _has_only_own_account() -> bool:
+    return "KUBERNETES_SERVICE_HOST" in os.environ and not Path(DEFAULT_KUBECONFIG).expanduser().exists()
 
 
-def _load_own_account(configuration: Any) -> str:
+def _from_own_account(configuration: Any) -> Credentials:
     load_incluster_config(configuration)
-    return OWN_NAMESPACE.read_text()
+    namespace = OWN_NAMESPACE.read_text()
+    return Credentials(ApiClient(configuration), "in-cluster", namespace)
 
 
-def _renew_plugin_tokens(loader: Any, configuration: Any) -> None:
-    """A credential plugin's token, such as EKS's of 15 minutes, can lapse during a drill."""
+async def _from_kubeconfig(files: str, context: str | None, configuration: Any) -> Credentials:
+    loader = KubeConfigLoader(KubeConfigMerger(files).config, context, config_base_path=None)
+    user = loader._user  # The library has no public way to it.
+    if user and (settings := user.value.pop("exec", None)):
+        await _use_plugin(Plugin(settings, Path(user.path)), user.value, configuration)
+    await loader.load_and_set(configuration)
+    chosen = loader.current_context
+    namespace = chosen["context"].get("namespace") or "default"
+    return Credentials(ApiClient(configuration), str(chosen["name"]), namespace)
 
-    async def renew(_: Any) -> None:
-        # The client alone would run the plugin for every call in the token's last five minutes.
-        if loader.exec_plugin_expiry.timestamp() - time() < RENEW_SECONDS:
-            await loader.load_from_exec_plugin()
-        configuration.api_key["BearerToken"] = loader.token
 
-    if hasattr(loader, "exec_plugin_expiry") and hasattr(loader, "token"):
-        configuration.refresh_api_key_hook = renew
+async def _use_plugin(plugin: Plugin, user: dict[str, Any], configuration: Any) -> None:
+    async def set_token(_: Any) -> None:
+        configuration.api_key["BearerToken"] = f"Bearer {(await plugin.credential()).token}"
+
+    first = await plugin.credential()
+    if first.token:
+        configuration.refresh_api_key_hook = set_token
+        user["token"] = first.token
+    if first.client_certificate_data:
+        user["client-certificate-data"] = b64encode(first.client_certificate_data.encode()).decode()
+        user["client-key-data"] = b64encode(first.client_key_data.encode()).decode()

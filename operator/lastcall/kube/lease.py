@@ -94,10 +94,8 @@ class Lease:
         if version != self._seen[0]:
             self._seen = (version, time.monotonic())
         unchanged_for = time.monotonic() - self._seen[1]
-        spec = lease["spec"]
-        return not spec.get("holderIdentity") or unchanged_for > spec.get(
-            "leaseDurationSeconds", self._seconds
-        )
+        duration = lease["spec"].get("leaseDurationSeconds", self._seconds)
+        return not lease["spec"].get("holderIdentity") or unchanged_for > duration
 
     async def _replace(self, lease: KubeObject, changes: KubeObject) -> None:
         path = LEASES.path(self._namespace, self._name)

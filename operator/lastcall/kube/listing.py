@@ -25,7 +25,8 @@ async def pages_if_served(
             yield page
     except ApiError as error:
         # Rights are checked first, so a kind that is not there can be forbidden too.
-        if error.status != 404 and (error.status != 403 or await _is_served(kube, resource)):
+        absent = error.status == 404 or (error.status == 403 and not await _is_served(kube, resource))
+        if not absent:
             raise
 
 

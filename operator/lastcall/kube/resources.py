@@ -15,6 +15,10 @@ class Resource:
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
 
+    @property
+    def type_fields(self) -> dict[str, str]:
+        return {"apiVersion": self.api_version, "kind": self.kind}
+
     def path(self, namespace: str | None = None, name: str = "", subresource: str = "") -> str:
         scope = ["namespaces", namespace] if namespace and self.namespaced else []
         parts = [quote(part, safe="") for part in (*scope, self.plural, name, subresource) if part]
