@@ -4,10 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from lastcall.kube.client import ApiError
 from lastcall.kube.resources import DEPLOYMENTS, DRILL_RECORDS, DRILLS, JOBS, PROFILES, SERVICES
 from lastcall.model.drill_resource import ResilienceDrill
 from tests.support.installation import (
     DEMO,
+    QUOTAS,
     another_namespace,
     condition,
     demo_workload,
@@ -108,6 +110,29 @@ async def test_a_pass_clears_suspicion_until_the_workload_or_its_routes_change(
     await kube.patch(DEPLOYMENTS, namespace, "web", unread_by_any_rule)
     assert condition(await suspected(True), "DrillPassed")["reason"] == "NotDrilled"
     assert not await kube.items(DRILLS, namespace)
+
+
+async def test_a_verdict_whose_record_is_refused_is_stored_but_is_no_evidence(kube, namespace, image):
+    async def records_are_refused():
+        try:
+            await kube.create(DRILL_RECORDS, namespace, {"metadata": {"name": "trial"}}, dryRun="All")
+        except ApiError as error:
+            return error.status == 403
+        return False
+
+    await make(kube, QUOTAS, namespace, "no-records", hard={"count/drillrecords.lastcall.dev": "0"})
+    await turn_drills_on(kube, namespace)
+    await demo_workload(kube, namespace, image)
+    await eventually(records_are_refused)
+    await make(kube, PROFILES, namespace, "web", drill={"target": "workloads"})
+    profile = await verdict_of_profile(kube, namespace)
+    drill = await finished(kube, namespace, profile["lastDrill"]["name"])
+    assert drill["verdict"] == "pass", drill["message"]
+    assert "could not be kept as evidence" in drill["message"]
+    assert "no-records" in drill["message"]
+    assert not await kube.items(DRILL_RECORDS, namespace)
+    assert condition(profile, "DrillPassed")["status"] == "Unknown"
+    assert "prestop-missing" in severities(profile)
 
 
 async def test_drills_take_turns_and_stop_when_deleted_or_frozen(kube, namespace, image):

@@ -1,4 +1,4 @@
-"""The operator or the API server dies in the middle of a drill."""
+"""The operator or the API server dies, or is stopped, at a bad time."""
 
 import asyncio
 import os
@@ -14,11 +14,13 @@ from lastcall.kube.resources import DRILLS, JOBS, LEASES, PODS, PROFILES
 from lastcall.model.errors import EnvironmentFailedError
 from tests.support.installation import (
     DEMO,
+    STEPS_OF_STARTING,
     SYSTEM,
     condition,
     demo_workload,
     drill_when,
     finished,
+    kubeconfig_for,
     leader,
     local_operator,
     make,
@@ -27,6 +29,7 @@ from tests.support.installation import (
     profile_when,
     replicas_stopped,
     restarts,
+    terminated_at,
     turn_drills_on,
 )
 from tests.support.workloads import eventually, steady
@@ -59,6 +62,17 @@ async def test_a_list_finds_what_a_dead_watch_missed(crds, kube, namespace):
     assert ([key.name for key in profiles.keys()], profiles.stalled) == (["made"], False)  # noqa: SIM118
     await profiles.relist()
     assert profiles.stalled
+
+
+@pytest.mark.parametrize("step", STEPS_OF_STARTING)
+async def test_sigterm_while_starting_exits_cleanly_and_frees_the_lease(
+    crds, kube, namespace, tmp_path, step
+):
+    everything = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]
+    kubeconfig = await kubeconfig_for(kube, namespace, everything, tmp_path)
+    assert await terminated_at(step, kubeconfig, namespace) == 0
+    if step != "waiting for the Lease":
+        assert "holderIdentity" not in (await kube.get(LEASES, namespace, "lastcall"))["spec"]
 
 
 async def drill_until(kube, namespace, name, phase):

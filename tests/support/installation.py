@@ -297,3 +297,29 @@ async def local_operator(kube, image, folder):
             yield process
         finally:
             assert await process.stop() == 0
+
+
+# Lines of the log: before the Lease, before kopf has the signal, while it starts, and after the first lists.
+STEPS_OF_STARTING = ("waiting for the Lease", "leading", "Initial authentication", "workloads")
+
+
+async def terminated_at(step, kubeconfig, namespace):
+    """Start an operator for one namespace, send SIGTERM when it logs the step, and give its exit code."""
+    command = (sys.executable, "-m", "lastcall", "operator", "--port", "0", "--watch-namespace", namespace)
+    process = await asyncio.create_subprocess_exec(
+        *command, env=os.environ | {"KUBECONFIG": kubeconfig}, stderr=asyncio.subprocess.PIPE
+    )
+    try:
+        async with asyncio.timeout(60):
+            async for line in process.stderr:
+                if step in json.loads(line)["message"]:
+                    process.terminate()
+                    break
+        async with asyncio.timeout(20):
+            _, log = await process.communicate()
+        assert b"Traceback" not in log, log.decode()
+        return process.returncode
+    finally:
+        if process.returncode is None:
+            process.kill()
+            await process.wait()

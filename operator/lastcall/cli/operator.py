@@ -1,7 +1,7 @@
 """lastcall operator"""
 
+import os
 import signal
-import sys
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +11,7 @@ from lastcall.model.errors import InputError, describe_invalid
 from lastcall.model.installation import Installation
 from lastcall.model.options import RunnerSettings
 
-DEFAULTS = {name: field.default for name, field in Installation.model_fields.items()}
+DEFAULT = Installation()
 
 
 def _setting(name: str, text: str, **limits: Any) -> Any:
@@ -19,9 +19,7 @@ def _setting(name: str, text: str, **limits: Any) -> Any:
 
 
 def command(
-    name: Annotated[str, _setting("NAME", "Names the Lease, and the ConfigMap NAME-freeze.")] = DEFAULTS[
-        "name"
-    ],
+    name: Annotated[str, _setting("NAME", "Names the Lease, and the ConfigMap NAME-freeze.")] = DEFAULT.name,
     pod: Annotated[str | None, _setting("POD", "The pod that this runs in. Runners use its image.")] = None,
     watch_namespace: Annotated[str | None, _setting("WATCH_NAMESPACE", "Serve only this namespace.")] = None,
     demo_namespace: Annotated[
@@ -29,13 +27,13 @@ def command(
     ] = None,
     max_concurrent: Annotated[
         int, _setting("MAX_CONCURRENT", "Drills at a time in the whole cluster.", min=1)
-    ] = DEFAULTS["max_concurrent"],
+    ] = DEFAULT.max_concurrent,
     max_rate: Annotated[
         int, _setting("MAX_RATE", "The most requests per second of a drill.", min=1, max=200_000)
-    ] = DEFAULTS["max_rate"],
+    ] = DEFAULT.max_rate,
     max_seconds: Annotated[
         int, _setting("MAX_SECONDS", "The longest that a drill may take.", min=1, max=43_200)
-    ] = DEFAULTS["max_seconds"],
+    ] = DEFAULT.max_seconds,
     runner: Annotated[
         str,
         _setting("RUNNER", "JSON with the runners' image, pullSecrets, labels, resources or tolerations."),
@@ -46,8 +44,8 @@ def command(
     port: Annotated[int, _setting("PORT", "Their port.", min=0, max=65535)] = 8080,
 ) -> None:
     """Run the operator: audit the cluster continuously, and run the drills that its objects ask for."""
-    # As PID 1 we would ignore the signal for as long as the import takes.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    # As PID 1 we would ignore the signal for as long as the import takes. An import can swallow SystemExit.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     from lastcall.controller.main import run
 
     try:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from functools import partial
 
 from lastcall.audit.inventory import Key
 from lastcall.controller import metrics
@@ -16,7 +16,7 @@ from lastcall.controller.permission import opted_in
 from lastcall.controller.profiles import Profiles
 from lastcall.controller.reports import Reports
 from lastcall.controller.work import WorkQueue
-from lastcall.kube.cache import AUDITED, ClusterCache, describe, key_of
+from lastcall.kube.cache import AUDITED, ClusterCache, describe
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.listing import FILTERS, server_version
 from lastcall.kube.mirror import Mirror
@@ -89,15 +89,14 @@ class Controller:
         stalled = [each for each in self.own if each.stalled]
         return [each.resource.kind for each in silent] + [each.resource.kind for each in stalled]
 
-    def _export_health(self) -> None:
-        def is_up(kind: str) -> Callable[[], float]:
-            mirrors = [mirror for mirror in self._mirrors if mirror.resource.kind == kind]
-            return lambda: kind not in self.dead_watches() and not any(mirror.problem for mirror in mirrors)
+    def _is_watch_up(self, kind: str) -> bool:
+        refused = any(each.problem for each in self._mirrors if each.resource.kind == kind)
+        return not refused and kind not in self.dead_watches()
 
-        for kind in {each.resource.kind for each in self._mirrors} | {
-            each.resource.kind for each in self.own
-        }:
-            metrics.WATCH_UP.labels(kind).set_function(is_up(kind))
+    def _export_health(self) -> None:
+        kinds = [each.resource.kind for each in self._mirrors] + [each.resource.kind for each in self.own]
+        for kind in kinds:
+            metrics.WATCH_UP.labels(kind).set_function(partial(self._is_watch_up, kind))
         metrics.MALFORMED.set_function(lambda: len(self._cache.malformed))
 
     async def _relist(self, item: str) -> None:
@@ -112,8 +111,12 @@ class Controller:
     def _remember(self, key: Key, obj: KubeObject | None) -> None:
         known_fault = self._cache.malformed.get(key)
         self._auditor.touch(self._cache.put(obj) if obj else self._cache.remove(key))
-        if (fault := self._cache.malformed.get(key)) and fault != known_fault:
+        fault = self._cache.malformed.get(key)
+        if fault == known_fault:
+            return
+        if fault:
             log.warning("cannot read %s: %s", describe(key), fault)
+        self._profiles.touch_all()
 
     def _changed(self, key: Key, obj: KubeObject | None) -> None:
         try:
@@ -126,21 +129,21 @@ class Controller:
             metrics.FAILURES.labels("watch").inc()
 
     def _note_opt_in(self, key: Key, obj: KubeObject | None) -> None:
-        ready = not unsteadiness(obj) if obj and opted_in(obj) and key not in self._cache.malformed else None
+        ready = None
+        if obj and opted_in(obj) and key not in self._cache.malformed:
+            ready = not unsteadiness(obj)
         if self._context.opted_in.get(key) == ready:
             return
         if ready is None:
             del self._context.opted_in[key]
         else:
             self._context.opted_in[key] = ready
-        for profile in self._context.profiles.within(key.namespace):
-            self._profiles.touch(key_of(profile))
+        self._profiles.touch_within(key.namespace)
         self.dispatcher.wake()
 
     def _readable(self, mirror: Mirror) -> None:
         self._auditor.touch(self._cache.set_unread(mirror.resource.kind, mirror.problem))
-        for key in self._context.profiles.keys() | self._context.cluster_profiles.keys():
-            self._profiles.touch(key)
+        self._profiles.touch_all()
 
     def _audited(self, workload: Key, profiles: set[Key]) -> None:
         self._reports.touch(workload)
@@ -155,5 +158,4 @@ class Controller:
     def _drill_changed(self, key: Key, drill: KubeObject | None) -> None:
         self.dispatcher.changed(key, drill)
         # Any of them may be waiting for this drill to leave a workload free.
-        for profile in self._context.profiles.within(key.namespace):
-            self._profiles.touch(key_of(profile))
+        self._profiles.touch_within(key.namespace)

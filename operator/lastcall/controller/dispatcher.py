@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from lastcall.audit.fields import dig
 from lastcall.audit.inventory import Key
 from lastcall.controller import metrics
 from lastcall.controller.context import Context
@@ -83,8 +84,10 @@ class Dispatcher:
     async def _dispatch(self, item: str) -> None:
         wanted = {drill["metadata"]["uid"] for drill in self._unfinished.values()}
         for uid, turn in self._turns.items():
-            if why := self._context.freeze.reason if uid in wanted else "the drill was deleted":
-                turn.run.stop(why)
+            if uid not in wanted:
+                turn.run.stop("the drill was deleted")
+            elif frozen := self._context.freeze.reason:
+                turn.run.stop(frozen)
         for drill in sorted(self._pending(), key=self._fair_order):
             if not (self._closing or self._is_running(drill) or _is_too_late(drill) or self._hold(drill)):
                 self._start(drill)
@@ -102,17 +105,17 @@ class Dispatcher:
         return self._last_turn.get(metadata["namespace"], 0), metadata["creationTimestamp"], last_drilled
 
     def _namespaces(self, drill: KubeObject) -> set[str]:
-        demo = self._context.installation.demo_namespace if "demo" in drill["spec"] else None
-        return {drill["metadata"]["namespace"], *filter(None, [demo])}
+        namespaces = {drill["metadata"]["namespace"]}
+        if "demo" in drill["spec"] and (demo := self._context.installation.demo_namespace):
+            namespaces.add(demo)
+        return namespaces
 
     def _hold(self, drill: KubeObject) -> tuple[str, str] | None:
         """Why a pending drill cannot start yet."""
         context = self._context
         if frozen := context.freeze.reason:
             return "Frozen", f"Waiting: {frozen}."
-        owner = owner_of(drill)
-        profile = context.profiles.get(owner) if owner else None
-        if owner and (not profile or profile.get("spec", {}).get("drill", {"suspend": True}).get("suspend")):
+        if (owner := owner_of(drill)) and not _wants_drills(context.profiles.get(owner)):
             return "Suspended", "Waiting: its profile's drills are suspended."
         workload = workload_of(drill)
         age = now() - datetime.fromisoformat(drill["metadata"]["creationTimestamp"])
@@ -168,8 +171,11 @@ class Dispatcher:
         )
 
 
+def _wants_drills(profile: KubeObject | None) -> bool:
+    settings = dig(profile, "spec", "drill")
+    return settings is not None and not settings.get("suspend")
+
+
 def _is_too_late(drill: KubeObject) -> bool:
-    try:
-        return datetime.fromisoformat(drill["spec"]["startBy"]) < now()
-    except (KeyError, ValueError, TypeError):
-        return False
+    start_by = drill["spec"].get("startBy")
+    return start_by is not None and datetime.fromisoformat(start_by) < now()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import cast
 
 from pydantic import ValidationError
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_delay, wait_fixed
+from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
 from lastcall.audit.evidence import Subject, template_digest
 from lastcall.controller.context import Context
@@ -29,12 +29,21 @@ from lastcall.stages.cluster.stage import ClusterStage
 
 PATIENCE_SECONDS = 300
 """How long a verdict waits for an API server that is away."""
+NOT_KEPT = "The verdict could not be kept as evidence"
 
 log = logging.getLogger(__name__)
 
 
 def _is_passing_fault(error: BaseException) -> bool:
     return isinstance(error, ApiError) and (error.status in (0, 429) or error.status >= 500)
+
+
+_patiently = retry(
+    retry=retry_if_exception(_is_passing_fault),
+    wait=wait_fixed(1),
+    stop=stop_after_delay(PATIENCE_SECONDS),
+    reraise=True,
+)
 
 
 class DrillRun:
@@ -55,14 +64,12 @@ class DrillRun:
         with suppress(OvertakenError):
             await self._status.claim()
             outcome = await self._outcome()
-            async for attempt in AsyncRetrying(
-                retry=retry_if_exception(_is_passing_fault),
-                wait=wait_fixed(1),
-                stop=stop_after_delay(PATIENCE_SECONDS),
-                reraise=True,
-            ):
-                with attempt:
-                    await self._store(outcome)
+            if isinstance(outcome, DrillResult):
+                # The evidence comes first: once the drill is Finished, a schedule may look at the workload.
+                await self._keep_as_evidence(outcome)
+                await _patiently(self._status.conclude)(outcome)
+            else:
+                await _patiently(self._status.give_up)(RUNNING, *outcome)
 
     async def _outcome(self) -> DrillResult | tuple[str, str]:
         """A result, or the reason and message of a drill that gave none."""
@@ -81,18 +88,16 @@ class DrillRun:
             result.reasons.insert(0, f"Stopped: {self._why_stopped}.")
         return result
 
-    async def _store(self, outcome: DrillResult | tuple[str, str]) -> None:
-        if isinstance(outcome, tuple):
-            return await self._status.give_up(RUNNING, *outcome)
-        # The evidence comes first: once the drill is Finished, a schedule may look at the workload again.
-        if self._workload and self._subject:
-            try:
-                await record_drill(self._context, self._workload, self._subject, self._drill, outcome)
-            except ApiError as error:
-                if _is_passing_fault(error):
-                    raise
-                outcome.reasons.append(f"The verdict could not be kept as evidence: {error}.")
-        return await self._status.conclude(outcome)
+    async def _keep_as_evidence(self, result: DrillResult) -> None:
+        if self._workload is None or result.verdict == "inconclusive":
+            return
+        if self._subject is None:
+            result.reasons.append(f"{NOT_KEPT}: the operator had not yet audited the workload as it was.")
+            return
+        try:
+            await _patiently(record_drill)(self._context, self._workload, self._subject, self._drill, result)
+        except ApiError as error:
+            result.reasons.append(f"{NOT_KEPT}: {error}.")
 
     async def _measure(self, spec: DrillSpec) -> DrillResult:
         if spec.workload:
@@ -164,8 +169,6 @@ class DrillRun:
         key = key_of(workload)
         identity = self._context.cache.identity(key)
         drilled = (workload["metadata"]["uid"], template_digest(workload))
-        return (
-            self._context.cache.subject(key)
-            if identity and (identity.uid, identity.template) == drilled
-            else None
-        )
+        if identity is None or (identity.uid, identity.template) != drilled:
+            return None
+        return self._context.cache.subject(key)

@@ -19,6 +19,7 @@ MOST_DROPS = 20
 MOST_PODS = 100
 MOST_SWAPS = 5
 REASONS: dict[Verdict, str] = {"pass": "Passed", "fail": "Failed", "inconclusive": "Inconclusive"}
+PASSED: dict[Verdict, bool | None] = {"pass": True, "fail": False, "inconclusive": None}
 
 
 class OvertakenError(EnvironmentFailedError):
@@ -80,16 +81,17 @@ class StatusWriter:
 
     async def _swap(self, expected: Collection[str], reason: str, status: DrillStatus) -> None:
         status.message = status.message and shortened(status.message)
-        for tries_left in reversed(range(MOST_SWAPS)):
+        for attempt in range(1, MOST_SWAPS + 1):
             live = await self._live(expected)
             stored = DrillStatus.model_validate(live["status"] | {"result": None})
-            status.started_at, status.conditions = status.started_at or stored.started_at, stored.conditions
+            status.started_at = status.started_at or stored.started_at
+            status.conditions = stored.conditions
             _set_conditions(status, live, reason)
             try:
                 await self._drills.replace_status(live, as_json(status), guard="resourceVersion")
                 break
             except ApiError as error:
-                if error.status not in (404, 409, 422) or not tries_left:
+                if error.status not in (404, 409, 422) or attempt == MOST_SWAPS:
                     raise
 
     async def _live(self, expected: Collection[str]) -> KubeObject:
@@ -100,10 +102,8 @@ class StatusWriter:
             if error.status != 404:
                 raise
             raise OvertakenError("the drill was deleted") from error
-        if (
-            live["metadata"]["uid"] != self._drill["metadata"]["uid"]
-            or "deletionTimestamp" in live["metadata"]
-        ):
+        replaced = live["metadata"]["uid"] != self._drill["metadata"]["uid"]
+        if replaced or "deletionTimestamp" in live["metadata"]:
             raise OvertakenError("the drill was deleted")
         if phase_of(live) not in expected:
             self._drills.put(live)
@@ -114,11 +114,11 @@ class StatusWriter:
 def _set_conditions(status: DrillStatus, drill: KubeObject, reason: str) -> None:
     """Ready once it is over, whatever the verdict: a failed drill must not block a sync."""
     message, over = status.message or "", status.phase == "Finished"
-    passed = {"pass": True, "fail": False}.get(status.verdict or "")
+    passed = PASSED[status.verdict or "inconclusive"]
     conditions = [
         condition("Ready", over, reason, message),
         condition("DrillPassed", passed, reason, message),
     ]
-    stamp(
-        status, drill, conditions if over else [*conditions, condition("Reconciling", True, reason, message)]
-    )
+    if not over:
+        conditions.append(condition("Reconciling", True, reason, message))
+    stamp(status, drill, conditions)

@@ -70,6 +70,8 @@ class Replica:
             working = tasks.create_task(controller.run())
             self._controller = controller
             await run_kopf(controller, self._installation.watch_namespace, on_stop=working.cancel)
+            # A signal that comes while kopf is starting skips its cleanup handlers.
+            working.cancel()
             renewing.cancel()
 
     async def _serve(self, stack: AsyncExitStack, host: str | None, port: int) -> None:

@@ -3,13 +3,14 @@
 import asyncio
 from collections import Counter
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from pydantic.alias_generators import to_camel
 
 from lastcall.audit.evidence import digest
 from lastcall.audit.inventory import Key
 from lastcall.controller.context import Context
-from lastcall.controller.drill_status import REASONS, phase_of
+from lastcall.controller.drill_status import PASSED, REASONS, phase_of
 from lastcall.controller.schedule import GRACE, Schedule
 from lastcall.controller.status import announce, as_json, condition, name_after, now, reference
 from lastcall.kube.cache import describe, key_of
@@ -25,6 +26,15 @@ SHARED_FIELDS = set(map(to_camel, DrillSettings.model_fields))
 LAST_DRILL_FIELDS = set(map(to_camel, LastDrill.model_fields))
 Target = Key | None
 """A workload, or None for the demo."""
+WORST_FIRST = (False, None, True)
+
+
+class Standing(NamedTuple):
+    """What is known of one target's drills."""
+
+    passed: bool | None
+    reason: str
+    message: str
 
 
 def workload_of(drill: KubeObject) -> Target:
@@ -43,6 +53,10 @@ def owner_of(drill: KubeObject) -> Key | None:
 
 def _is_finished(drill: KubeObject) -> bool:
     return phase_of(drill) == "Finished"
+
+
+def _finished_at(drill: KubeObject) -> datetime:
+    return datetime.fromisoformat(drill["status"]["finishedAt"])
 
 
 class ProfileDrills:
@@ -77,15 +91,16 @@ class ProfileDrills:
                 await self._make_once(self._settings, status)
 
     async def _make_scheduled(self, settings: ProfileDrill, planned: datetime) -> None:
-        if why := self._context.freeze.reason or ("it was missed" if now() - planned > GRACE else None):
+        missed = "it was missed" if now() - planned > GRACE else None
+        if why := self._context.freeze.reason or missed:
             message = f"No drill for {planned:%Y-%m-%d %H:%M} UTC: {why}"
-            return await announce(self._context.kube, self._profile, "ScheduleSkipped", message)
+            await announce(self._context.kube, self._profile, "ScheduleSkipped", message)
+            return
         start_by = planned + timedelta(seconds=settings.start_within_seconds)
         for target in self._free_targets():
             record = self._context.cache.record(target) if target else None
             if not (record and record.verdict == "fail"):
                 await self._create(settings, target, planned.isoformat(), start_by)
-        return None
 
     async def _make_once(self, settings: ProfileDrill, status: ProfileStatus) -> None:
         # One that is deselected for a while is not drilled again on its return.
@@ -134,7 +149,7 @@ class ProfileDrills:
                 raise
 
     def _own(self) -> list[KubeObject]:
-        """The newest first."""
+        """The unfinished ones, and then the newest first."""
         uid = self._profile["metadata"]["uid"]
         own = [
             drill
@@ -174,27 +189,38 @@ class ProfileDrills:
         if not self._targets:
             return condition("DrillPassed", None, "NoTargets", "No selected workload has opted in to drills")
         latest = {workload_of(drill): drill for drill in reversed(self._own()) if self._counts(drill)}
-        verdicts = [self._verdict(target, latest.get(target)) for target in self._targets]
-        for wanted, holds in (("fail", False), (None, None)):
-            for target, (verdict, reason, message) in zip(self._targets, verdicts, strict=True):
-                if verdict == wanted:
-                    subject = describe(target) if target else "The demo"
-                    return condition("DrillPassed", holds, reason, f"{subject}: {message}")
-        return condition("DrillPassed", True, "Passed", "Every target passed its last drill")
+        failures = self._last_failures()
+        standings = {
+            target: self._standing(target, latest.get(target), failures.get(target))
+            for target in self._targets
+        }
+        target, worst = min(standings.items(), key=lambda item: WORST_FIRST.index(item[1].passed))
+        if worst.passed:
+            return condition("DrillPassed", True, "Passed", "Every target passed its last drill")
+        subject = describe(target) if target else "The demo"
+        return condition("DrillPassed", worst.passed, worst.reason, f"{subject}: {worst.message}")
 
     def _counts(self, drill: KubeObject) -> bool:
         """A scheduled drill leaves the last verdict standing until it has its own."""
         return self._is_current(drill) and (_is_finished(drill) or "startBy" not in drill["spec"])
 
-    def _verdict(self, target: Target, drill: KubeObject | None) -> tuple[str | None, str, str]:
+    def _last_failures(self) -> dict[Target, KubeObject]:
+        """Whoever made the drill."""
+        drills = self._context.drills.within(self._key.namespace)
+        failed = [drill for drill in drills if drill["status"].get("verdict") == "fail"]
+        return {workload_of(drill): drill for drill in sorted(failed, key=_finished_at)}
+
+    def _standing(self, target: Target, drill: KubeObject | None, failure: KubeObject | None) -> Standing:
         if drill and not _is_finished(drill):
-            return None, "Drilling", f"{drill['metadata']['name']} has not finished"
-        if evidence := self._context.cache.evidence(target) if target else None:
+            return Standing(None, "Drilling", f"{drill['metadata']['name']} has not finished")
+        if target and (evidence := self._context.cache.evidence(target)):
+            passed = evidence.verdict == "pass"
+            if passed and failure and _finished_at(failure) > evidence.finished_at:
+                message = f"{failure['metadata']['name']} failed, but could not be kept as evidence"
+                return Standing(None, "NotRecorded", message)
             message = f"{evidence.name} dropped {evidence.dropped} of {evidence.requests} requests"
-            return evidence.verdict, REASONS[evidence.verdict], message
+            return Standing(passed, REASONS[evidence.verdict], message)
         verdict = drill["status"].get("verdict") if drill else None
-        if drill and verdict == "inconclusive":
-            return None, "Inconclusive", drill["status"].get("message", "")
-        if drill and verdict and target is None:
-            return verdict, REASONS[verdict], drill["status"].get("message", "")
-        return None, "NotDrilled", "not drilled as it now is"
+        if drill and verdict and (verdict == "inconclusive" or target is None):
+            return Standing(PASSED[verdict], REASONS[verdict], drill["status"].get("message", ""))
+        return Standing(None, "NotDrilled", "not drilled as it now is")

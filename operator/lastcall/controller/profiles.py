@@ -12,9 +12,9 @@ from lastcall.controller.permission import require_caps
 from lastcall.controller.profile_drills import ProfileDrills
 from lastcall.controller.schedule import Schedule
 from lastcall.controller.status import announce, as_json, condition, now, stamp
-from lastcall.controller.summary import compliance, summarize, worst_findings
+from lastcall.controller.summary import compliance, gaps_in, summarize, worst_findings
 from lastcall.controller.work import WorkQueue
-from lastcall.kube.cache import SPECS
+from lastcall.kube.cache import SPECS, key_of
 from lastcall.kube.client import ApiError
 from lastcall.kube.resources import PROFILES
 from lastcall.model.base import KubeObject
@@ -36,6 +36,14 @@ class Profiles:
 
     def touch(self, key: Key) -> None:
         self.queue.add_after(key, SETTLE_SECONDS)
+
+    def touch_within(self, namespace: str) -> None:
+        for profile in self._context.profiles.within(namespace):
+            self.touch(key_of(profile))
+
+    def touch_all(self) -> None:
+        for key in self._context.profiles.keys() | self._context.cluster_profiles.keys():
+            self.touch(key)
 
     async def _reconcile(self, key: Key) -> None:
         context = self._context
@@ -62,7 +70,7 @@ class Profiles:
         spec = SPECS[key.kind].model_validate(profile.get("spec", {}))
         selected = self._context.auditor.selected_by(key)
         status.summary, status.findings = summarize(selected), worst_findings(selected)
-        conditions = [compliance(status.summary, selected, self._context.cache.skipped_checks)]
+        conditions = [compliance(status.summary, gaps_in(selected, self._context.cache))]
         problems = [f"spec.rules: there is no rule {name}" for name in spec.rules if name not in RULES]
         if isinstance(spec, ProfileSpec) and isinstance(status, ProfileStatus):
             conditions += await self._drill(key, profile, spec.drill, status, problems)
@@ -79,10 +87,9 @@ class Profiles:
         """What goes wrong with drills is added to `problems`: the audit is reported all the same."""
         drills = ProfileDrills(self._context, profile, settings)
         try:
-            schedule = (
-                Schedule(settings.schedule, settings.time_zone) if settings and settings.schedule else None
-            )
+            schedule = None
             if settings:
+                schedule = Schedule(settings.schedule, settings.time_zone) if settings.schedule else None
                 require_caps(settings, self._context.installation)
             await drills.remove_spent()
             await drills.make_due(status, schedule, self._creating)
@@ -103,11 +110,8 @@ class Profiles:
     async def _announce_change(self, profile: KubeObject, old: Condition | None, new: Condition) -> None:
         if old and (old.status, old.reason) == (new.status, new.reason):
             return
-        if (
-            new.type == "Stalled"
-            or new.type == "Compliant"
-            or (new.type == "DrillPassed" and new.status != "Unknown")
-        ):
+        has_verdict = new.type == "DrillPassed" and new.status != "Unknown"
+        if new.type in ("Stalled", "Compliant") or has_verdict:
             warning = new.type == "Stalled" or new.status == "False"
             await announce(self._context.kube, profile, new.reason, new.message, warning=warning)
 

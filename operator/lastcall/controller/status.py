@@ -8,9 +8,10 @@ from lastcall.kube.cache import describe, key_of
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.resources import EVENTS
 from lastcall.model.base import KubeObject, Model
-from lastcall.model.custom_resource import Condition, Status
+from lastcall.model.custom_resource import Condition, ConditionStatus, Status
 
 MOST_CHARACTERS = 1000
+STATUSES: dict[bool | None, ConditionStatus] = {True: "True", False: "False", None: "Unknown"}
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +33,8 @@ def as_json(model: Model) -> KubeObject:
     return model.model_dump(mode="json", exclude_none=True)
 
 
-def condition(kind: str, holds: bool | None, reason: str, message: str = "") -> Condition:
-    if holds is None:
-        return Condition(type=kind, status="Unknown", reason=reason, message=shortened(message))
-    return Condition(
-        type=kind, status="True" if holds else "False", reason=reason, message=shortened(message)
-    )
+def condition(kind: str, holds: bool | None, reason: str, message: str) -> Condition:
+    return Condition(type=kind, status=STATUSES[holds], reason=reason, message=shortened(message))
 
 
 def stamp(status: Status, obj: KubeObject, conditions: Iterable[Condition]) -> None:

@@ -7,13 +7,15 @@ from collections.abc import Mapping
 from lastcall.audit.inventory import Key
 from lastcall.controller.auditor import Audited
 from lastcall.controller.status import condition, shortened
-from lastcall.kube.cache import describe
+from lastcall.kube.cache import SPECS, ClusterCache, describe
+from lastcall.kube.resources import WORKLOADS
 from lastcall.model.audit import SEVERITIES
 from lastcall.model.custom_resource import Condition
 from lastcall.model.profile import MOST_FINDINGS_IN_STATUS, BriefFinding, Summary
 from lastcall.report.words import count
 
 MOST_CHARACTERS = 400
+MOST_NAMED = 3
 
 
 def summarize(selected: Mapping[Key, Audited]) -> Summary:
@@ -49,10 +51,29 @@ def worst_findings(selected: Mapping[Key, Audited]) -> list[BriefFinding]:
     ]
 
 
-def compliance(summary: Summary, selected: Mapping[Key, Audited], skipped_checks: list[str]) -> Condition:
-    """True only if all that the profile selects was audited in full."""
+def gaps_in(selected: Mapping[Key, Audited], cache: ClusterCache) -> list[str]:
+    """What the audit of these workloads had to do without."""
+    gaps = []
+    if cache.unread:
+        kinds = sorted(cache.unread)
+        gaps.append(
+            f"Findings may be missing or mistaken, as {', '.join(kinds)} objects cannot be read: "
+            f"{shortened(cache.unread[kinds[0]], MOST_CHARACTERS)}"
+        )
     unaudited = sorted(key for key, result in selected.items() if result.audit is None)
-    gaps = [f"{describe(key)} could not be audited" for key in unaudited[:3]] + skipped_checks
+    gaps += [f"{describe(key)} could not be audited" for key in unaudited[:MOST_NAMED]]
+    namespaces = {key.namespace for key in selected}
+    left_out = sorted(key for key in cache.malformed if key.namespace in namespaces and is_neighbour(key))
+    return gaps + [f"{describe(key)} is malformed, and was left out" for key in left_out[:MOST_NAMED]]
+
+
+def is_neighbour(key: Key) -> bool:
+    """Whether it is of a kind that the audit of any workload beside it may read."""
+    return key.kind not in WORKLOADS and key.kind not in SPECS
+
+
+def compliance(summary: Summary, gaps: list[str]) -> Condition:
+    """True only if all that the profile selects was audited in full."""
     counts = (
         f"{count(summary.errors, 'error')} and {count(summary.warnings, 'warning')} "
         f"in {count(summary.workloads, 'workload')}"
@@ -62,6 +83,6 @@ def compliance(summary: Summary, selected: Mapping[Key, Audited], skipped_checks
         return condition("Compliant", False, "ErrorsFound", message)
     if gaps:
         return condition("Compliant", None, "Incomplete", message)
-    if not selected:
+    if not summary.workloads:
         return condition("Compliant", None, "NoWorkloads", "The profile selects no workload")
     return condition("Compliant", True, "NoErrors", message)

@@ -9,7 +9,8 @@ from lastcall.model.base import Model
 
 GROUP = "lastcall.dev"
 VERSION = "v1alpha1"
-API_VERSION = f"{GROUP}/{VERSION}"
+
+ConditionStatus = Literal["True", "False", "Unknown"]
 
 _LABEL_WORD = "[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?"
 LabelKey = Annotated[str, Field(max_length=317, pattern=f"^([-.a-z0-9]+/)?{_LABEL_WORD}$")]
@@ -64,7 +65,7 @@ class LabelSelector(Model):
 class Condition(Model):
     type: str
     """What the condition is about."""
-    status: Literal["True", "False", "Unknown"]
+    status: ConditionStatus
     """Whether it holds."""
     reason: str
     """Why, in one word for programs."""
