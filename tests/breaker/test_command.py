@@ -151,6 +151,12 @@ def test_wrong_usage_is_named(lastcall, args, message):
     assert message in done.stderr
 
 
+def test_a_report_never_replaces_the_profile(lastcall, tmp_path):
+    (tmp_path / "p.yaml").write_text("kept")
+    done = lastcall("breaker", *STOCK, "--profile", "p.yaml", "-o", "json=p.yaml", "--", "true", cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (2, "error: -o would overwrite p.yaml, which this run reads\n")
+
+
 def test_it_sends_nothing_to_a_program_that_already_has_the_port(lastcall):
     with scripted_server() as other:
         done = lastcall("breaker", *STOCK, "--port", other.server_address[1], "--", *QUIRKY)

@@ -10,7 +10,7 @@ import yaml
 
 from lastcall.cli.output import EXIT_CODES, Outputs
 from lastcall.model.errors import EnvironmentFailedError, InputError
-from lastcall.report import FORMATS
+from lastcall.report import FORMATS, renderer
 from lastcall.report.saved import load_result
 from lastcall.report.text.terminal import Terminal
 from tests.support.results import SAVED, audit_saying, large_audit, saved
@@ -85,9 +85,10 @@ def test_wrong_usage_is_named(lastcall, arguments, message):
     assert message in ran.stderr
 
 
-def test_a_report_never_replaces_its_result(lastcall, tmp_path):
+@pytest.mark.parametrize("name", ["html", "json"])
+def test_a_report_never_replaces_its_result(lastcall, tmp_path, name):
     (tmp_path / "r.json").write_bytes(CLEAN.read_bytes())
-    assert lastcall("report", "r.json", "-o", "html=./r.json", cwd=tmp_path).returncode == 2
+    assert lastcall("report", "r.json", "-o", f"{name}=./r.json", cwd=tmp_path).returncode == 2
     assert (tmp_path / "r.json").read_bytes() == CLEAN.read_bytes()
 
 
@@ -110,8 +111,9 @@ def test_a_result_reads_the_same_however_it_was_saved(load, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "neither a result"),
-        ("kind: Deployment", "neither a result"),
+        ("", "not a lastcall result"),
+        ("kind: Deployment", "not a lastcall result"),
+        ('{"version": "2.1.0", "runs": []}', "it is SARIF"),
         ("a: [", "not valid YAML"),
         (FAILED.read_text()[:300], "not valid JSON"),
         ('{"kind": "drill", "schemaVersion": 2}', "needs a newer lastcall"),
@@ -123,6 +125,12 @@ def test_a_result_reads_the_same_however_it_was_saved(load, content):
 def test_what_is_no_result_is_refused(load, content, message):
     with pytest.raises(InputError, match=message):
         load(content)
+
+
+@pytest.mark.parametrize("name", [name for name in FORMATS if name != "json"])
+def test_a_report_in_another_format_is_refused_with_what_is_wanted(load, name):
+    with pytest.raises(InputError, match=r"is not a lastcall result.* saved with -o json$"):
+        load(renderer(name).render(saved("audit")))
 
 
 @pytest.mark.parametrize(

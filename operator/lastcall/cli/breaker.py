@@ -64,6 +64,7 @@ def command(
     from lastcall.cli.interrupt import run_interruptible
 
     outputs = Outputs(output)
+    outputs.spare(profile)
     policy = _policy(profile) if profile else None
     options = BreakerOptions(
         command=service,

@@ -1,6 +1,5 @@
 """`lastcall report`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -47,14 +46,15 @@ def command(
     elif namespace or context or kubeconfig:
         raise InputError("to read a ResilienceDrill from the cluster, add --cluster")
     else:
-        results = [_from_file(name, outputs) for name in names]
+        outputs.spare(*names)
+        results = _from_files(names)
     try:
         _show(results, outputs)
     except OverflowError:
         raise InputError("the result holds a time or a number that is out of range") from None
 
 
-def _show(results: "list[Result]", outputs: Outputs) -> None:
+def _show(results: list["Result"], outputs: Outputs) -> None:
     if len(results) == 1:
         outputs.finish(results[0])
     before, after = results
@@ -67,13 +67,10 @@ def _show(results: "list[Result]", outputs: Outputs) -> None:
     raise typer.Exit(exit_code(after))
 
 
-def _from_file(name: str, outputs: Outputs) -> "Result":
+def _from_files(names: list[str]) -> list["Result"]:
     from lastcall.report.saved import load_result
 
-    result = load_result(name)
-    if outputs.files.get(Path(name).resolve(), "json") != "json":
-        raise InputError(f"-o would overwrite the result in {name}")
-    return result
+    return [load_result(name) for name in names]
 
 
 def _from_cluster(

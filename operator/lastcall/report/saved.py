@@ -15,10 +15,10 @@ MAX_ERROR_CHARACTERS = 400
 
 def load_result(name: str) -> Result:
     try:
-        document = _parse(read_source(name))
+        source = read_source(name)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
-    return read_result(document, name)
+    return read_result(_parse(source), name)
 
 
 def _parse(source: Source) -> object:
@@ -26,13 +26,14 @@ def _parse(source: Source) -> object:
         try:
             return orjson.loads(source.text)
         except orjson.JSONDecodeError as error:
-            raise InputError(f"not valid JSON: {error}") from error
+            raise _no_result(source.name, f"it is not valid JSON: {error}") from error
     objects: list[object] = []
     for document in source.documents():
         try:
             objects += [located.obj for located in document.objects()]
         except UnreadableError as error:
-            raise InputError(f"line {document.first_line + error.line}: not valid YAML: {error}") from error
+            line = document.first_line + error.line
+            raise _no_result(source.name, f"line {line} is not valid YAML: {error}") from error
     return {"kind": "List", "items": objects} if objects else None
 
 
@@ -46,8 +47,10 @@ def read_result(document: object, source: str) -> Result:
             raise EnvironmentFailedError(f"{source}: the drill has not finished")
         case {"kind": "List", "items": [only]}:
             return read_result(only, source)
-        case {"kind": "List", "items": list(items)}:
-            raise InputError(f"{source} holds {len(items)} objects: give one ResilienceDrill")
+        case {"kind": "List", "items": [{"kind": "ResilienceDrill"}, *others]}:
+            raise InputError(f"{source} holds {len(others) + 1} objects: give one ResilienceDrill")
+        case {"version": _, "runs": _}:
+            raise _no_result(source, "it is SARIF")
         case {"kind": str(kind), "schemaVersion": version}:
             if version != SCHEMA_VERSION or kind not in RESULT_TYPES:
                 raise InputError(
@@ -58,4 +61,9 @@ def read_result(document: object, source: str) -> Result:
                 return RESULT_TYPES[kind].model_validate(document, extra="ignore")
             except ValidationError as error:
                 raise InputError(f"{source}: {describe_invalid(error)[:MAX_ERROR_CHARACTERS]}") from error
-    raise InputError(f"{source} is neither a result saved with -o json nor a ResilienceDrill")
+    raise _no_result(source)
+
+
+def _no_result(source: str, why: str = "") -> InputError:
+    aside = f" ({why})" if why else ""
+    return InputError(f"{source} is not a lastcall result{aside}. Give a file that was saved with -o json")
