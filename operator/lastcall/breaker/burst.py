@@ -15,9 +15,11 @@ async def send_burst(
 ) -> Burst:
     """`trial` is the newest request, already open and held. It counts as one of the burst."""
     rig.dependency.answer = None
-    first = len(rig.calls) - (len(rig.recording.exchanges[-1].calls) if trial else 0)
-    passed, sent = 1 if trial else 0, rig.now()
+    first = len(rig.calls)
+    if trial:
+        first -= len(rig.recording.exchanges[-1].calls)
     tasks = [trial] if trial else []
+    passed, sent = len(tasks), rig.now()
     tasks += [rig.start(step)[1] for _ in range(size - len(tasks))]
 
     def timed_out() -> bool:
@@ -25,6 +27,7 @@ async def send_burst(
         return any(call.outcome for call in rig.calls[first:]) or (trial is not None and trial.done())
 
     def accounted() -> bool:
+        """Whether each request has called or ended. It is not asked after a timeout, so `passed` stands."""
         nonlocal passed
         # A request may make several calls side by side: count one kind.
         passed = max(Counter(call.target for call in rig.calls[first:]).values(), default=0)

@@ -3,18 +3,16 @@
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 from lastcall.breaker.demands import USUAL_ATTEMPTS, USUAL_HALF_OPEN_CALLS, USUAL_TIMEOUT_SECONDS, tolerance
 from lastcall.breaker.recording import Recording
-from lastcall.model.breaker import Check, Measurements, Range
+from lastcall.model.breaker import Check, CheckStatus, Measurements, Range
 from lastcall.model.policy import Bound, BreakerPolicy
 
 SLOW_REJECTION_SECONDS = 0.25
 NOT_SHOWN = "the run could not show it"
 
-Status = Literal["pass", "fail", "unknown", "not-applicable"]
-_STATUSES: dict[bool | None, Status] = {True: "pass", False: "fail", None: "unknown"}
+_STATUSES: dict[bool | None, CheckStatus] = {True: "pass", False: "fail", None: "unknown"}
 
 
 @dataclass(frozen=True)
@@ -77,11 +75,9 @@ def _number(figure: Range | None, noun: str) -> str:
     nouns = noun if (figure.high or figure.low) == 1 else f"{noun}s"
     if figure.high is None:
         return f"at least {figure.low:g} {nouns}"
-    return (
-        f"{figure.low:g} {nouns}"
-        if figure.low == figure.high
-        else f"{figure.low:g} to {figure.high:g} {nouns}"
-    )
+    if figure.low == figure.high:
+        return f"{figure.low:g} {nouns}"
+    return f"{figure.low:g} to {figure.high:g} {nouns}"
 
 
 def _limits(bound: Bound | None, unit: str = "") -> str:
@@ -98,9 +94,9 @@ def _setting(bound: Bound | None, words: str) -> str:
 
 
 def survives(evidence: Evidence) -> Check:
-    crash, stopped = evidence.recording.crash, evidence.recording.stopped
-    holds = False if crash else None if stopped else True
-    measured = crash or ("" if stopped else "kept running")
+    holds, measured = (None, "") if evidence.recording.stopped else (True, "kept running")
+    if crash := evidence.recording.crash:
+        holds, measured = False, crash
     fix = "Handle every way in which the call can fail."
     return _check("survives", holds, True, measured, "outlives the outage", fix)
 
@@ -190,11 +186,9 @@ def _opens_on(failures: str, opens: bool | None, seen: Measurements) -> Check:
 def attempts(evidence: Evidence) -> Check:
     figure, given = evidence.seen.attempts, evidence.policy.attempts
     bound = _or_usual(given, USUAL_ATTEMPTS)
-    measured = figure and f"{_number(figure, 'call')} per request"
+    measured = f"{_number(figure, 'call')} per request" if figure else ""
     fix = f"Change {_setting(given, 'the number of tries')}: each one multiplies the load of an outage."
-    return _check(
-        "attempts", within(figure, bound), bool(_limits(given)), measured or "", _limits(bound), fix
-    )
+    return _check("attempts", within(figure, bound), bool(_limits(given)), measured, _limits(bound), fix)
 
 
 def backoff(evidence: Evidence) -> Check:
@@ -235,6 +229,18 @@ def connection_reuse(evidence: Evidence) -> Check:
 
 
 CHECKS: tuple[Callable[[Evidence], Check], ...] = (
-    *(breaker_opens, failure_threshold, fails_fast, open_seconds, half_open_calls, recovers),
-    *(opens_on_refusals, opens_on_timeouts, attempts, backoff, jitter, timeout, connection_reuse, survives),
+    breaker_opens,
+    failure_threshold,
+    fails_fast,
+    open_seconds,
+    half_open_calls,
+    recovers,
+    opens_on_refusals,
+    opens_on_timeouts,
+    attempts,
+    backoff,
+    jitter,
+    timeout,
+    connection_reuse,
+    survives,
 )

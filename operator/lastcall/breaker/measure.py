@@ -81,9 +81,10 @@ def _failures_to_open(recording: Recording, counts: str | None) -> Range | None:
         return Range(low=requests + len(surge))
     if surge:
         return Range(low=requests, high=calls + sum(len(exchange.calls) for exchange in surge))
-    return Range(
-        low=calls if counts == "calls" else requests, high=requests if counts == "requests" else calls
-    )
+    if counts is None:
+        return Range(low=requests, high=calls)
+    exact = calls if counts == "calls" else requests
+    return Range(low=exact, high=exact)
 
 
 def _turned_away(recording: Recording) -> list[Exchange]:

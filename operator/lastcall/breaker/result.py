@@ -15,9 +15,8 @@ def build_result(
     recording: Recording, policy: BreakerPolicy, command: str, started_at: datetime
 ) -> BreakerResult:
     evidence = Evidence(measure(recording), policy, recording)
-    checks = (
-        [check(evidence) for check in CHECKS] if recording.of("outage") and not recording.stray_calls else []
-    )
+    can_be_judged = recording.of("outage") and not recording.stray_calls
+    checks = [check(evidence) for check in CHECKS] if can_be_judged else []
     verdict, reasons = judge(checks, recording.stopped)
     bucket_seconds, buckets = timeline.buckets(recording)
     return BreakerResult(

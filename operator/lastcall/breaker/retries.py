@@ -47,9 +47,8 @@ def measure_retries(recording: Recording) -> Retries:
     backoff = backoff_shape(ample, jitter)
     counted = attempts.high is not None or bool(recording.of("sample"))
     known = (attempts.low < 2 or jitter is not None) and (attempts.low < 3 or backoff is not None)
-    return Retries(
-        attempts, [statistics.median(delays) for delays in series], backoff, jitter, counted and known
-    )
+    medians = [statistics.median(delays) for delays in series]
+    return Retries(attempts, medians, backoff, jitter, settled=counted and known)
 
 
 def _attempts(recording: Recording, target: str) -> Range:

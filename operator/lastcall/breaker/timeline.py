@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import TypeVar
 
 from lastcall.breaker.recording import Recording
@@ -53,8 +55,6 @@ def _breaker_states(recording: Recording) -> Iterator[tuple[float, BreakerState]
 
 
 def _spans(changes: list[tuple[float, State]], end: float) -> list[tuple[float, float, State]]:
-    starts = [change for n, change in enumerate(changes) if n == 0 or changes[n - 1][1] != change[1]]
-    ends = [*(moment for moment, _ in starts[1:]), end]
-    return [
-        (round(start, 3), round(until, 3), state) for (start, state), until in zip(starts, ends, strict=False)
-    ]
+    starts = [(round(next(run)[0], 3), state) for state, run in groupby(changes, key=itemgetter(1))]
+    ends = [*(start for start, _ in starts[1:]), round(end, 3)]
+    return [(start, until, state) for (start, state), until in zip(starts, ends, strict=False)]

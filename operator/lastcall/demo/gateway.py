@@ -17,10 +17,10 @@ log = logging.getLogger("demo")
 
 IDEMPOTENT_METHODS = ["GET", "HEAD", "OPTIONS", "PUT", "DELETE"]
 MAX_RETRY_DELAY_SECONDS = 10
-NOT_FORWARDED = {
-    *(b"connection", b"keep-alive", b"proxy-connection", b"proxy-authorization", b"te", b"trailer"),
-    *(b"transfer-encoding", b"upgrade", b"expect", b"host", b"content-length", b"date", b"server"),
-}
+HOP_BY_HOP = {b"connection", b"keep-alive", b"te", b"trailer", b"transfer-encoding", b"upgrade"}
+FOR_THE_PROXY = {b"proxy-connection", b"proxy-authorization", b"expect"}
+SET_ANEW = {b"host", b"content-length", b"date", b"server"}
+NOT_FORWARDED = HOP_BY_HOP | FOR_THE_PROXY | SET_ANEW
 
 
 class Gateway:

@@ -10,6 +10,7 @@ from lastcall.model.base import Model, Verdict
 DependencyState = Literal["healthy", "failing", "refusing", "hanging", "flaky"]
 BreakerState = Literal["closed", "open", "half-open", "unknown"]
 Backoff = Literal["fixed", "growing", "linear", "exponential"]
+CheckStatus = Literal["pass", "fail", "unknown", "not-applicable"]
 
 
 class Range(Model):
@@ -49,7 +50,7 @@ class Measurements(Model):
 
 class Check(Model):
     name: str
-    status: Literal["pass", "fail", "unknown", "not-applicable"]
+    status: CheckStatus
     required: bool
     """Whether it decides the verdict. One that fails and is not required is a warning."""
     measured: str

@@ -57,9 +57,8 @@ def render(result: "Result") -> str:
 def _rule(issue: Issue) -> dict[str, Any]:
     name = printable(issue.rule)
     known = EXPLAINED.get(issue.rule)
-    summary, explanation = (
-        (known.summary, known.explanation) if known else (name, printable(issue.fix) or name)
-    )
+    summary = known.summary if known else name
+    explanation = known.explanation if known else printable(issue.fix) or name
     return {
         "id": name,
         "shortDescription": {"text": summary},

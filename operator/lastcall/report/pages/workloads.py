@@ -9,8 +9,6 @@ from lastcall.report.pages import fill
 from lastcall.report.views.audit import RANKS, summary
 from lastcall.report.words import printable, printable_lines
 
-STATES = ("failing", "at-risk", "clear")
-
 
 class _Texts(dict[str | None, int]):
     """Gives each distinct text a number: a large audit repeats few of them many times."""
@@ -34,12 +32,9 @@ def audit_page(result: AuditResult) -> str:
     workloads = {_key(workload): workload for workload in result.workloads}
     for key in findings.keys() - workloads.keys():
         workloads[key] = AuditedWorkload(namespace=key[0], name=key[1], kind=key[2])
-    weights = {key: _weight(workload, findings[key]) for key, workload in workloads.items()}
-    rows = [
-        _row(workloads[key], findings[key], texts) | {"state": STATES[weights[key][0]], "asides": asides[key]}
-        for key in sorted(workloads, key=lambda key: (weights[key], key))
-    ]
-    view = summary(result, [])
+    worst_first = sorted(workloads, key=lambda key: (_weight(workloads[key], findings[key]), key))
+    rows = [_row(workloads[key], findings[key], texts) | {"asides": asides[key]} for key in worst_first]
+    view = summary(result)
     return fill(
         "audit",
         title=view.title,
@@ -54,12 +49,21 @@ def _key(workload: WorkloadRef) -> tuple[str, str, str]:
     return workload.namespace, workload.name, workload.kind
 
 
-def _weight(workload: AuditedWorkload, findings: list[Finding]) -> tuple[int, bool, int, int]:
-    """Worst first, and the index of the state before all else. A measured drop outweighs any finding."""
+def _weight(workload: AuditedWorkload, findings: list[Finding]) -> tuple[bool, int, int]:
+    """The worst is the least. A measured drop outweighs any finding."""
     severities = [finding.severity for finding in findings]
-    errors, warnings = severities.count("error"), severities.count("warning")
-    measured = workload.last_drill is not None and workload.last_drill.verdict == "fail"
-    return 0 if errors or measured else 1 if warnings else 2, not measured, -errors, -warnings
+    return not _failed_its_drill(workload), -severities.count("error"), -severities.count("warning")
+
+
+def _state(workload: AuditedWorkload, findings: list[Finding]) -> str:
+    severities = {finding.severity for finding in findings}
+    if "error" in severities or _failed_its_drill(workload):
+        return "failing"
+    return "at-risk" if "warning" in severities else "clear"
+
+
+def _failed_its_drill(workload: AuditedWorkload) -> bool:
+    return workload.last_drill is not None and workload.last_drill.verdict == "fail"
 
 
 def _row(workload: AuditedWorkload, findings: list[Finding], texts: _Texts) -> dict[str, Any]:
@@ -75,6 +79,7 @@ def _row(workload: AuditedWorkload, findings: list[Finding], texts: _Texts) -> d
             for name, value in drill.model_dump(mode="json").items()
         },
         "findings": [_finding(finding, texts) for finding in findings],
+        "state": _state(workload, findings),
     }
 
 

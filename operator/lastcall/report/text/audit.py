@@ -94,7 +94,8 @@ def _wrapped(label: str, text: str, margin: str, width: int) -> str:
 def _finding(group: list[Finding], terminal: Terminal) -> Iterator[str]:
     first = group[0]
     margin = " " * max(len(str(first.line or "")), 2)
-    yield _heading(first, _subject(first) + (f", and {len(group) - 1:,} more" if group[1:] else ""), terminal)
+    more = f", and {len(group) - 1:,} more" if len(group) > 1 else ""
+    yield _heading(first, _subject(first) + more, terminal)
     yield f"{margin}{terminal.paint('-->', 'blue')} {printable(_where(first))}"
     if first.source:
         bar, text = terminal.paint("|", "blue"), printable(first.source.expandtabs(2))
@@ -103,7 +104,7 @@ def _finding(group: list[Finding], terminal: Terminal) -> Iterator[str]:
         yield f"{terminal.paint(str(first.line).rjust(len(margin)), 'blue')} {bar} {text}"
         yield f"{margin} {bar} {terminal.paint(marks, _STYLES[first.severity])}"
     yield _wrapped("why", first.message, margin, terminal.width)
-    yield _wrapped("fix", first.fix + " [*]" * first.fixable, margin, terminal.width)
+    yield _wrapped("fix", f"{first.fix} [*]" if first.fixable else first.fix, margin, terminal.width)
     if first.owner:
         yield f"{margin} = owner: {printable(first.owner)}; change it there, or the fix will be undone"
     if first.command:
@@ -117,10 +118,10 @@ def _finding(group: list[Finding], terminal: Terminal) -> Iterator[str]:
 
 
 def _advice(group: list[Finding], terminal: Terminal) -> Iterator[str]:
-    first = group[0]
-    yield _heading(first, count(len(group), "place") if group[1:] else _subject(first), terminal)
+    first, several = group[0], len(group) > 1
+    yield _heading(first, count(len(group), "place") if several else _subject(first), terminal)
     for finding in group:
-        subject = f"  {_subject(finding)}" if group[1:] else ""
+        subject = f"  {_subject(finding)}" if several else ""
         yield f"  {terminal.paint('-->', 'blue')} {printable(_where(finding) + subject)}"
     yield _wrapped("why", first.message, "  ", terminal.width)
     yield _wrapped("fix", first.fix, "  ", terminal.width)

@@ -91,5 +91,5 @@ def _wrap(text: str, terminal: Terminal, lead: str = "  ", lead_style: str = "")
     wrapped = textwrap.wrap(
         printable(text), max(terminal.width - len(lead), 20), break_long_words=False, break_on_hyphens=False
     )
-    leads = [terminal.paint(lead, lead_style)] + [" " * len(lead)] * len(wrapped)
-    return [start + line for start, line in zip(leads, wrapped, strict=False)]
+    painted, indent = terminal.paint(lead, lead_style), " " * len(lead)
+    return [(indent if number else painted) + line for number, line in enumerate(wrapped)]

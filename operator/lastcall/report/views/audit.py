@@ -1,6 +1,7 @@
 """An audit."""
 
 from collections import Counter
+from dataclasses import replace
 
 from lastcall.model.audit import SEVERITIES, AuditResult, Finding, InputProblem
 from lastcall.report.view import Issue, View
@@ -13,16 +14,12 @@ STDIN = ("-", "<stdin>")
 def view(result: AuditResult) -> View:
     findings = sorted(result.findings, key=lambda finding: RANKS[finding.severity])
     failing = -1 if result.fail_on == "never" else RANKS[result.fail_on]
-    return summary(
-        result,
-        [
-            *map(_problem, result.problems),
-            *(_issue(finding, RANKS[finding.severity] <= failing) for finding in findings),
-        ],
-    )
+    issues = [_issue(finding, RANKS[finding.severity] <= failing) for finding in findings]
+    return replace(summary(result), issues=[*map(_problem, result.problems), *issues])
 
 
-def summary(result: AuditResult, issues: list[Issue]) -> View:
+def summary(result: AuditResult) -> View:
+    """The view without its issues."""
     found = Counter(finding.severity for finding in result.findings)
     counted = f"{count(found['error'], 'error')} and {count(found['warning'], 'warning')}"
     subjects = [str(workload) for workload in result.workloads]
@@ -39,7 +36,6 @@ def summary(result: AuditResult, issues: list[Issue]) -> View:
         headline=f"{counted} in {count(len(result.workloads), 'workload')}",
         subjects=subjects,
         reasons=["Some input could not be audited."] if result.problems else [],
-        issues=issues,
         facts={label: count(number, noun) for label, (number, noun) in left_out.items() if number},
         notes=[f"Not checked: {check}" for check in result.skipped_checks],
     )

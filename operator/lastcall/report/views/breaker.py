@@ -22,9 +22,8 @@ TONES: dict[DependencyState | BreakerState, Tone] = {
 
 
 def view(result: BreakerResult) -> View:
-    failed = sorted(
-        (check for check in result.checks if check.status == "fail"), key=lambda c: not c.required
-    )
+    failed = [check for check in result.checks if check.status == "fail"]
+    failed.sort(key=lambda check: not check.required)
     shown_as_issues = {f"{check.name}: {check.measured}" for check in failed}
     load = f"{count(result.requests, 'request')} and {count(result.calls, 'call')} to the dependency"
     return View(
@@ -49,13 +48,13 @@ def _status(check: Check) -> Status:
 
 
 def _headline(checks: list[Check]) -> str:
+    if not checks:
+        return "Nothing was measured"
     found = Counter(map(_status, checks))
     applicable = len(checks) - found["not-applicable"]
     words: dict[Status, str] = {"fail": "failed", "warning": "warned", "unknown": "unknown"}
     rest = "".join(f", {found[status]} {word}" for status, word in words.items() if found[status])
-    return (
-        f"{found['pass']} of {count(applicable, 'check')} passed{rest}" if checks else "Nothing was measured"
-    )
+    return f"{found['pass']} of {count(applicable, 'check')} passed{rest}"
 
 
 def _issue(check: Check, result: BreakerResult) -> Issue:
@@ -67,15 +66,12 @@ def _issue(check: Check, result: BreakerResult) -> Issue:
 def _timeline(result: BreakerResult) -> Timeline:
     line, buckets = Timeline.over(result.duration, result.bucket_seconds), result.buckets
     failed = line.sums((bucket.start, bucket.failed) for bucket in buckets)
+    requests = line.sums((bucket.start, bucket.requests) for bucket in buckets)
+    calls = line.sums((bucket.start, bucket.calls) for bucket in buckets)
     line.charts = [
-        Chart(
-            "requests",
-            "rate",
-            {"": line.sums((b.start, b.requests) for b in buckets)},
-            f"{result.requests:,}",
-        ),
+        Chart("requests", "rate", {"": requests}, f"{result.requests:,}"),
         Chart("failed", "drops", {"error or no reply": failed} if any(failed) else {}, f"{sum(failed):,.0f}"),
-        Chart("calls", "rate", {"": line.sums((b.start, b.calls) for b in buckets)}, f"{result.calls:,}"),
+        Chart("calls", "rate", {"": calls}, f"{result.calls:,}"),
     ]
     for name, states in (("dependency", result.dependency_states), ("breaker", result.breaker_states)):
         if spans := [Span(span.state, TONES[span.state], span.start, span.end) for span in states]:

@@ -1,7 +1,5 @@
 """A drill."""
 
-from dataclasses import replace
-
 from lastcall.model.drill import Cause, DrillResult
 from lastcall.report.view import Issue, View
 from lastcall.report.views import traffic
@@ -14,13 +12,16 @@ def view(result: DrillResult) -> View:
     blamed = frozenset(pod for cause in result.causes for pod in cause.pods)
     timeline.tracks = pod_tracks(result.pods, timeline.duration, blamed)
     timeline.marks = [(time, result.disruption) for time in result.disrupted_at]
-    drill = View(
+    title = f"Local drill of {result.target.name}" if result.stage == "local" else f"Drill of {result.target}"
+    headline = traffic.headline(result)
+    if result.routing_lag_seconds is not None:
+        title = "Calibration of the routing lag"
+        headline = f"Allow {result.routing_lag_seconds} s for routing to let go of a pod"
+    return View(
         kind="drill",
-        title=f"Local drill of {result.target.name}"
-        if result.stage == "local"
-        else f"Drill of {result.target}",
+        title=title,
         verdict=result.verdict,
-        headline=traffic.headline(result),
+        headline=headline,
         subjects=[str(result.target)],
         reasons=[*result.reasons, *_reach(result)],
         issues=[_issue(cause, result) for cause in result.causes],
@@ -28,10 +29,6 @@ def view(result: DrillResult) -> View:
         notes=[*(f"Not tested: {route}" for route in result.untested_routes), *result.notes],
         timeline=timeline if result.requests else None,
     )
-    if result.routing_lag_seconds is None:
-        return drill
-    headline = f"Allow {result.routing_lag_seconds} s for routing to let go of a pod"
-    return replace(drill, title="Calibration of the routing lag", headline=headline)
 
 
 def _issue(cause: Cause, result: DrillResult) -> Issue:
