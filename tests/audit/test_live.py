@@ -21,7 +21,8 @@ def cluster(*found):
 
 
 def findings(*found, key=WEB):
-    return {finding.rule: finding for finding in audit_workload(cluster(*found), key).findings}
+    inventory = cluster(*found)
+    return {finding.rule: finding for finding in audit_workload(inventory, inventory.entry(key)).findings}
 
 
 def pod(workload, sidecars=(), **changes):
@@ -104,17 +105,19 @@ def test_a_rollouts_patch_keeps_its_containers():
 
 def test_an_absence_is_no_finding_where_the_kind_could_not_be_read():
     inventory = cluster(*objects(budget=None))
-    assert [finding.rule for finding in audit_workload(inventory, WEB).findings] == ["pdb-missing"]
+    assert [finding.rule for finding in audit_workload(inventory, inventory.entry(WEB)).findings] == [
+        "pdb-missing"
+    ]
 
     inventory.unread.add("PodDisruptionBudget")
 
-    assert audit_workload(inventory, WEB).findings == []
+    assert audit_workload(inventory, inventory.entry(WEB)).findings == []
 
 
 def test_a_change_touches_only_the_workloads_that_looked_for_it():
     workload, service, budget = objects()
     inventory = cluster(workload, service)
-    audit_workload(inventory, WEB)
+    audit_workload(inventory, inventory.entry(WEB))
 
     assert inventory.put(neighbour("ConfigMap", data={"a": "b"})) == set()
     assert inventory.put(service | {"status": {"loadBalancer": {}}}) == set()

@@ -164,8 +164,8 @@ def audit(files, profile=None, version=None, evidence=None):
 
 
 def fixes(data, profile=None, version=None):
-    sources, policy = _sources(data), Policy.model_validate(profile or {})
-    return fix(sources, load(sources, None, version), lambda _: [policy], None)
+    policy = Policy.model_validate(profile or {})
+    return fix(load(_sources(data), None, version), lambda _: [policy])
 
 
 def fixed(data, profile=None, version=None):

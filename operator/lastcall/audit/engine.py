@@ -27,6 +27,7 @@ from lastcall.model.audit import (
 from lastcall.model.base import Verdict, WorkloadRef
 from lastcall.model.policy import Policy
 
+DEFAULT_POLICY = Policy()
 EXEMPT_FROM_ALL = "lastcall.dev/exempt"
 EXEMPT_FROM_RULE = "exempt.lastcall.dev/"
 _NO_REASON = ("", "true", "false", "yes", "no")
@@ -41,28 +42,26 @@ class WorkloadAudit:
 
 
 def audit_workload(
-    inventory: Inventory,
-    subject: Key | Entry,
-    policy: Policy | None = None,
-    evidence: DrillEvidence | None = None,
+    inventory: Inventory, entry: Entry, policy: Policy = DEFAULT_POLICY, evidence: DrillEvidence | None = None
 ) -> WorkloadAudit:
-    workload = Workload(inventory, subject, policy, evidence)
-    key = workload.entry.key
+    workload = Workload(inventory, entry, policy, evidence)
+    key = entry.key
     ref = _ref(key)
     result = WorkloadAudit(
         AuditedWorkload(**key._asdict(), budget=time_budget(workload), last_drill=evidence)
     )
     for rule, reports in run_rules(workload):
         problems = [report for report in reports if isinstance(report, Problem)]
-        if not (reason := exemption(workload, rule)):
-            result.findings += (_finding(workload, ref, rule, problem) for problem in problems)
-            doubts = (report.message for report in reports if isinstance(report, Doubt))
-            result.unknowns += (Unknown(workload=ref, rule=rule.name, message=doubt) for doubt in doubts)
-        elif problems:
-            result.exemptions.append(Exemption(workload=ref, rule=rule.name, reason=reason))
+        if reason := exemption(workload, rule):
+            if problems:
+                result.exemptions.append(Exemption(workload=ref, rule=rule.name, reason=reason))
+            continue
+        result.findings += (_finding(workload, ref, rule, problem) for problem in problems)
+        doubts = (report.message for report in reports if isinstance(report, Doubt))
+        result.unknowns += (Unknown(workload=ref, rule=rule.name, message=doubt) for doubt in doubts)
     result.findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     # Only objects that came from no file can change afterwards.
-    if workload.entry.origin is None:
+    if entry.origin is None:
         inventory.record_reads(key, workload.view.tokens)
     return result
 

@@ -19,7 +19,8 @@ def outlier_detection(settings: KubeObject, place: Place, errors_field: str) -> 
         _GATEWAY: settings.get(_GATEWAY, 0),
         _LOCAL: settings.get(_LOCAL, 5) if split else 0,
     }
-    name = min(filter(counts.__getitem__, counts), key=counts.__getitem__, default=None)
+    # The lowest count is reached first, and 0 turns one off.
+    name = min((name for name in counts if counts[name]), key=lambda name: counts[name], default=None)
     ejection = "baseEjectionTime"
     breaker = Breaker(
         place,

@@ -1,6 +1,7 @@
 """Paths into objects, and the values that they hold."""
 
 import re
+from math import ceil, floor
 from typing import Any
 
 Path = tuple[str | int, ...]
@@ -22,11 +23,13 @@ def dig(value: Any, *path: str | int) -> Any:
 
 
 def dotted(path: Path) -> str:
-    steps = (
-        f"[{step}]" if isinstance(step, int) else f'["{step}"]' if "." in step else f".{step}"
-        for step in path
-    )
-    return "".join(steps).removeprefix(".")
+    return "".join(map(_step_text, path)).removeprefix(".")
+
+
+def _step_text(step: str | int) -> str:
+    if isinstance(step, int):
+        return f"[{step}]"
+    return f'["{step}"]' if "." in step else f".{step}"
 
 
 def number(value: object) -> float | None:
@@ -44,9 +47,14 @@ def duration(value: object, bare_unit: float = 1) -> float | None:
     return sum(float(amount) * _SECONDS_PER_UNIT[unit] for amount, unit in _PART.findall(text))
 
 
+def milliseconds(value: object) -> float | None:
+    """Seconds from a duration in which a bare number counts milliseconds."""
+    return duration(value, 0.001)
+
+
 def scaled(value: int | str, total: int, *, round_up: bool) -> int:
     """A count, or a percentage of `total` rounded as the controllers do."""
     if isinstance(value, int):
         return value
-    share = int(value.removesuffix("%")) * total
-    return -(-share // 100) if round_up else share // 100
+    share = int(value.removesuffix("%")) * total / 100
+    return ceil(share) if round_up else floor(share)

@@ -47,7 +47,6 @@ class Timeout:
     source: str
     limit: Setting | None
     """None: this route has no timeout."""
-    layer: Layer = "edge"
 
 
 Guard = Breaker | Retry | Timeout | Doubt
@@ -55,9 +54,11 @@ Guard = Breaker | Retry | Timeout | Doubt
 
 def repeats_writes(on_reply: bool, methods: list[str | None]) -> Literal["no", "maybe", "surely"]:
     """`methods` holds what each of a route's matches takes; None takes any."""
-    if on_reply and any(method and ("POST" in method or "PATCH" in method) for method in methods):
+    if not on_reply:
+        return "no"
+    if any(method and ("POST" in method or "PATCH" in method) for method in methods):
         return "surely"
-    return "maybe" if on_reply and (None in methods or not methods) else "no"
+    return "maybe" if None in methods or not methods else "no"
 
 
 def timed(name: str, value: object, place: Place) -> Setting | None:

@@ -14,6 +14,7 @@ __all__ = ["Entry", "Inventory", "Key", "Origin", "View"]
 
 # What an entry is filed under: its key, what it points at, what it selects or the labels of its pods.
 Token = tuple[Any, ...]
+_ROLES = ("labelled", "selects")
 
 
 class Origin(Protocol):
@@ -73,9 +74,11 @@ class Inventory:
         # Hashes of tokens take less memory, and a collision costs only a needless audit.
         self._readers: dict[int, set[Key]] = {}
         self._read_by: dict[Key, tuple[int, ...]] = {}
+        # Workloads whose next audit replaces the reads on record.
         self._outdated: set[Key] = set()
         # For names that files define more than once: the last definition under each folder.
         self._twins: dict[tuple[Key, str], Entry] = {}
+        # The keys under each token, without twins. A cache.
         self._distinct: dict[Token, list[Key]] = {}
 
     def put(self, obj: KubeObject, origin: Origin | None = None) -> set[Key]:
@@ -94,9 +97,11 @@ class Inventory:
             self._filed.setdefault(token, {})[entry] = None
         self._keys.setdefault(key.kind, {})[key] = None
         self._distinct.clear()
-        if len(copies := self._filed[key]) > 1:
-            for copy in copies if len(copies) == 2 else [entry]:
-                self._twins.update(((key, path), copy) for path in _paths(copy))
+        copies = self._filed[key]
+        if len(copies) > 1:
+            # The first definition becomes a twin only when the second arrives.
+            for twin in copies if len(copies) == 2 else [entry]:
+                self._twins.update(((key, path), twin) for path in _paths(twin))
         return touched | self._touched_by(entry)
 
     def remove(self, key: Key) -> set[Key]:
@@ -139,8 +144,11 @@ class Inventory:
             self._distinct[token] = list(dict.fromkeys(entry.key for entry in filed))
         for key in self._distinct[token]:
             entry = self._nearest(key, subject)
+            # What lies nearer to a twin of the subject belongs to that twin.
             rival = self._nearest(subject.key, entry)
-            if entry in filed and (rival is subject or _shared(entry, rival) <= _shared(entry, subject)):
+            if entry in filed and (
+                rival is subject or _closeness(entry, rival) <= _closeness(entry, subject)
+            ):
                 yield entry
 
     def _nearest(self, key: Key, to: Entry) -> Entry:
@@ -190,9 +198,6 @@ class Inventory:
             touched.update(*(self._readers.get(hash(token), ()) for token in entry.tokens))
             self._outdated |= touched
         return touched
-
-
-_ROLES = ("labelled", "selects")
 
 
 class View:
@@ -246,8 +251,9 @@ def _paths(entry: Entry) -> Iterator[str]:
     path = entry.origin.file if entry.origin else ""
     yield path
     while path:
-        yield (path := path.rpartition("/")[0])
+        path = path.rpartition("/")[0]
+        yield path
 
 
-def _shared(one: Entry, other: Entry) -> int:
+def _closeness(one: Entry, other: Entry) -> int:
     return len(set(_paths(one)).intersection(_paths(other)))

@@ -11,9 +11,11 @@ from lastcall.audit.problems import Setting
 if TYPE_CHECKING:
     from lastcall.audit.workload import Workload
 
-ISTIO_CONFIG = "proxy.istio.io/config"
-LINKERD_WAIT = "config.alpha.linkerd.io/proxy-wait-before-exit-seconds"
+Mesh = Literal["Istio", "Linkerd"]
 
+_MESH_BY_ROLE: dict[str, Mesh] = {"istio": "Istio", "linkerd": "Linkerd"}
+_ISTIO_CONFIG = "proxy.istio.io/config"
+_LINKERD_WAIT = "config.alpha.linkerd.io/proxy-wait-before-exit-seconds"
 _ISTIO_DRAIN = re.compile(r"""terminationDrainDuration["']?\s*:\s*["']?([\w.]+)""")
 _EXIT_ON_ZERO = "EXIT_ON_ZERO_ACTIVE_CONNECTIONS"
 _ISTIO_EXIT_ON_ZERO = re.compile(rf"""{_EXIT_ON_ZERO}["']?\s*:\s*["']?true""")
@@ -27,7 +29,7 @@ _NATIVE = {
 
 @dataclass(frozen=True)
 class Proxy:
-    mesh: Literal["Istio", "Linkerd"]
+    mesh: Mesh
     native: bool | None
     container: Container | None
     """None until it is injected."""
@@ -36,15 +38,15 @@ class Proxy:
 
 
 def find_proxy(workload: "Workload") -> Proxy | None:
-    container = next((each for each in workload.containers if each.role in ("istio", "linkerd")), None)
-    mesh = _injector(workload) if container is None else "Istio" if container.role == "istio" else "Linkerd"
+    container = next((each for each in workload.containers if each.role in _MESH_BY_ROLE), None)
+    mesh = _MESH_BY_ROLE[container.role] if container else _injector(workload)
     if mesh is None:
         return None
     notes = workload.pod_annotations
     if mesh == "Linkerd" and workload.namespace:
         notes = workload.namespace.annotations | notes
     declared = [notes[name] == "true" for name in _NATIVE[mesh] if name in notes]
-    native = next(iter(declared), workload.policy.shutdown.native_sidecars)
+    native = declared[0] if declared else workload.policy.shutdown.native_sidecars
     # Istio moves a container that only overrides its injected one, so that shows nothing.
     if container and (container.native or container.image not in ("auto", "")):
         native = container.native
@@ -54,14 +56,11 @@ def find_proxy(workload: "Workload") -> Proxy | None:
     return Proxy(mesh, native, container, stays)
 
 
-def _injector(workload: "Workload") -> Literal["Istio", "Linkerd"] | None:
+def _injector(workload: "Workload") -> Mesh | None:
     if workload.live_pod or workload.pod_spec.get("hostNetwork"):
         return None
-    namespace, labels, notes = (
-        workload.namespace,
-        workload.template.entry.pod_labels,
-        workload.pod_annotations,
-    )
+    namespace = workload.namespace
+    labels, notes = workload.template.entry.pod_labels, workload.pod_annotations
     outer_labels, outer_notes = (namespace.labels, namespace.annotations) if namespace else ({}, {})
     asked = labels.get("sidecar.istio.io/inject", notes.get("sidecar.istio.io/inject"))
     by_namespace = outer_labels.get("istio-injection")
@@ -73,8 +72,8 @@ def _injector(workload: "Workload") -> Literal["Istio", "Linkerd"] | None:
 
 
 def _istio_stays(workload: "Workload", container: Container | None) -> Setting:
-    name, place = "terminationDrainDuration", workload.template.at("metadata", "annotations", ISTIO_CONFIG)
-    config = workload.pod_annotations.get(ISTIO_CONFIG, "")
+    name, place = "terminationDrainDuration", workload.template.at("metadata", "annotations", _ISTIO_CONFIG)
+    config = workload.pod_annotations.get(_ISTIO_CONFIG, "")
     if container:
         # An injected proxy carries the mesh-wide settings too.
         config += f"\n{container.environment.value('PROXY_CONFIG')}"
@@ -88,8 +87,8 @@ def _istio_stays(workload: "Workload", container: Container | None) -> Setting:
 
 
 def _linkerd_stays(workload: "Workload", container: Container | None, notes: dict[str, str]) -> Setting:
-    place = workload.template.at("metadata", "annotations", LINKERD_WAIT)
+    place = workload.template.at("metadata", "annotations", _LINKERD_WAIT)
     if container and container.hook.kind != "none":
         return Setting("its preStop hook", container.hook.length, place)
-    wait = duration(notes.get(LINKERD_WAIT, 0))
-    return Setting("proxy-wait-before-exit-seconds", wait, place, default=LINKERD_WAIT not in notes)
+    wait = duration(notes.get(_LINKERD_WAIT, 0))
+    return Setting("proxy-wait-before-exit-seconds", wait, place, default=_LINKERD_WAIT not in notes)

@@ -26,6 +26,10 @@ class Setting(NamedTuple):
     """It can be seen, and is no number."""
 
 
+def value_or_zero(setting: Setting | None) -> float:
+    return setting.value if setting and setting.value else 0
+
+
 class Edit(NamedTuple):
     """Set a field. Where two edits give one field different numbers, the larger serves both."""
 

@@ -6,15 +6,13 @@ A workload is audited under each of its profiles and the findings are united, so
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from lastcall.audit.engine import WorkloadAudit, audit_workload
+from lastcall.audit.engine import DEFAULT_POLICY, WorkloadAudit, audit_workload
 from lastcall.audit.inventory import Entry, Inventory, Key
 from lastcall.audit.selectors import matches
 from lastcall.model.audit import SEVERITIES, DrillEvidence, Finding
 from lastcall.model.base import KubeObject
 from lastcall.model.policy import Bound, Policy
 from lastcall.model.profile import ClusterProfileSpec, ProfileSpec
-
-DEFAULT_POLICY = Policy()
 
 
 @dataclass(frozen=True)
@@ -37,13 +35,14 @@ class Demand:
 
 
 def audit_under(
-    inventory: Inventory, key: Key | Entry, demands: Sequence[Demand], evidence: DrillEvidence | None
+    inventory: Inventory, subject: Key | Entry, demands: Sequence[Demand], evidence: DrillEvidence | None
 ) -> WorkloadAudit:
+    entry = subject if isinstance(subject, Entry) else next(iter(inventory.filed(subject)))
     policies = [demand.policy for demand in demands] or [DEFAULT_POLICY]
     if len(policies) == 1:
-        return audit_workload(inventory, key, policies[0], evidence)
+        return audit_workload(inventory, entry, policies[0], evidence)
     names = _variable_names(policies)
-    return _unite([audit_workload(inventory, key, _with_names(each, names), evidence) for each in policies])
+    return _unite([audit_workload(inventory, entry, _with_names(each, names), evidence) for each in policies])
 
 
 def _variable_names(policies: list[Policy]) -> dict[str, str]:
@@ -51,7 +50,8 @@ def _variable_names(policies: list[Policy]) -> dict[str, str]:
     names: dict[str, str] = {}
     for policy in policies:
         for setting, value in policy.breaker:
-            if isinstance(name := value.env if isinstance(value, Bound) else value, str):
+            name = value.env if isinstance(value, Bound) else value
+            if isinstance(name, str):
                 names.setdefault(setting, name)
     return names
 

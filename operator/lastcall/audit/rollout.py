@@ -75,5 +75,5 @@ def _daemon_set(strategy: KubeObject, nodes: int | None) -> Outage | None:
 
 
 def _all_at_once(limit: int | str, replicas: int | None) -> str:
-    pods = "the only pod" if replicas == 1 else f"all {replicas} pods" if replicas else "every pod"
+    pods = {None: "every pod", 1: "the only pod"}.get(replicas, f"all {replicas} pods")
     return f"maxUnavailable {limit} lets {pods} stop before a new one is ready"

@@ -5,7 +5,7 @@ from math import ceil
 from typing import NamedTuple
 
 from lastcall.audit.containers import Container
-from lastcall.audit.problems import Edit, Setting
+from lastcall.audit.problems import Edit, Setting, value_or_zero
 from lastcall.audit.routes import Route
 from lastcall.audit.servers import drain_limit, own_delay
 from lastcall.audit.workload import DEFAULT_GRACE, Workload
@@ -48,7 +48,13 @@ def routing_lag(workload: Workload, container: Container | None = None) -> Lag:
 def _way(workload: Workload, route: Route) -> str:
     if balancer := route.balancer:
         return "an AWS load balancer" if balancer == "AWS" else "a GKE load balancer"
-    return "a mesh" if workload.proxy else "an Ingress or Gateway" if route.fronts else "a Service"
+    if workload.proxy:
+        return "a mesh"
+    return "an Ingress or Gateway" if route.fronts else "a Service"
+
+
+def when(seconds: float) -> str:
+    return f"after {seconds:g} s" if seconds else "at once"
 
 
 @dataclass(frozen=True)
@@ -61,11 +67,11 @@ class Shutdown:
 
     @property
     def drain_seconds(self) -> float:
-        return (self.drain and self.drain.value) or 0
+        return value_or_zero(self.drain)
 
     @property
     def sidecar_seconds(self) -> float:
-        return sum(sidecar.value or 0 for sidecar in self.sidecars)
+        return sum(map(value_or_zero, self.sidecars))
 
     @property
     def total(self) -> float:
@@ -75,7 +81,7 @@ class Shutdown:
 def shutdown_of(workload: Workload, container: Container) -> Shutdown:
     drain = None if container.role == "cloud-sql" else drain_limit(container)
     wanted = workload.policy.shutdown.drain_seconds
-    if wanted and container in workload.serving and wanted > ((drain and drain.value) or 0):
+    if wanted and container in workload.serving and wanted > value_or_zero(drain):
         drain = Setting("the profile's drainSeconds", wanted, workload.grace_place)
     # A native sidecar's hook runs beside the others, but its own delay starts when they have exited.
     sidecars = [
@@ -90,9 +96,9 @@ def shutdown_of(workload: Workload, container: Container) -> Shutdown:
 def time_budget(workload: Workload) -> TimeBudget | None:
     if not workload.serving:
         return None
-    container, shutdown = max(
-        ((each, shutdown_of(workload, each)) for each in workload.serving), key=lambda pair: pair[1].total
-    )
+    shutdowns = {each: shutdown_of(workload, each) for each in workload.serving}
+    container = max(shutdowns, key=lambda each: shutdowns[each].total)
+    shutdown = shutdowns[container]
     hidden = workload.proxy and workload.proxy.native is None
     return TimeBudget(
         grace=workload.grace,

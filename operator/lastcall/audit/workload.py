@@ -27,15 +27,11 @@ class Replicas(NamedTuple):
 
 class Workload:
     def __init__(
-        self,
-        inventory: Inventory,
-        subject: Entry | Key,
-        policy: Policy | None = None,
-        evidence: DrillEvidence | None = None,
+        self, inventory: Inventory, entry: Entry, policy: Policy, evidence: DrillEvidence | None = None
     ) -> None:
-        self.entry = subject if isinstance(subject, Entry) else next(iter(inventory.filed(subject)))
+        self.entry = entry
         self.inventory = inventory
-        self.policy = policy or Policy()
+        self.policy = policy
         self.evidence = evidence
         self.view = View(inventory, self.entry)
         self.place = Place(self.entry)
@@ -150,12 +146,14 @@ class Workload:
             if "deletionTimestamp" not in pod.obj["metadata"]
         ]
         pod = max(pods, key=lambda pod: pod.obj["metadata"].get("creationTimestamp", ""), default=None)
-        running = {each.get("name"): each for each in dig(pod and pod.spec, "containers") or ()}
+        if pod is None:
+            return None
+        running = {each.get("name"): each for each in pod.spec.get("containers", ())}
         current = all(
-            dig(running, declared.get("name", ""), field) == declared[field]
+            dig(running, declared["name"], field) == declared[field]
             for declared in self.pod_spec.get("containers", ())
             for field in ("command", "args", "lifecycle")
-            if field in declared and declared.get("name") != "istio-proxy"
+            if field in declared and declared["name"] != "istio-proxy"
         )
         return pod if current else None
 

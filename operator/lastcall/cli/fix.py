@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from lastcall.audit.engine import DEFAULT_POLICY
 from lastcall.audit.inventory import Entry
 from lastcall.cli import manifest_options
 from lastcall.cli.output import write_stdout
@@ -42,9 +43,10 @@ def command(
         raise InputError(manifest_options.NO_WORKLOAD)
 
     def policies(entry: Entry) -> list[Policy]:
-        return [demand.policy for demand in profiles.selecting(manifests.inventory, entry)] or [Policy()]
+        demands = profiles.selecting(manifests.inventory, entry)
+        return [demand.policy for demand in demands] or [DEFAULT_POLICY]
 
-    fixed = fix(sources, manifests, policies, namespace)
+    fixed = fix(manifests, policies)
     changed = [(old, new) for old, new in zip(sources, fixed.sources, strict=True) if old is not new]
     for before, after in changed:
         _print_diff(list(diff(before, after)))

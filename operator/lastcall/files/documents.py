@@ -52,9 +52,12 @@ class Source:
     def documents(self) -> Iterator["Document"]:
         """Split before parsing, as kubectl does, so that a broken document costs no other."""
         text, start, line = self.text, 0, 1
-        for end in (*(_json_ends(text) or (found.end() for found in _SEPARATOR.finditer(text))), len(text)):
-            # Comments and directives at the top belong to the first document.
-            if start < end and not (start == 0 and end < len(text) and _PREAMBLE.fullmatch(text, 0, end)):
+        ends = _json_ends(text) or [found.end() for found in _SEPARATOR.finditer(text)]
+        # Comments and directives at the top belong to the first document.
+        if ends and _PREAMBLE.fullmatch(text, 0, ends[0]):
+            del ends[0]
+        for end in (*ends, len(text)):
+            if start < end:
                 yield Document(self, start, end, line)
                 start, line = end, line + text.count("\n", start, end)
 
@@ -62,6 +65,7 @@ class Source:
 def _json_ends(text: str) -> list[int]:
     """JSON documents follow each other with nothing between them."""
     ends = [0]
+    # Only the ends matter, so `len` stands in for building each value.
     decoder = json.JSONDecoder(object_pairs_hook=len, parse_int=len)
     try:
         while start := _JSON_START.match(text, ends[-1]):

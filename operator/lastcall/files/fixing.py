@@ -1,11 +1,12 @@
 """Make the safe fixes in files' text."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from lastcall.audit import patches
 from lastcall.audit.engine import exemption, is_fixable, run_rules, severity_of
+from lastcall.audit.fields import Path
 from lastcall.audit.inventory import Entry
 from lastcall.audit.problems import Edit, Problem
 from lastcall.audit.workload import Workload
@@ -29,8 +30,8 @@ class Fixed:
     """Fixes that could not be made in the text, each with the reason."""
 
 
-def fix(sources: list[Source], manifests: Manifests, policies: Policies, namespace: str | None) -> Fixed:
-    fixed = Fixed(sources)
+def fix(manifests: Manifests, policies: Policies) -> Fixed:
+    fixed = Fixed(list(manifests.sources))
     for _ in range(_MOST_ROUNDS):
         fixed.left = []
         wanted: dict[tuple[str, int], list[tuple[Located, Problem]]] = {}
@@ -41,7 +42,7 @@ def fix(sources: list[Source], manifests: Manifests, policies: Policies, namespa
             break
         changed = {file for file, _ in texts}
         fixed.sources = [_rebuilt(each, texts) if each.name in changed else each for each in fixed.sources]
-        manifests = load(fixed.sources, namespace, manifests.inventory.kube_version)
+        manifests = load(fixed.sources, manifests.namespace, manifests.inventory.kube_version)
     return fixed
 
 
@@ -50,43 +51,45 @@ def _safe_problems(manifests: Manifests, policies: Policies) -> Iterator[tuple[L
         for policy in policies(entry):
             workload = Workload(manifests.inventory, entry, policy)
             for rule, reports in run_rules(workload):
-                yield from (
-                    (origin, report)
-                    for report in reports
-                    if isinstance(report, Problem)
-                    and isinstance(origin := report.place.entry.origin, Located)
-                    if is_fixable(report, severity_of(workload, rule, report))
-                    and not exemption(workload, rule)
-                )
+                if exemption(workload, rule):
+                    continue
+                for problem in (report for report in reports if isinstance(report, Problem)):
+                    if is_fixable(problem, severity_of(workload, rule, problem)):
+                        yield cast(Located, problem.place.entry.origin), problem
 
 
 def _edit(problems: list[tuple[Located, Problem]], fixed: Fixed) -> str | None:
     """The document's new text, once it is seen to say exactly what was meant."""
     document = problems[0][0].document
     source, editor = document.source, Editor(document.text)
-    edits: dict[tuple[Any, ...], Any] = {}
+    edits: dict[Path, Any] = {}
     made = set()
     for located, problem in problems:
         wanted = {(*located.path, *path): value for path, value in problem.edits}
-        if not source.round_trips:
-            reason = f"the file is not valid {source.encoding}"
-        elif not all(map(editor.can_edit, wanted)):
-            reason = "an anchor shares this part with another"
-        else:
-            made.add((located.path, problem.place.path, problem.container))
-            for path, value in wanted.items():
-                edits[path] = max(value, edits.get(path, value)) if isinstance(value, int) else value
+        if obstacle := _obstacle(source, editor, wanted):
+            line, _ = located.locate(problem.place.path)
+            fixed.left.append(f"{source.name}:{line}: {obstacle}. {problem.fix}")
             continue
-        fixed.left.append(f"{source.name}:{located.locate(problem.place.path)[0]}: {reason}. {problem.fix}")
-    text = editor.edited(_nested(edits)) if edits else document.text
-    if edits and not _says(text, document, edits):
+        made.add((located.path, problem.place.path, problem.container))
+        for path, value in wanted.items():
+            edits[path] = max(value, edits.get(path, value)) if isinstance(value, int) else value
+    if not edits:
+        return None
+    text = editor.edited(_nested(edits))
+    if not _says(text, document, edits):
         fixed.left.append(f"{source.name}:{document.first_line}: this document cannot be changed safely.")
         return None
     fixed.made += len(made)
     return text if text != document.text else None
 
 
-def _nested(edits: dict[tuple[Any, ...], Any]) -> Changes:
+def _obstacle(source: Source, editor: Editor, paths: Iterable[Path]) -> str | None:
+    if not source.round_trips:
+        return f"the file is not valid {source.encoding}"
+    return None if all(map(editor.can_edit, paths)) else "an anchor shares this part with another"
+
+
+def _nested(edits: dict[Path, Any]) -> Changes:
     changes: Changes = {}
     for path, value in edits.items():
         parent = changes
@@ -96,7 +99,7 @@ def _nested(edits: dict[tuple[Any, ...], Any]) -> Changes:
     return changes
 
 
-def _says(text: str, document: Document, edits: dict[tuple[Any, ...], Any]) -> bool:
+def _says(text: str, document: Document, edits: dict[Path, Any]) -> bool:
     meant = parse(parseable(document.text))
     for path, value in edits.items():
         patches.apply(meant, Edit(path, value))

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from lastcall.audit.fields import dig
@@ -26,6 +26,9 @@ _UNRENDERED = "an unrendered template: render it first, as with `helm template C
 
 @dataclass
 class Manifests:
+    sources: Sequence[Source]
+    namespace: str | None
+    """For objects that name none."""
     inventory: Inventory = field(default_factory=Inventory)
     problems: list[InputProblem] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
@@ -52,7 +55,7 @@ def read_files(paths: Sequence[str]) -> tuple[list[Source], list[InputProblem]]:
 def load(
     sources: Sequence[Source], namespace: str | None = None, kube_version: tuple[int, int] | None = None
 ) -> Manifests:
-    manifests = Manifests()
+    manifests = Manifests(sources, namespace)
     manifests.inventory.kube_version = kube_version
     found = [located for source in sources for located in _objects(source, manifests.problems)]
     overlays = Overlays(sources)
@@ -74,24 +77,29 @@ def load(
     return manifests
 
 
-def _objects(source: Source, problems: list[InputProblem]) -> Iterator[Located]:
+def _objects(source: Source, problems: list[InputProblem]) -> list[Located]:
+    found: list[Located] = []
     named_as_template = False
     for document in source.documents():
         try:
-            yield from list(document.objects())
+            found += list(document.objects())
         except UnreadableError as error:
             problem = _problem(document, error.line, f"not valid YAML: {error}")
-            if not (named_as_template and problem.message == _UNRENDERED):
+            # One such note will do for all of a file's documents.
+            if problem.message != _UNRENDERED or not named_as_template:
                 problems.append(problem)
             named_as_template |= problem.message == _UNRENDERED
+    return found
 
 
 def _problem(document: Document, line: int, message: str) -> InputProblem:
     """Blame a placeholder on the line at fault, or a template action above it that stands in no string."""
     lines = document.text.split("\n")[: line + 1]
     action = next((number for number, text in enumerate(lines) if _ACTION.match(text)), None)
-    if action is not None or _PLACEHOLDER.search(lines[-1]):
-        line, message = line if action is None else action, _UNRENDERED
+    if action is not None:
+        line, message = action, _UNRENDERED
+    elif _PLACEHOLDER.search(lines[-1]):
+        message = _UNRENDERED
     return InputProblem(file=document.source.name, line=document.first_line + line, message=message)
 
 
@@ -135,4 +143,7 @@ def _release_namespaces(objects: list[Located]) -> dict[tuple[str, str] | None, 
         if located.template and isinstance(namespace := dig(located.obj, "metadata", "namespace"), str)
         if namespace and namespace != "kube-system"
     )
-    return dict(pair for pair, _ in reversed(counts.most_common()))
+    usual: dict[tuple[str, str] | None, str] = {}
+    for (release, namespace), _ in counts.most_common():
+        usual.setdefault(release, namespace)
+    return usual

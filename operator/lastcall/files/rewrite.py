@@ -12,6 +12,8 @@ from typing import Any
 from lastcall.files.documents import Source
 from lastcall.model.errors import EnvironmentFailedError
 
+_WINDOW = 200
+
 
 def diff(before: Source, after: Source) -> Iterator[str]:
     """A unified diff that `patch -p0` takes."""
@@ -23,14 +25,16 @@ def diff(before: Source, after: Source) -> Iterator[str]:
         (_, start, _, new_start, _), (_, _, end, _, new_end) = group[0], group[-1]
         yield f"@@ -{start + 1},{end - start} +{new_start + 1},{new_end - new_start} @@\n"
         for tag, first, last, new_first, new_last in group:
-            sides = (
-                [(" ", old[first:last])]
-                if tag == "equal"
-                else [("-", old[first:last]), ("+", new[new_first:new_last])]
-            )
-            for sign, lines in sides:
-                for line in lines:
-                    yield sign + (line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
+            if tag == "equal":
+                yield from _marked(" ", old[first:last])
+            else:
+                yield from _marked("-", old[first:last])
+                yield from _marked("+", new[new_first:new_last])
+
+
+def _marked(sign: str, lines: list[str]) -> Iterator[str]:
+    for line in lines:
+        yield sign + (line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
 
 
 def _lines(text: str) -> list[str]:
@@ -38,7 +42,7 @@ def _lines(text: str) -> list[str]:
     return [f"{line}\n" for line in whole] + ([rest] if rest else [])
 
 
-def _opcodes(old: list[str], new: list[str], window: int = 200) -> list[tuple[str, int, int, int, int]]:
+def _opcodes(old: list[str], new: list[str]) -> list[tuple[str, int, int, int, int]]:
     """Changes are small, so a window around each will do; difflib's search is too slow on large files."""
     opcodes = []
     at = to = 0
@@ -49,18 +53,20 @@ def _opcodes(old: list[str], new: list[str], window: int = 200) -> list[tuple[st
         if at > start:
             opcodes.append(("equal", start, at, new_start, to))
             continue
-        gone, added = next(
-            (
-                (gone, distance - gone)
-                for distance in range(1, window)
-                for gone in range(distance + 1)
-                if old[at + gone : at + gone + 2] == new[to + distance - gone : to + distance - gone + 2]
-            ),
-            (window, window),
-        )
+        gone, added = _change_size(old, new, at, to)
         at, to = min(at + gone, len(old)), min(to + added, len(new))
         opcodes.append(("replace", start, at, new_start, to))
     return opcodes
+
+
+def _change_size(old: list[str], new: list[str], at: int, to: int) -> tuple[int, int]:
+    """The fewest lines to remove and to add before two lines agree again."""
+    for distance in range(1, _WINDOW):
+        for gone in range(distance + 1):
+            added = distance - gone
+            if old[at + gone : at + gone + 2] == new[to + added : to + added + 2]:
+                return gone, added
+    return _WINDOW, _WINDOW
 
 
 def replace_file(before: Source, after: Source) -> None:

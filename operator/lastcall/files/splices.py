@@ -103,18 +103,20 @@ class Editor:
         ]
         if one_liners:
             return self._after_line(one_liners[-1].end_mark.index, indent, added)
-        # A comment right above the first key is about that key, and stays with it.
-        start = first.index - first.column
-        while (above := self._text.rfind("\n", 0, start - 1) + 1) and self._text.startswith(
-            f"{indent}#", above
-        ):
-            start = above
-        start = (
-            start + first.column if self._text.startswith(indent, first.index - first.column) else first.index
-        )
-        return Splice(
-            start, start, "".join(line + self._newline + indent for line in block_lines(added, self._step))
-        )
+        line_start = first.index - first.column
+        # In a list's item, a dash stands before the first key.
+        starts_line = self._text.startswith(indent, line_start)
+        start = self._above_comments(line_start, indent) + first.column if starts_line else first.index
+        lines = (line + self._newline + indent for line in block_lines(added, self._step))
+        return Splice(start, start, "".join(lines))
+
+    def _above_comments(self, line_start: int, indent: str) -> int:
+        """A comment right above a key is about that key, and stays with it."""
+        while True:
+            above = self._text.rfind("\n", 0, line_start - 1) + 1
+            if not above or not self._text.startswith(f"{indent}#", above):
+                return line_start
+            line_start = above
 
     def _after_line(self, index: int, indent: str, added: Changes) -> Splice:
         line_end = re.compile(r"\r?\n|\Z").search(self._text, index)
@@ -141,9 +143,11 @@ class Editor:
         old, start = node.value, node.start_mark.index
         if len(new) <= len(old):
             return Splice(start, start, "")
+        # The text goes before the first word of what both end with.
         position = len(old) - len(commonprefix([old[::-1], new[::-1]]))  # noqa: RUF071 - these are no paths.
         position += len(old[position:]) - len(old[position:].lstrip())
         word = old[position:].split()[0]
+        # Quoting and folding shift offsets, so count that word's occurrences from the end.
         places = list(re.finditer(re.escape(word), self._text[start : node.end_mark.index]))
         later = old[position:].count(word)
         at = start + places[-later].start() if later <= len(places) else start

@@ -68,11 +68,8 @@ def parse(text: str) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         # What is never closed is noticed only at the end, far from where it began.
-        if (
-            error.context_mark
-            and error.context
-            and ("flow" in error.context or "scanning a" in error.context)
-        ):
+        context = error.context or ""
+        if error.context_mark and ("flow" in context or "scanning a" in context):
             mark = error.context_mark
         message = " ".join(filter(None, (error.problem, error.context)))
         raise UnreadableError(message, mark.line if mark else 0) from None

@@ -7,7 +7,7 @@ from itertools import islice
 from lastcall.audit import envoy
 from lastcall.audit.fields import dig
 from lastcall.audit.guard import Breaker, Guard, Retry, Timeout, repeats_writes, timed
-from lastcall.audit.inventory import Entry, Key
+from lastcall.audit.inventory import Entry, Key, View
 from lastcall.audit.problems import Place, Problem, Setting
 from lastcall.audit.references import ANY_NAME, service_for_host
 from lastcall.audit.workload import Workload
@@ -21,9 +21,8 @@ def read(workload: Workload) -> Iterator[Guard]:
     view, labels = workload.view, workload.template.entry.pod_labels
     for route in workload.routes:
         service = route.service.key
-        hosts = (service, service._replace(name=ANY_NAME), Key("Service", ANY_NAME, ANY_NAME))
         foreign_subsets = set()
-        for rule in next(filter(None, (view.pointing_at(host, "DestinationRule") for host in hosts)), ()):
+        for rule in _destination_rules(view, service):
             yield from _breakers(workload, Place(rule, ("spec",)))
             for index, subset in enumerate(rule.spec.get("subsets", ())):
                 if subset.get("labels", {}).items() <= labels.items():
@@ -34,6 +33,14 @@ def read(workload: Workload) -> Iterator[Guard]:
             for index, subset_name in _destinations(virtual).get(service, ()):
                 if subset_name not in foreign_subsets:
                     yield from _route(virtual, index)
+
+
+def _destination_rules(view: View, service: Key) -> list[Entry]:
+    """Only those of the most specific host apply."""
+    for host in (service, service._replace(name=ANY_NAME), Key("Service", ANY_NAME, ANY_NAME)):
+        if rules := view.pointing_at(host, "DestinationRule"):
+            return rules
+    return []
 
 
 @lru_cache(maxsize=64)

@@ -22,11 +22,16 @@ def read(workload: Workload) -> Iterator[Guard]:
             yield from _service_profile(profile)
         if _ACCRUAL in service.annotations:
             yield _breaker(workload, service, profile)
-        headless = service.spec.get("clusterIP") == "None"
-        void = f"while {profile} exists" if profile else "on a headless Service" if headless else None
-        yield from _annotated(service, [], void)
+        yield from _annotated(service, [], _ignored_when(service, profile))
     for place, rule in http_rules(workload):
         yield from _annotated(place.entry, methods(rule), None)
+
+
+def _ignored_when(service: Entry, profile: Entry | None) -> str | None:
+    """What makes Linkerd ignore a Service's retry and timeout annotations."""
+    if profile:
+        return f"while {profile} exists"
+    return "on a headless Service" if service.spec.get("clusterIP") == "None" else None
 
 
 def _breaker(workload: Workload, service: Entry, profile: Entry | None) -> Breaker:
@@ -54,17 +59,17 @@ def _breaker(workload: Workload, service: Entry, profile: Entry | None) -> Break
     return breaker
 
 
-def _annotated(entry: Entry, route_methods: list[str | None], void: str | None) -> Iterator[Guard]:
+def _annotated(entry: Entry, route_methods: list[str | None], ignored: str | None) -> Iterator[Guard]:
     notes, place = entry.annotations, Place(entry, ("metadata", "annotations"))
     overall = timed("the request timeout", notes.get(_TIMEOUT), place.at(_TIMEOUT))
-    if overall and not void:
-        yield Timeout(overall.place, str(entry), overall, "mesh")
+    if overall and not ignored:
+        yield Timeout(overall.place, str(entry), overall)
     first = next((name for name in notes if name.startswith(_RETRY)), None)
     if first is None:
         return
-    conditions = f"{_RETRY}http" in notes or f"{_RETRY}grpc" in notes
-    limit = number(notes.get(f"{_RETRY}limit", 1))
-    tries = 1 if void or not conditions else None if limit is None else limit + 1
+    has_conditions = f"{_RETRY}http" in notes or f"{_RETRY}grpc" in notes
+    retries = number(notes.get(f"{_RETRY}limit", 1)) if has_conditions and not ignored else 0
+    tries = None if retries is None else retries + 1
     retry = Retry(
         place.at(first),
         f"Linkerd on {entry}",
@@ -74,9 +79,9 @@ def _annotated(entry: Entry, route_methods: list[str | None], void: str | None) 
         overall,
         repeats_writes=repeats_writes(f"{_RETRY}http" in notes, route_methods),
     )
-    if void:
+    if ignored:
         fix = "Set them on an HTTPRoute of a Service that has a cluster IP and no ServiceProfile."
-        retry.flaws.append(Problem(retry.place, f"Linkerd ignores retry annotations {void}.", fix))
+        retry.flaws.append(Problem(retry.place, f"Linkerd ignores retry annotations {ignored}.", fix))
     yield retry
 
 
@@ -84,7 +89,7 @@ def _service_profile(profile: Entry) -> Iterator[Guard]:
     for index, route in enumerate(profile.spec.get("routes", ())):
         place = Place(profile, ("spec", "routes", index))
         if limit := timed("timeout", route.get("timeout"), place.at("timeout")):
-            yield Timeout(limit.place, str(profile), limit, "mesh")
+            yield Timeout(limit.place, str(profile), limit)
         if route.get("isRetryable"):
             at = place.at("isRetryable")
             writes = repeats_writes(True, [dig(route, "condition", "method")])

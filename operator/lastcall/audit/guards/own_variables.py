@@ -1,10 +1,9 @@
 """The application's own environment variables, by the names that a profile gives."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 from lastcall.audit.containers import Container
-from lastcall.audit.fields import duration, number
+from lastcall.audit.fields import duration, milliseconds, number
 from lastcall.audit.guard import Breaker, Guard, Retry, Timeout
 from lastcall.audit.problems import Doubt, Setting
 from lastcall.audit.workload import Workload
@@ -21,24 +20,15 @@ def read(workload: Workload) -> Iterator[Guard]:
 
 
 def _guards(container: Container, policy: BreakerPolicy) -> Iterator[Guard]:
-    def setting(bound: Bound | None, timed: bool = False) -> Setting | None:
-        name = (bound and bound.env) or ""
-        parse: Callable[[object], float | None] = number
-        if timed:
-            parse = partial(duration, bare_unit=0.001 if name.upper().endswith(("_MS", "MILLIS")) else 1)
-        return container.variable_setting(name, parse)
-
     source = f"container {container.name}"
-    parts = (
-        setting(policy.failure_threshold),
-        setting(policy.open_seconds, True),
-        setting(policy.half_open_calls),
-    )
-    # Where the profile names the threshold, that variable is what turns the breaker on.
-    named = policy.failure_threshold and policy.failure_threshold.env
-    if first := next(filter(None, parts), None):
-        yield Breaker(first.place, *parts, can_trip=bool(parts[0] or not named))
-    if attempts := setting(policy.attempts):
+    threshold = _count(container, policy.failure_threshold)
+    open_seconds = _seconds(container, policy.open_seconds)
+    trial_calls = _count(container, policy.half_open_calls)
+    if first := threshold or open_seconds or trial_calls:
+        # Where the profile names the threshold, that variable is what turns the breaker on.
+        can_trip = bool(threshold) or not _variable(policy.failure_threshold)
+        yield Breaker(first.place, threshold, open_seconds, trial_calls, can_trip)
+    if attempts := _count(container, policy.attempts):
         yield Retry(
             attempts.place,
             source,
@@ -48,12 +38,26 @@ def _guards(container: Container, policy: BreakerPolicy) -> Iterator[Guard]:
             jitter=_switch(container, policy.jitter_env),
             delay_hint=" and ".join(filter(None, (policy.backoff_env, policy.jitter_env))),
         )
-    if limit := setting(policy.timeout_seconds, True):
-        yield Timeout(limit.place, source, limit, "application")
+    if limit := _seconds(container, policy.timeout_seconds):
+        yield Timeout(limit.place, source, limit)
     environment = container.environment
     for name in policy.variable_names:
         if name not in environment.variables and environment.hides(name):
             yield Doubt(f"{name} may come from a Secret or from a ConfigMap that was not read")
+
+
+def _variable(bound: Bound | None) -> str:
+    return bound.env if bound and bound.env else ""
+
+
+def _count(container: Container, bound: Bound | None) -> Setting | None:
+    return container.variable_setting(_variable(bound), number)
+
+
+def _seconds(container: Container, bound: Bound | None) -> Setting | None:
+    name = _variable(bound)
+    in_milliseconds = name.upper().endswith(("_MS", "MILLIS"))
+    return container.variable_setting(name, milliseconds if in_milliseconds else duration)
 
 
 def _switch(container: Container, name: str | None) -> bool | None:

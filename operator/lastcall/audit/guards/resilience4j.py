@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from math import ceil
 
 from lastcall.audit.containers import Container
-from lastcall.audit.fields import duration, number
+from lastcall.audit.fields import milliseconds, number
 from lastcall.audit.guard import Breaker, Guard, Retry, Timeout
 from lastcall.audit.problems import Place, Problem, Setting
 from lastcall.audit.workload import Workload
@@ -24,12 +24,12 @@ class _Instance:
         self.container = container
         self.source = f"Resilience4j's {name.lower()}"
         self.names: dict[str, str] = {}
+        """The variable of each property."""
 
     @property
     def place(self) -> Place:
-        return self.container.place.at(
-            *self.container.environment.variables[next(iter(self.names.values()))].path
-        )
+        first = next(iter(self.names.values()))
+        return self.container.place.at(*self.container.environment.variables[first].path)
 
     def text(self, name: str) -> str:
         return (self.container.environment.value(self.names.get(name, "")) or "").lower()
@@ -44,26 +44,30 @@ class _Instance:
 
 def read(workload: Workload) -> Iterator[Guard]:
     for container in workload.containers:
-        instances: dict[tuple[str, str, str], _Instance] = {}
-        for name in container.environment.variables:
-            if name[:3].upper() == "RES" and (
-                found := _VARIABLE.fullmatch(re.sub(r"[_.-]", "", name.upper()))
-            ):
-                key = found["module"], found["scope"], found["instance"]
-                instances.setdefault(key, _Instance(container, key[2])).names[found["property"]] = name
-        for (module, _, _), instance in instances.items():
-            base = instances.get(
-                (module, "CONFIGS", instance.text("BASECONFIG").upper() or "DEFAULT"), instance
-            )
-            instance.names |= {
-                name: variable for name, variable in base.names.items() if name not in instance.names
-            }
+        for module, instance in _instances(container):
             if module == "CIRCUITBREAKER":
                 yield _breaker(instance)
             elif module == "RETRY":
                 yield _retry(instance)
-            elif limit := instance.setting("TIMEOUTDURATION", _milliseconds):
-                yield Timeout(limit.place, instance.source, limit, "application")
+            elif limit := instance.setting("TIMEOUTDURATION", milliseconds):
+                yield Timeout(limit.place, instance.source, limit)
+
+
+def _instances(container: Container) -> Iterator[tuple[str, _Instance]]:
+    """Each with its module, and with what it inherits from its base configuration."""
+    instances: dict[tuple[str, str, str], _Instance] = {}
+    for name in container.environment.variables:
+        if name[:3].upper() != "RES":
+            continue
+        if found := _VARIABLE.fullmatch(re.sub(r"[_.-]", "", name.upper())):
+            key = found["module"], found["scope"], found["instance"]
+            instance = instances.setdefault(key, _Instance(container, found["instance"]))
+            instance.names[found["property"]] = name
+    for (module, _, _), instance in instances.items():
+        base = instances.get((module, "CONFIGS", instance.text("BASECONFIG").upper() or "DEFAULT"), instance)
+        for name, variable in base.names.items():
+            instance.names.setdefault(name, variable)
+        yield module, instance
 
 
 def _breaker(instance: _Instance) -> Breaker:
@@ -71,15 +75,16 @@ def _breaker(instance: _Instance) -> Breaker:
     window = instance.setting("SLIDINGWINDOWSIZE")
     breaker = Breaker(
         instance.place,
-        open_seconds=instance.setting("WAITDURATIONINOPENSTATE", _milliseconds),
+        open_seconds=instance.setting("WAITDURATIONINOPENSTATE", milliseconds),
         half_open_calls=instance.setting("PERMITTEDNUMBEROFCALLSINHALFOPENSTATE"),
     )
     if rate and rate.value is not None and not 1 <= rate.value <= 100:
         message = f"{rate.name} is a percentage from 1 to 100, and {rate.value:g} is not."
         breaker.flaws.append(Problem(rate.place, message, "Write 50 for half of the calls."))
     elif rate and rate.value and calls and calls.value:
-        by_count = window and window.value and instance.text("SLIDINGWINDOWTYPE") != "time_based"
-        fewest = min(calls.value, (window and window.value) or 0) if by_count else calls.value
+        fewest = calls.value
+        if window and window.value and instance.text("SLIDINGWINDOWTYPE") != "time_based":
+            fewest = min(fewest, window.value)
         name = f"the failure count that follows from {rate.name}"
         breaker.failure_threshold = Setting(name, ceil(rate.value * fewest / 100), rate.place)
     return breaker
@@ -102,7 +107,3 @@ def _retry(instance: _Instance) -> Retry:
             Problem(attempts.place, message, "Set it to 2 or more, if retries are wanted.", "info")
         )
     return retry
-
-
-def _milliseconds(value: object) -> float | None:
-    return duration(value, 0.001)

@@ -44,20 +44,24 @@ def _judge(workload: Workload, budget: Entry, replicas: Replicas) -> Iterator[Pr
         count = scaled(value or 0, pods, round_up=True)
         return count == 0 if field == "maxUnavailable" else count >= pods
 
+    if not blocks(replicas.fewest):
+        return
     fewest, most, _ = replicas
-    always = blocks(2**31)
-    if not always and blocks(fewest):
-        for index, other in enumerate(workload.view.others_selected(budget)):
-            theirs = workload.replicas_of(other) if other is not workload.template.entry else Replicas(0, 0)
-            if theirs is None or index > _MOST_WORKLOADS or not blocks(fewest := fewest + theirs.fewest):
-                return
-            most += theirs.most
-    if blocks(fewest):
-        pods = "" if always else f" with {fewest} replica{'s' * (fewest > 1)}"
-        when = "" if blocks(most) else ", the autoscaler's minimum"
-        yield Problem(
-            Place(budget, ("spec", field)),
-            f"{field} {value} allows no eviction{pods}{when}. {_EFFECT}",
-            "Use maxUnavailable: 1." if always else "Use maxUnavailable: 1, or run more replicas.",
-            None if blocks(most) else "warning",
-        )
+    with_any_number = blocks(2**31)
+    for index, other in enumerate(() if with_any_number else workload.view.others_selected(budget)):
+        if other is workload.template.entry:
+            continue
+        theirs = workload.replicas_of(other)
+        if theirs is None or index > _MOST_WORKLOADS:
+            return
+        fewest, most = fewest + theirs.fewest, most + theirs.most
+        if not blocks(fewest):
+            return
+    pods = "" if with_any_number else f" with {fewest} {'replica' if fewest == 1 else 'replicas'}"
+    when = "" if blocks(most) else ", the autoscaler's minimum"
+    yield Problem(
+        Place(budget, ("spec", field)),
+        f"{field} {value} allows no eviction{pods}{when}. {_EFFECT}",
+        "Use maxUnavailable: 1." if with_any_number else "Use maxUnavailable: 1, or run more replicas.",
+        None if blocks(most) else "warning",
+    )

@@ -14,12 +14,8 @@ def pdb_missing(workload: Workload) -> Iterator[Problem]:
 
     Add a PodDisruptionBudget with `maxUnavailable: 1` that selects the pods.
     """
-    if (
-        workload.routes
-        and workload.replicas
-        and workload.replicas.fewest > 1
-        and not workload.disruption_budgets
-    ):
+    replicas = workload.routes and workload.replicas
+    if replicas and replicas.fewest > 1 and not workload.disruption_budgets:
         yield Problem(
             workload.place.at("spec", "replicas"),
             "No PodDisruptionBudget selects these pods, so node drains may evict all of them at once.",

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.servers import own_delay
-from lastcall.audit.timing import routing_lag, sleep_edits
+from lastcall.audit.timing import routing_lag, sleep_edits, when
 from lastcall.audit.workload import Workload
 
 
@@ -33,10 +33,9 @@ def prestop_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
             yield Doubt(f"what {setting.name} adds to the preStop hook of {container.name} is unknown")
         elif hook.delay < lag.seconds:
             what = "stops the server" if hook.stops_server else "ends"
-            when = f"after {hook.delay:g} s" if hook.delay else "at once"
             yield Problem(
                 container.hook_place,
-                f"The preStop hook {what} {when}, but new requests arrive for {lag}.",
+                f"The preStop hook {what} {when(hook.delay)}, but new requests arrive for {lag}.",
                 f"Sleep {lag.sleep} s first, and raise the grace period by as much.",
                 "error" if proved else "info" if workload.by_name_only else None,
                 container.name,

@@ -20,15 +20,11 @@ def readiness_missing(workload: Workload) -> Iterator[Problem]:
     headless Service.
     """
     others = [each for each in workload.containers if "readinessProbe" in each.spec and each.is_main]
+    probed = {dig(other.probe("readinessProbe"), 0) for other in others if other not in workload.serving}
+    if any(target_port(port) in probed for route in workload.routes for port in route.ports):
+        return
     for container in workload.serving:
         if "readinessProbe" in container.spec or container.role == "istio":
-            continue
-        targets = {target_port(port) for route in workload.routes for port in route.ports}
-        if any(
-            dig(other.probe("readinessProbe"), 0) in targets
-            for other in others
-            if other not in workload.serving
-        ):
             continue
         if "startupProbe" in container.spec:
             message = (

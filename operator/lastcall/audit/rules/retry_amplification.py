@@ -23,21 +23,24 @@ def retry_amplification(workload: Workload) -> Iterator[Problem]:
 
     It is an error above the profile's `breaker.attempts.max`, and only advice below 9 calls.
     """
-    largest: dict[Layer, tuple[float, Retry]] = {}
-    for retry in guards(workload, Retry):
-        tries = retry.attempts.value
-        if tries and not retry.attempts.default and largest.get(retry.layer, (1,))[0] < tries < inf:
-            largest[retry.layer] = tries, retry
-    if len(largest) < 2:
+    chosen = [
+        retry for retry in guards(workload, Retry) if not retry.attempts.default and 1 < _tries(retry) < inf
+    ]
+    by_layer = ([retry for retry in chosen if retry.layer == layer] for layer in _LAYERS)
+    stack = [max(retries, key=_tries) for retries in by_layer if retries]
+    if len(stack) < 2:
         return
-    stack = [largest[layer] for layer in _LAYERS if layer in largest]
-    total = prod(tries for tries, _ in stack)
+    total = prod(map(_tries, stack))
     bound = workload.policy.breaker.attempts
     forbidden = bound and bound.max is not None and total > bound.max
-    factors = " x ".join(f"{tries:g} ({retry.source})" for tries, retry in stack)
+    factors = " x ".join(f"{_tries(retry):g} ({retry.source})" for retry in stack)
     yield Problem(
-        stack[-1][1].attempts.place,
+        stack[-1].attempts.place,
         f"A request that passes all these layers can be tried {factors} = {total:g} times.",
         "Retry at one layer only.",
         "error" if forbidden else None if total >= _STORM else "info",
     )
+
+
+def _tries(retry: Retry) -> float:
+    return retry.attempts.value or 0

@@ -3,10 +3,10 @@ from math import ceil
 
 from lastcall.audit.containers import Container
 from lastcall.audit.mesh import Proxy
-from lastcall.audit.problems import Doubt, Edit, Problem
+from lastcall.audit.problems import Doubt, Edit, Problem, value_or_zero
 from lastcall.audit.rule import rule
 from lastcall.audit.servers import drain_limit, own_delay
-from lastcall.audit.timing import has_native_sleep, routing_lag, shutdown_of, sleep_edits
+from lastcall.audit.timing import has_native_sleep, routing_lag, shutdown_of, sleep_edits, when
 from lastcall.audit.workload import Workload
 
 _NATIVE_SINCE = {"Istio": "1.27", "Linkerd": "2.20"}
@@ -46,21 +46,22 @@ def _mesh(workload: Workload, proxy: Proxy, needed: float) -> Iterator[Problem]:
     if stays.value is None or stays.value >= needed:
         return
     seconds = ceil(needed)
-    when = f"after {stays.value:g} s" if stays.value else "at once"
-    when += " by default" * (stays.default and not proxy.container)
-    unless = f", unless it is a native sidecar (the default from {proxy.mesh} {_NATIVE_SINCE[proxy.mesh]})"
+    stops = when(stays.value)
+    if stays.default and not proxy.container:
+        stops += " by default"
+    if proxy.native is None:
+        since = f"{proxy.mesh} {_NATIVE_SINCE[proxy.mesh]}"
+        stops += f", unless it is a native sidecar (the default from {since})"
     value = f"{stays.name}: {seconds}s" if proxy.mesh == "Istio" else str(seconds)
     annotation = stays.place.path[-1]
-    free = annotation not in workload.pod_annotations and not (
-        proxy.container and workload.owns(proxy.container)
-    )
+    in_template = proxy.container and workload.owns(proxy.container)
+    editable = annotation not in workload.pod_annotations and not in_template
     yield Problem(
         stays.place,
-        f"{proxy.mesh}'s proxy stops passing requests {when}{unless if proxy.native is None else ''}, "
-        f"while the application needs {needed:g} s.",
+        f"{proxy.mesh}'s proxy stops passing requests {stops}, while the application needs {needed:g} s.",
         f"Run the proxy as a native sidecar, or set `{value}` in the pod annotation {annotation}.",
         container=f"{proxy.mesh.lower()}-proxy",
-        edits=(Edit(stays.place.path, value),) if free else (),
+        edits=(Edit(stays.place.path, value),) if editable else (),
     )
 
 
@@ -69,17 +70,16 @@ def _cloud_sql(proxy: Container, needed: float) -> Iterator[Problem | Doubt]:
     if proxy.hook.length is None or (delay and delay.value is None):
         yield Doubt(f"how long {proxy.name} stays after the pod's deletion is unknown")
         return
-    stays = proxy.hook.length + ((delay and delay.value) or 0)
+    stays = proxy.hook.length + value_or_zero(delay)
     if stays and stays >= needed:
         return
-    when = f"after {stays:g} s" if stays else "at once"
     busy = f"needs {needed:g} s" if needed else "finishes its open requests"
     # With a limit it waits for open connections, which is enough for an application that pools them.
     waits = limit and (limit.value is None or stays + limit.value >= needed)
     stops = "refuses new connections" if waits else "exits"
     yield Problem(
         proxy.place,
-        f"The Cloud SQL proxy {stops} {when}, while the application {busy}.",
+        f"The Cloud SQL proxy {stops} {when(stays)}, while the application {busy}.",
         "Move it to initContainers with `restartPolicy: Always`, or set --min-sigterm-delay.",
         "info" if waits else None,
         proxy.name,
@@ -98,11 +98,10 @@ def _front(workload: Workload, front: Container) -> Iterator[Problem | Doubt]:
         if not app.takes_requests:
             yield Doubt(f"{app.name} stops before {front.name}; whether it gets requests from it is unknown")
             continue
-        when = f"after {stops:g} s" if stops else "at once"
         yield Problem(
             app.hook_place,
-            f"{app.name} is stopped {when}, while {front.name} serves for {goes_on:g} s. Requests that "
-            f"{front.name} passes to it end as 502.",
+            f"{app.name} is stopped {when(stops)}, while {front.name} serves for {goes_on:g} s. "
+            f"Requests that {front.name} passes to it end as 502.",
             f"Give {app.name} a preStop sleep of {ceil(goes_on)} s too.",
             container=app.name,
             edits=sleep_edits(workload, app, ceil(goes_on)),

@@ -19,10 +19,8 @@ def single_replica(workload: Workload) -> Iterator[Problem]:
         return
     place, field = workload.place, "replicas"
     if scaler := replicas.autoscaler:
-        place, field = (
-            Place(scaler),
-            "minReplicaCount" if scaler.key.kind == "ScaledObject" else "minReplicas",
-        )
+        place = Place(scaler)
+        field = "minReplicaCount" if scaler.key.kind == "ScaledObject" else "minReplicas"
     yield Problem(
         place.at("spec", field),
         "With one replica, a node drain leaves no pod to serve until the replacement is ready.",
