@@ -127,6 +127,7 @@ def test_another_products_service_is_not_taken_for_one():
         stub("keda.sh/v1alpha1", "ScaledJob"),
         stub("networking.k8s.io/v1", "IngressClass"),
         stub("apiregistration.k8s.io/v1", "APIService"),
+        stub("autoscaling.k8s.io/v1", "VerticalPodAutoscaler"),
         stub("apps/v1", "ReplicaSet"),
         stub("v1", "ServiceAccount"),
         stub("skaffold/v4beta6", "Config"),

@@ -32,4 +32,6 @@ def drain_limit(container: Container) -> Setting | None:
 def own_delay(container: Container) -> Setting | None:
     """A setting by which the server keeps accepting requests after its stop signal."""
     delay = container.seconds(_DELAY_FLAG, _DELAY_VARIABLE)
-    return delay if delay and delay.value != 0 else None
+    if delay is None or delay.value == 0 or container.environment.value(delay.name) in ("", "false"):
+        return None
+    return delay

@@ -59,3 +59,5 @@ the server has a delay of its own: {hook: null, env: {SHUTDOWN_DELAY_SECONDS: 5}
 a drill passed: {hook: null, drill: {verdict: pass, dropped: 0}, finds: nothing}
 a drill passed on one route of several:
   {hook: null, drill: {verdict: pass, dropped: 0, coveredEveryRoute: false}, finds: warning, fixable: true}
+the server's own delay is turned off:
+  {hook: null, env: {QUARKUS_SHUTDOWN_DELAY_ENABLED: "false"}, finds: warning, fixable: true}
