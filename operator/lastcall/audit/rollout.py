@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from lastcall.audit.fields import Path, dig, scaled
 from lastcall.model.base import KubeObject
 
+AUTOSCALERS = ("HorizontalPodAutoscaler", "ScaledObject")
+
 
 @dataclass(frozen=True)
 class Outage:

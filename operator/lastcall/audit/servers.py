@@ -3,7 +3,7 @@
 import re
 
 from lastcall.audit.containers import Container
-from lastcall.audit.problems import Setting
+from lastcall.audit.problems import Setting, value_or_zero
 
 # gunicorn, uvicorn, .NET and the Cloud SQL proxy
 _DRAIN_FLAG = re.compile(
@@ -19,6 +19,7 @@ _DELAY_FLAG = re.compile(
     r"--?([\w.-]+[.-])?(shutdown-delay(-\w+)?|requestAcceptGraceTimeout|min-sigterm-delay)", re.I
 )
 _DELAY_VARIABLE = re.compile(r"(\w+_)?(SHUTDOWN_DELAY(_\w+)?|REQUESTACCEPTGRACETIMEOUT|MIN_SIGTERM_DELAY)")
+_NAMES_SECONDS = re.compile(r"[_.-](s|secs?|seconds)$", re.I)
 
 
 def drain_limit(container: Container) -> Setting | None:
@@ -35,3 +36,11 @@ def own_delay(container: Container) -> Setting | None:
     if delay is None or delay.value == 0 or container.environment.value(delay.name) in ("", "false"):
         return None
     return delay
+
+
+def own_delay_seconds(container: Container) -> float:
+    """That delay if its name or value gives the unit, else 0: a bare number may be milliseconds."""
+    if not (delay := own_delay(container)):
+        return 0
+    unit = 1 if _NAMES_SECONDS.search(delay.name) else 0
+    return value_or_zero(container.seconds(_DELAY_FLAG, _DELAY_VARIABLE, unit))

@@ -11,6 +11,7 @@ from lastcall.audit.inventory import Entry, Inventory, Key, View
 from lastcall.audit.mesh import Proxy, find_proxy
 from lastcall.audit.problems import Place
 from lastcall.audit.references import referent
+from lastcall.audit.rollout import AUTOSCALERS
 from lastcall.audit.routes import Route, find_route
 from lastcall.model.audit import DrillEvidence
 from lastcall.model.base import KubeObject
@@ -121,7 +122,7 @@ class Workload:
         if entry.key.kind == "DaemonSet":
             return None
         declared = entry.spec.get("replicas", 1)
-        for scaler in self.view.pointing_at(entry.key, "HorizontalPodAutoscaler", "ScaledObject"):
+        for scaler in self.view.pointing_at(entry.key, *AUTOSCALERS):
             # An HPA leaves alone a workload that is scaled to zero; KEDA wakes it.
             if declared or scaler.key.kind == "ScaledObject":
                 fewest = scaler.spec.get("minReplicas") or scaler.spec.get("minReplicaCount") or 1

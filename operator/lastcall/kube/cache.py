@@ -172,7 +172,7 @@ class ClusterCache:
 
     def subject(self, key: Key) -> Subject | None:
         """What a drill of this workload would speak of now."""
-        entry = next(iter(self.inventory.filed(key)), None)
+        entry = self.inventory.entry(key)
         if entry and (reference := entry.spec.get("workloadRef")):
             entry = next(iter(self.inventory.filed(referent(reference, "Deployment", key.namespace))), None)
         if entry is None or (identity := self.identity(entry.key)) is None:

@@ -4,6 +4,7 @@ from math import ceil
 from lastcall.audit.containers import Container
 from lastcall.audit.problems import Doubt, Edit, Problem
 from lastcall.audit.rule import rule
+from lastcall.audit.servers import own_delay_seconds
 from lastcall.audit.timing import Shutdown, shutdown_of
 from lastcall.audit.workload import DEFAULT_GRACE, Workload
 from lastcall.model.audit import Severity
@@ -24,7 +25,8 @@ def grace_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
 
     Raise the grace period to the sum. A pod that finishes sooner still goes sooner.
 
-    It is only a warning where a sidecar alone is cut short.
+    It is only a warning where a sidecar alone is cut short, or where a setting such as
+    `SHUTDOWN_DELAY_SECONDS` uses the time up.
     """
     for container in workload.containers:
         shutdown = shutdown_of(workload, container)
@@ -33,6 +35,14 @@ def grace_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
         declares = container.hook.kind != "none" or container in workload.serving
         if shutdown.total > workload.grace or (declares and shutdown.hook >= workload.grace):
             yield _overrun(workload, container, shutdown)
+        elif (delay := own_delay_seconds(container)) and shutdown.hook + delay >= workload.grace:
+            message = (
+                f"The server is set to serve on for {delay:g} s after its signal, and only then to drain"
+            )
+            needed = shutdown.hook + delay + (shutdown.drain_seconds or DEFAULT_GRACE)
+            yield _problem(
+                workload, container.name, message, needed, "warning", delay <= _LONGEST_MEANT_SLEEP
+            )
     proxy = workload.proxy
     drains = proxy and proxy.mesh == "Istio" and not proxy.native and not proxy.stays.default
     if proxy and drains and (stays := proxy.stays.value or 0) > workload.grace:

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from lastcall.audit.fields import scaled
 from lastcall.audit.inventory import Entry
 from lastcall.audit.problems import Place, Problem
+from lastcall.audit.rollout import AUTOSCALERS
 from lastcall.audit.rule import rule
 from lastcall.audit.workload import Replicas, Workload
 
@@ -11,7 +12,7 @@ _MOST_WORKLOADS = 100
 _EFFECT = "A node drain hangs until someone forces it."
 
 
-@rule("Rollout", "error", needs=("HorizontalPodAutoscaler",), fields=("replicas",))
+@rule("Rollout", "error", needs=AUTOSCALERS, fields=("replicas",))
 def pdb_blocks_eviction(workload: Workload) -> Iterator[Problem]:
     """A disruption budget allows no eviction at all.
 

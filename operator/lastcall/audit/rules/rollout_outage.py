@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from lastcall.audit.fields import dig
 from lastcall.audit.problems import Edit, Problem
-from lastcall.audit.rollout import find_outage
+from lastcall.audit.rollout import AUTOSCALERS, find_outage
 from lastcall.audit.rule import rule
 from lastcall.audit.workload import Workload
 
@@ -12,9 +12,7 @@ _FIXES = {
 }
 
 
-@rule(
-    "Rollout", "error", needs=("HorizontalPodAutoscaler",), fields=("replicas", "strategy", "updateStrategy")
-)
+@rule("Rollout", "error", needs=AUTOSCALERS, fields=("replicas", "strategy", "updateStrategy"))
 def rollout_outage(workload: Workload) -> Iterator[Problem]:
     """A rollout leaves the Service without a ready pod.
 

@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 
 from lastcall.audit.problems import Place, Problem
+from lastcall.audit.rollout import AUTOSCALERS
 from lastcall.audit.rule import rule
 from lastcall.audit.workload import Workload
 
 
-@rule("Rollout", "info", needs=("HorizontalPodAutoscaler",), fields=("replicas",))
+@rule("Rollout", "info", needs=AUTOSCALERS, fields=("replicas",))
 def single_replica(workload: Workload) -> Iterator[Problem]:
     """One pod serves the Service alone.
 
