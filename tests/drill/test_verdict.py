@@ -6,12 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lastcall.drill.causes import CAUSES
 from lastcall.drill.chance import chance_of_clustering, covered
 from lastcall.drill.record import Churn, Record, Sample
 from lastcall.drill.stops import was_busy_at_stop
 from lastcall.drill.verdict import judge, needs_more_background
 from lastcall.model.drill import PodTimeline
 from lastcall.model.traffic import Drop
+from tests.support.cases import CASES
 
 
 def old(name="old", deleted=10.0, closed_after=3.0, **more):
@@ -66,6 +68,17 @@ def test_refusals_after_the_listener_closed_come_with_the_measured_lag_and_a_sle
         "41 requests not accepted."
     )
     assert cause.fix == "Add a preStop sleep of 3 s."
+
+
+def test_each_cause_has_a_service_that_shows_it():
+    assert CAUSES.keys() - {case.cause for case in CASES.values()} == {"unexplained"}
+
+
+def test_a_hook_that_fails_at_the_deadline_comes_after_the_kill():
+    judgement = judge(record([old(killed=True, hook_failure="FailedPreStopHook")]), 0)
+
+    assert [cause.cause for cause in judgement.causes] == ["killed-at-deadline", "hook-failed"]
+    assert judgement.reasons[0] == CAUSES["killed-at-deadline"].summary
 
 
 def test_a_hook_that_is_too_short_is_told_to_grow():

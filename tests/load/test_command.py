@@ -8,10 +8,14 @@ import sys
 
 import pytest
 
-from lastcall.cli.request_options import build_request, parse_lanes, split_url
+from lastcall.cli.request_options import LoadFlags, split_url
 from lastcall.model.errors import InputError
 from lastcall.model.traffic import Route
 from tests.support.load import OK, Server, until
+
+
+def build_request(path=None, **flags):
+    return LoadFlags(**flags).request(path)
 
 
 async def load(lastcall, *args):
@@ -92,10 +96,11 @@ def test_options_become_a_request(tmp_path):
         (lambda: build_request(expect=["ok"]), "--expect"),
         (lambda: build_request(timeout=0), "timeout"),
         (lambda: build_request(protocol="ftp"), "protocol"),
+        (lambda: build_request(method="GET /"), "--method: must be an HTTP method"),
         (lambda: build_request(path="orders"), "begin with /"),
         (lambda: build_request(body="@/no/such/file"), "cannot read"),
         (lambda: build_request(ca=os.devnull), "no certificate"),
-        (lambda: parse_lanes("slow"), "--lanes"),
+        (lambda: LoadFlags(lanes="slow").parsed_lanes(), "--lanes"),
         (lambda: split_url("localhost:80"), "http://"),
         (lambda: split_url("http://localhost:99999"), "port"),
         (lambda: split_url("http://[::1"), "host"),

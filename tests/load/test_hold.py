@@ -5,11 +5,11 @@ from time import monotonic
 
 import pytest
 
+from lastcall.load.connection import FIRST
 from lastcall.load.failures import Failure
 from lastcall.load.hold import LOAN_SECONDS, Holds, PodHold
 from lastcall.load.network import Network
 from lastcall.load.pool import Target
-from lastcall.load.protocols.base import FIRST
 from lastcall.load.protocols.http import HttpConnection
 from lastcall.model import wire
 from lastcall.model.traffic import RequestSpec, Route

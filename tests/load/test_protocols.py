@@ -9,10 +9,11 @@ from h2.connection import H2Connection
 from h2.events import RequestReceived
 from websockets.frames import Frame, Opcode
 
+from lastcall.load.protocols import PROTOCOLS
 from lastcall.model import wire
 from lastcall.model.traffic import Route
 from tests.support.load import Server, free_port, websocket_handshake
-from tests.support.protocol_servers import SERVERS, local_command
+from tests.support.protocol_servers import local_command
 
 
 @asynccontextmanager
@@ -31,7 +32,7 @@ async def real_server(runner, protocol, stop="orderly"):
 
 
 @pytest.mark.parametrize("stop", ["orderly", "cut"])
-@pytest.mark.parametrize("protocol", SERVERS)
+@pytest.mark.parametrize("protocol", sorted({*PROTOCOLS} - {"http"}))
 async def test_an_orderly_end_is_no_drop_and_a_cut_is(runner, protocol, stop):
     async with real_server(runner, protocol, stop) as (old, route), real_server(runner, protocol) as (_, new):
         await runner.start(route, protocol=protocol, rate=200)

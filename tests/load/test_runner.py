@@ -8,7 +8,7 @@ from time import monotonic
 
 import pytest
 
-from lastcall.load.link import LineLink
+from lastcall.load.link import RunnerLink
 from lastcall.model import wire
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.traffic import Route
@@ -50,7 +50,7 @@ async def test_a_killed_runner_is_named(runner):
 
 @pytest.mark.parametrize("line", [b'{"op":"pong","version":99,"time":0}\n', b'{"op":"new"}\n'])
 async def test_a_runner_of_another_release_is_refused(line):
-    class OneByteAtATime(LineLink):
+    class OneByteAtATime(RunnerLink):
         source = iter(line)
         write = close = None
 

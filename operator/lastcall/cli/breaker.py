@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lastcall.cli import request_options as requests
+from lastcall.cli.options import with_groups
 from lastcall.cli.output import OutputOption, Outputs
+from lastcall.cli.request_options import PathOption, RequestFlags, split_url
 from lastcall.model.errors import InputError
 from lastcall.report.words import printable_lines
 
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 SETTINGS = {"context_settings": {"allow_interspersed_args": False}}
 
 
+@with_groups
 def command(
+    *,
     service: Annotated[
         list[str], typer.Argument(metavar="-- COMMAND...", help="It gets its port in $PORT and as {port}.")
     ],
@@ -51,11 +54,8 @@ def command(
             help="The longest wait for the start, a reply or a trial call.",
         ),
     ] = 90,
-    method: requests.MethodOption = None,
-    path: requests.PathOption = None,
-    header: requests.HeaderOption = None,
-    body: requests.BodyOption = None,
-    expect: requests.ExpectOption = None,
+    path: PathOption = None,
+    flags: RequestFlags,
     output: OutputOption = None,
 ) -> None:
     """Take a service through its dependency's outage, and judge its breaker, retries and timeout."""
@@ -69,7 +69,7 @@ def command(
     options = BreakerOptions(
         command=service,
         dependency_env=dict(map(_variable, dependency_env)),
-        request=requests.build_request(method=method, path=path, header=header, body=body, expect=expect),
+        request=flags.request(path),
         port=port,
         upstream=_upstream(upstream) if upstream else None,
         failure_status=failure_status,
@@ -100,7 +100,7 @@ def _variable(option: str) -> tuple[str, str]:
 def _upstream(url: str) -> "httpx.URL":
     import httpx
 
-    origin, path = requests.split_url(url)
+    origin, path = split_url(url)
     if "?" in path:
         raise InputError("--upstream takes no query")
     try:

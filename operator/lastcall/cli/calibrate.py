@@ -1,15 +1,13 @@
 """`lastcall calibrate`."""
 
-import asyncio
 from typing import Annotated
 
-from lastcall.cli import cluster_options, drilling
-from lastcall.cli.drilling import option
-from lastcall.cli.interrupt import run_interruptible
+from lastcall.cli.drilling import ClusterFlags, Site, pairs
+from lastcall.cli.options import option, with_groups
 from lastcall.cli.output import OutputOption, Outputs
 from lastcall.cli.validation import validated
+from lastcall.drill.stage import Stage
 from lastcall.model.base import KubeObject
-from lastcall.model.drill import DrillResult
 from lastcall.model.errors import InputError
 from lastcall.model.options import DrillOptions
 
@@ -17,7 +15,9 @@ INGRESS = "Through an Ingress"
 LONGEST_SERVICE_LAG, LONGEST_INGRESS_LAG = 5, 30
 
 
+@with_groups
 def command(
+    *,
     repeat: Annotated[int, option(metavar="N", text="Pods to replace; the longest lag counts.")] = 3,
     longest_lag: Annotated[
         int | None,
@@ -37,42 +37,26 @@ def command(
     annotation: Annotated[
         list[str] | None, option(metavar="KEY=VALUE", text="Its annotations.", panel=INGRESS)
     ] = None,
-    namespace: cluster_options.Namespace = None,
-    context: cluster_options.Context = None,
-    kubeconfig: cluster_options.Kubeconfig = None,
-    image: drilling.Image = None,
-    pull_secret: drilling.PullSecrets = None,
-    runner_label: drilling.RunnerLabels = None,
-    yes: drilling.Yes = False,
+    cluster: ClusterFlags,
 ) -> None:
     """Measure how long this cluster routes to a deleted pod, and print the routingLagSeconds to use."""
-    from lastcall.kube.client import connect
     from lastcall.stages.cluster.calibration import CalibrationStage
 
     outputs = Outputs(output)
     if (ingress_class or annotation) and not host:
         raise InputError("an Ingress needs --host")
     ingress: KubeObject = {
-        "metadata": {"annotations": drilling.pairs(annotation, "--annotation")},
+        "metadata": {"annotations": pairs(annotation, "--annotation")},
         "spec": {"ingressClassName": ingress_class, "rules": [{"host": host}]},
     }
     watched = longest_lag or (LONGEST_INGRESS_LAG if host else LONGEST_SERVICE_LAG)
     options = validated(
         DrillOptions, rate=50, lanes=["fresh"], repeat=repeat, max_seconds=900 + max(0, repeat) * watched
     )
-    runner = drilling.runner_settings(image, pull_secret, runner_label)
 
-    async def run(interrupt: asyncio.Event) -> DrillResult:
-        async with connect(kubeconfig, context) as kube:
-            stage = CalibrationStage(
-                kube,
-                namespace or kube.namespace,
-                watched,
-                ingress if host else None,
-                runner,
-                drilling.new_run_id(),
-            )
-            confirm = drilling.asker(kube.context, options, yes=yes, own_demo=True)
-            return stage.conclude(await drilling.drill_with_display(stage, options, interrupt, confirm))
+    def stage(site: Site) -> Stage:
+        return CalibrationStage(
+            site.kube, site.namespace, watched, ingress if host else None, site.runner, site.run_id
+        )
 
-    outputs.finish(run_interruptible(run))
+    outputs.finish(cluster.drill(stage, options, own_demo=True))

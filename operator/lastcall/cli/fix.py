@@ -14,10 +14,11 @@ from lastcall.files.manifests import load, read_files
 from lastcall.files.rewrite import diff, replace_file
 from lastcall.files.sources import STDIN
 from lastcall.model.errors import InputError
+from lastcall.model.plural import count
 from lastcall.model.policy import Policy
 from lastcall.report.text.audit import describe_problem
 from lastcall.report.text.terminal import Terminal
-from lastcall.report.words import as_python, count, printable, printable_lines, without_commands
+from lastcall.report.words import as_python, printable, printable_lines, without_commands
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
 

@@ -40,9 +40,10 @@ def _root(
 
 def main() -> None:
     # Only the command that is asked for is imported, so that none pays for another's libraries.
-    asked = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
+    first = "".join(sys.argv[1:2])
+    needed = () if first == "--version" else (first,) if first in COMMANDS else COMMANDS
     try:
-        build_app(asked or COMMANDS)(prog_name="lastcall")
+        build_app(needed)(prog_name="lastcall")
     except LastcallError as error:
         print("error:", without_commands(printable_lines(str(error)), as_python), file=sys.stderr)
         sys.exit(error.exit_code)

@@ -1,97 +1,88 @@
-"""The options that say what to send, shared by `load` and `drill`."""
+"""The options that say what to send, shared by `load`, `drill` and `breaker`."""
 
 import base64
 import re
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated
 from urllib.parse import quote, urlsplit
 
-import typer
-
+from lastcall.cli.options import option
 from lastcall.cli.validation import validated
+from lastcall.load.protocols import PROTOCOLS, known_protocol
 from lastcall.load.request import check_headers, split_origin
 from lastcall.model.errors import InputError
-from lastcall.model.traffic import Protocol, RequestSpec
+from lastcall.model.traffic import RequestSpec
 
 PANEL = "Requests"
 MAX_FILE_BYTES = 8 * 2**20
 DEFAULT_LANES = "fresh,reused"
+_option = partial(option, panel=PANEL)
 
-
-def _option(*names: str, metavar: str, text: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=PANEL)
-
-
-ProtocolOption = Annotated[
-    str | None, _option("--protocol", metavar="NAME", text=f"One of {', '.join(get_args(Protocol))}.")
-]
-MethodOption = Annotated[str | None, _option("--method", "-X", metavar="METHOD", text="Default: GET.")]
 PathOption = Annotated[
     str | None, _option("--path", metavar="PATH", text="Default: /. For gRPC, /package.Service/Method.")
 ]
-SlowPathOption = Annotated[
-    str | None, _option("--slow-path", metavar="PATH", text="Send long requests here, beside the quick ones.")
-]
-HeaderOption = Annotated[
-    list[str] | None,
-    _option("--header", "-H", metavar="'NAME: VALUE'", text="Repeatable. @FILE reads one header a line."),
-]
-BodyOption = Annotated[str | None, _option("--body", metavar="TEXT", text="The request's body, or @FILE.")]
-TimeoutOption = Annotated[
-    float | None, _option("--timeout", metavar="SECONDS", text="For a whole request. Default: 5.")
-]
-SlowTimeoutOption = Annotated[
-    float | None, _option("--slow-timeout", metavar="SECONDS", text="For a long request. Default: 60.")
-]
-ExpectOption = Annotated[
-    list[str] | None,
-    _option("--expect", metavar="STATUSES", text="What counts as served, such as 200,404,3xx. Default: 2xx."),
-]
-CaOption = Annotated[str | None, _option("--ca", metavar="FILE", text="Trust the CA in this PEM file.")]
-LanesOption = Annotated[
-    str, _option("--lanes", metavar="LANES", text="fresh: a new connection per request. reused: kept alive.")
-]
 
 
-def build_request(
-    *,
-    protocol: str | None = None,
-    method: str | None = None,
-    path: str | None = None,
-    slow_path: str | None = None,
-    header: list[str] | None = None,
-    body: str | None = None,
-    timeout: float | None = None,
-    slow_timeout: float | None = None,
-    expect: list[str] | None = None,
-    ca: str | None = None,
-) -> RequestSpec:
-    """What was not given stays unset in the result."""
-    # Only ASCII is PEM; bundles carry other text in their comments.
-    ca_pem = ca and _read(ca).decode("ascii", "ignore")
-    if ca_pem is not None and "BEGIN CERTIFICATE" not in ca_pem:
-        raise InputError(f"--ca: {ca} holds no certificate in PEM form")
-    return validated(
-        RequestSpec,
-        protocol=protocol,
-        method=method and method.upper(),
-        path=path and _escaped(path),
-        slow_path=slow_path and _escaped(slow_path),
-        headers=header and _headers(header),
-        body_base64=body and base64.b64encode(_body(body)).decode(),
-        timeout=timeout,
-        slow_timeout=slow_timeout,
-        expect=expect and _statuses(",".join(expect)),
-        ca_pem=ca_pem,
+@dataclass(frozen=True)
+class RequestFlags:
+    method: Annotated[str | None, _option("--method", "-X", metavar="METHOD", text="Default: GET.")] = None
+    header: Annotated[
+        list[str] | None,
+        _option("--header", "-H", metavar="'NAME: VALUE'", text="Repeatable. @FILE reads one header a line."),
+    ] = None
+    body: Annotated[str | None, _option(metavar="TEXT", text="The request's body, or @FILE.")] = None
+    expect: Annotated[
+        list[str] | None,
+        _option(metavar="STATUSES", text="What counts as served, such as 200,404,3xx. Default: 2xx."),
+    ] = None
+
+    def request(self, path: str | None) -> RequestSpec:
+        """What was not given stays unset in the result."""
+        return validated(RequestSpec, path=path and _escaped(path), **self._fields())
+
+    def _fields(self) -> dict[str, object]:
+        return {
+            "method": self.method and self.method.upper(),
+            "headers": self.header and _headers(self.header),
+            "body_base64": self.body and base64.b64encode(_body(self.body)).decode(),
+            "expect": self.expect and _statuses(",".join(self.expect)),
+        }
+
+
+@dataclass(frozen=True)
+class LoadFlags(RequestFlags):
+    protocol: Annotated[str | None, _option(metavar="NAME", text=f"One of {', '.join(PROTOCOLS)}.")] = None
+    lanes: Annotated[
+        str,
+        _option("--lanes", metavar="LANES", text="fresh: a new connection per request. reused: kept alive."),
+    ] = DEFAULT_LANES
+    timeout: Annotated[float | None, _option(metavar="SECONDS", text="For a whole request. Default: 5.")] = (
+        None
     )
+    slow_path: Annotated[
+        str | None, _option(metavar="PATH", text="Send long requests here, beside the quick ones.")
+    ] = None
+    slow_timeout: Annotated[
+        float | None, _option(metavar="SECONDS", text="For a long request. Default: 60.")
+    ] = None
+    ca: Annotated[str | None, _option(metavar="FILE", text="Trust the CA in this PEM file.")] = None
 
+    def parsed_lanes(self) -> list[str]:
+        names, known = {name.strip() for name in self.lanes.split(",")}, DEFAULT_LANES.split(",")
+        if not names <= set(known):
+            raise InputError(f"--lanes takes fresh, reused or {DEFAULT_LANES}")
+        return [lane for lane in known if lane in names]
 
-def parse_lanes(text: str) -> list[Literal["fresh", "reused"]]:
-    names = {name.strip() for name in text.split(",")}
-    lanes: list[Literal["fresh", "reused"]] = ["fresh", "reused"]
-    if not names <= set(lanes):
-        raise InputError(f"--lanes takes fresh, reused or {DEFAULT_LANES}")
-    return [lane for lane in lanes if lane in names]
+    def _fields(self) -> dict[str, object]:
+        return super()._fields() | {
+            "protocol": None if self.protocol is None else known_protocol(self.protocol),
+            "timeout": self.timeout,
+            "slow_path": self.slow_path and _escaped(self.slow_path),
+            "slow_timeout": self.slow_timeout,
+            "ca_pem": None if self.ca is None else _certificates(self.ca),
+        }
 
 
 def split_url(url: str) -> tuple[str, str]:
@@ -110,9 +101,9 @@ def _escaped(path: str) -> str:
     return quote(path, safe="%/?:@!$&'()*+,;=[]", errors="surrogateescape")
 
 
-def _headers(options: list[str]) -> dict[str, str]:
+def _headers(given: list[str]) -> dict[str, str]:
     headers: dict[str, str] = {}
-    for line in (line for option in options for line in _header_lines(option)):
+    for line in (line for each in given for line in _header_lines(each)):
         name, colon, value = line.partition(":")
         if not colon:
             raise InputError("a header must be given as 'NAME: VALUE'")
@@ -123,18 +114,18 @@ def _headers(options: list[str]) -> dict[str, str]:
     return headers
 
 
-def _header_lines(option: str) -> list[str]:
-    if not option.startswith("@"):
-        return [option]
+def _header_lines(given: str) -> list[str]:
+    if not given.startswith("@"):
+        return [given]
     try:
-        lines = [line.strip() for line in _read(option[1:]).decode("utf-8-sig").splitlines()]
+        lines = [line.strip() for line in _read(given[1:]).decode("utf-8-sig").splitlines()]
     except UnicodeDecodeError:
-        raise InputError(f"{option[1:]} is not UTF-8 text") from None
+        raise InputError(f"{given[1:]} is not UTF-8 text") from None
     return [line for line in lines if line and not line.startswith("#")]
 
 
-def _body(option: str) -> bytes:
-    return _read(option[1:]) if option.startswith("@") else option.encode(errors="surrogateescape")
+def _body(given: str) -> bytes:
+    return _read(given[1:]) if given.startswith("@") else given.encode(errors="surrogateescape")
 
 
 def _statuses(text: str) -> list[int]:
@@ -144,6 +135,14 @@ def _statuses(text: str) -> list[int]:
             raise InputError(f"--expect takes statuses such as 200 or 3xx, not {word!r}")
         statuses += range(int(word.replace("x", "0")), int(word.replace("x", "9")) + 1)
     return statuses
+
+
+def _certificates(file: str) -> str:
+    # Only ASCII is PEM; bundles carry other text in their comments.
+    pem = _read(file).decode("ascii", "ignore")
+    if "BEGIN CERTIFICATE" not in pem:
+        raise InputError(f"--ca: {file} holds no certificate in PEM form")
+    return pem
 
 
 def _read(name: str) -> bytes:

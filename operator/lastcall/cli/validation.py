@@ -9,6 +9,14 @@ from lastcall.model.errors import InputError
 
 Options = TypeVar("Options", bound=BaseModel)
 FLAGS = {"baseline_seconds": "baseline"}
+FORMS = {
+    "method": "an HTTP method, such as POST",
+    "path": "a path that begins with /",
+    "slow_path": "a path that begins with /",
+    "readiness": "tcp, none or a path that begins with /",
+    "server_name": "a host name",
+}
+"""In place of a field's pattern."""
 
 
 def validated(model: type[Options], **given: object) -> Options:
@@ -19,4 +27,7 @@ def validated(model: type[Options], **given: object) -> Options:
         problem = error.errors()[0]
         names = [to_snake(str(name)) for name in problem["loc"][:1]]
         flags = [f"--{FLAGS.get(name, name).replace('_', '-')}" for name in names]
-        raise InputError(": ".join([*flags, problem["msg"].removeprefix("Value error, ")])) from None
+        words = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
+        if problem["type"] == "string_pattern_mismatch" and names[0] in FORMS:
+            words = f"must be {FORMS[names[0]]}"
+        raise InputError(": ".join([*flags, words])) from None

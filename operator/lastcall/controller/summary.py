@@ -11,8 +11,8 @@ from lastcall.kube.cache import SPECS, ClusterCache, describe
 from lastcall.kube.resources import WORKLOADS
 from lastcall.model.audit import SEVERITIES
 from lastcall.model.custom_resource import Condition
+from lastcall.model.plural import count
 from lastcall.model.profile import MOST_FINDINGS_IN_STATUS, BriefFinding, Summary
-from lastcall.report.words import count
 
 MOST_CHARACTERS = 400
 MOST_NAMED = 3

@@ -3,12 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from lastcall.drill.cause import Fit, Match, Window, total
 from lastcall.drill.causes import CAUSES
-from lastcall.drill.causes.base import Fit, Match, Window, total
 from lastcall.drill.chance import chance_of_clustering, count_bursts, covered
 from lastcall.drill.record import Record
 from lastcall.drill.symptoms import Symptom, moment
-from lastcall.model.drill import CauseName
 from lastcall.model.traffic import Drop
 
 ACCEPTED_CHANCE = 0.01
@@ -17,14 +16,14 @@ SURE_CHANCE, SURE_CHANCE_IF_TELLING = 0.001, 0.05
 # A failing pod is noticed only after some probes, and routed to for a little longer.
 BEFORE_CHURN, AFTER_CHURN = 10, 3
 
-Key = tuple[CauseName, Symptom, Fit]
+Key = tuple[str, Symptom, Fit]
 
 
 @dataclass
 class Claim:
     """The drops that one cause claims with one symptom and fit."""
 
-    cause: CauseName
+    cause: str
     matches: list[Match] = field(default_factory=list)
     chance: float = 1
     """How likely errors that come at any time are to gather in these windows so."""

@@ -2,11 +2,11 @@
 
 from statistics import median
 
-from lastcall.drill.causes.base import counted
 from lastcall.drill.scene import Scene
 from lastcall.load.tally import Traffic
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import DrillOptions
+from lastcall.model.plural import count
 
 BUCKETS_COMPARED = 5
 GROWTH_SECONDS = 0.15
@@ -28,7 +28,7 @@ async def require_healthy(scene: Scene, traffic: Traffic, options: DrillOptions)
     if traffic.dropped:
         drop = traffic.drops[0]
         raise EnvironmentFailedError(
-            f"the baseline failed: {counted(traffic.dropped, 'request')} dropped with no rollout "
+            f"the baseline failed: {count(traffic.dropped, 'request')} dropped with no rollout "
             f"under way ({drop.route}: {drop.status or drop.outcome})"
         )
     if shortfall := traffic.shortfall(options.rate):

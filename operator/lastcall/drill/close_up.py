@@ -83,7 +83,7 @@ class CloseUp:
             return
         pod = next(pod for pod in namesakes if pod.deleted is not None)
         if isinstance(report, wire.Held):
-            if report.crossed and CROSSED not in self._plan.notes:
+            if report.crossed:
                 self._plan.notes.append(CROSSED)
             self._busy[id(pod)] += [(start + offset, end + offset) for start, end in report.busy]
         elif not pod.new or pod.listener_opened is not None:

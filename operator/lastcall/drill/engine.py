@@ -232,7 +232,8 @@ class _Drill:
             record.clock_error = max(clock.error_after(record.duration) for clock in self._loaded.alignments)
         else:
             record.pods = []
-        return build_result(self._plan, self._options, record, self._traffic, self._started_at)
+        result = build_result(self._plan, self._options, record, self._traffic, self._started_at)
+        return self._stage.conclude(result, record)
 
     async def _clean_up(self, cleanup: AsyncExitStack) -> list[str]:
         await self._scene.close()

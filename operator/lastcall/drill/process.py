@@ -56,7 +56,7 @@ class Process:
             )
         except OSError as error:
             output.close()
-            raise InputError(f"cannot run {command[0]}: {error.strerror}") from error
+            raise InputError(f"cannot run {command[0] or 'an empty command'}: {error.strerror}") from error
         return cls(leader, output)
 
     @property

@@ -47,7 +47,6 @@ class Record:
     clock_error: float = 0
     """How far a runner's times can be from ours."""
     watch_delay: float = LEAST_WATCH_DELAY
-    notes: list[str] = field(default_factory=list)
     spoilers: list[str] = field(default_factory=list)
     """Why the drill did not see the whole rollout."""
     starved: str | None = None

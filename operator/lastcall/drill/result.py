@@ -9,6 +9,8 @@ from lastcall.load.tally import Traffic
 from lastcall.model.drill import DrillResult, Reach
 from lastcall.model.options import DrillOptions
 
+MOST_CHURN_NOTES = 5
+
 
 def build_result(
     plan: Plan, options: DrillOptions, record: Record, traffic: Traffic, started_at: datetime
@@ -17,6 +19,7 @@ def build_result(
         record.starved = traffic.shortfall(options.rate)
     judgement = judge(record, options.max_dropped)
     stopped = [pod for pod in record.pods if pod.deleted is not None]
+    churn = [f"Not the drill's doing: {each.what}." for each in record.churn[:MOST_CHURN_NOTES]]
     reach = None
     if record.disrupted_at:
         reach = Reach(
@@ -39,8 +42,6 @@ def build_result(
         pods=record.pods,
         reach=reach,
         untested_routes=plan.untested_routes,
-        notes=plan.notes
-        + record.notes
-        + [f"Not the drill's doing: {churn.what}." for churn in record.churn[:5]],
+        notes=list(dict.fromkeys(plan.notes + churn)),
         **traffic.fields(),
     )

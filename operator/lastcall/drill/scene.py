@@ -45,13 +45,8 @@ class Scene:
         self.record.outages.clear()
         self.pods[:] = [pod for pod in self.pods if pod.deleted is None]
         for pod in self.pods:
-            pod.new, pod.created, pod.started, pod.ready, pod.endpoint_withdrawn = (
-                False,
-                None,
-                None,
-                None,
-                None,
-            )
+            pod.new = False
+            pod.created = pod.started = pod.ready = pod.endpoint_withdrawn = None
 
     def add(self, pod: Pod) -> Pod:
         self.pods.append(pod)

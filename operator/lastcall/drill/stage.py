@@ -4,10 +4,11 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from lastcall.drill.record import Record
 from lastcall.drill.scene import Scene
 from lastcall.load.link import RunnerLink
 from lastcall.model.base import WorkloadRef
-from lastcall.model.drill import Disruption
+from lastcall.model.drill import Disruption, DrillResult
 from lastcall.model.options import DrillOptions
 from lastcall.model.traffic import RequestSpec, Route
 
@@ -60,3 +61,7 @@ class Stage(Protocol):
 
     def aftermath(self) -> str:
         """What becomes of a rollout that the drill has stopped following."""
+
+    def conclude(self, result: DrillResult, record: Record) -> DrillResult:
+        """The last word on the result, for a stage that measures something else than a service."""
+        return result

@@ -4,11 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from lastcall.drill.attribution import attribute
+from lastcall.drill.cause import Match, seconds, total
 from lastcall.drill.causes import CAUSES
-from lastcall.drill.causes.base import Match, counted, seconds, total
 from lastcall.drill.record import Record
 from lastcall.model.base import Verdict
-from lastcall.model.drill import Cause, CauseName
+from lastcall.model.drill import Cause
+from lastcall.model.plural import count
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,8 @@ def judge(record: Record, max_dropped: int) -> Judgement:
         return Judgement("fail", failures, causes)
     if doubts := _doubts(record, causes, max_dropped):
         return Judgement("inconclusive", doubts, causes)
-    stopped = counted(sum(pod.deleted is not None for pod in record.pods), "pod")
-    lost = f"{counted(dropped, 'request')} dropped, within the budget of {max_dropped}," if dropped else ""
+    stopped = count(sum(pod.deleted is not None for pod in record.pods), "pod")
+    lost = f"{count(dropped, 'request')} dropped, within the budget of {max_dropped}," if dropped else ""
     return Judgement("pass", [f"{lost or 'No request was dropped'} while {stopped} stopped."], causes)
 
 
@@ -46,7 +47,7 @@ def needs_more_background(record: Record, max_dropped: int) -> bool:
 
 
 def find_causes(record: Record) -> list[Cause]:
-    by_cause: dict[CauseName, list[Match]] = defaultdict(list)
+    by_cause: dict[str, list[Match]] = defaultdict(list)
     for claim in attribute(record):
         by_cause[claim.cause if claim.accepted else "unexplained"] += claim.matches
     causes = [
@@ -54,10 +55,10 @@ def find_causes(record: Record) -> list[Cause]:
         for name, rule in CAUSES.items()
         if by_cause[name] or any(map(rule.guilty, record.pods))
     ]
-    return sorted(causes, key=lambda cause: -cause.dropped)
+    return sorted(causes, key=lambda cause: (-cause.dropped, CAUSES[cause.cause].secondary))
 
 
-def _cause(name: CauseName, matches: list[Match], record: Record) -> Cause:
+def _cause(name: str, matches: list[Match], record: Record) -> Cause:
     rule = CAUSES[name]
     account = rule.describe(record, matches)
     blamed = [] if name == "unexplained" else matches
@@ -81,8 +82,9 @@ def _failures(record: Record, causes: list[Cause], max_dropped: int) -> list[str
     if (dropped := sum(cause.dropped for cause in blamed)) > max_dropped:
         failures.append(CAUSES[blamed[0].cause].summary)
         if max_dropped:
-            failures.append(f"{counted(dropped, 'request')} dropped, over the budget of {max_dropped}.")
-    failures += [rule.summary for rule in CAUSES.values() if any(map(rule.guilty, record.pods))]
+            failures.append(f"{count(dropped, 'request')} dropped, over the budget of {max_dropped}.")
+    rules = (CAUSES[cause.cause] for cause in causes)
+    failures += [rule.summary for rule in rules if any(map(rule.guilty, record.pods))]
     return list(dict.fromkeys(failures))
 
 
@@ -96,7 +98,7 @@ def _doubts(record: Record, causes: list[Cause], max_dropped: int) -> list[str]:
             )
         else:
             doubts.append(
-                f"{counted(dropped, 'request')} dropped, but the rollout was not shown to be the cause."
+                f"{count(dropped, 'request')} dropped, but the rollout was not shown to be the cause."
             )
     if not any(pod.deleted is not None for pod in record.pods):
         doubts.append("No pod was seen to stop.")

@@ -3,10 +3,10 @@
 import asyncio
 from time import monotonic
 
+from lastcall.load.connection import Connection, Times
 from lastcall.load.failures import Failure
 from lastcall.load.network import Network
 from lastcall.load.pool import Pool, Target
-from lastcall.load.protocols.base import Connection, Times
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.wire import Answer
 

@@ -6,14 +6,16 @@ from dataclasses import replace
 from time import monotonic
 
 from lastcall.load.addresses import Address, Addresses
+from lastcall.load.connection import Connection, Times
 from lastcall.load.failures import Failure
 from lastcall.load.network import Network
 from lastcall.load.pool import Pool, Target
-from lastcall.load.protocols.base import Connection, Times
 from lastcall.model.traffic import IDLE_RACE_SECONDS, Lane
 from lastcall.model.wire import Held
 
 SLOT_SHARE = 0.8
+"""Of the reused lane's slots, the part that held pods may have."""
+MOST_SAVED_SLOTS = 4
 LOAN_SECONDS = 3
 """How far ahead of their slots the held pods may get."""
 QUICK_SECONDS = 0.02
@@ -181,15 +183,19 @@ class Holds:
 
     def take(self, times: Times, interval: float) -> bool:
         """Send what the held pods need now, and tell whether this slot pays for one such request."""
-        self._credit = min(self._credit + SLOT_SHARE, 4.0)
+        self._credit = min(self._credit + SLOT_SHARE, MOST_SAVED_SLOTS)
         pools = [pool for hold in self.pods if not hold.released for pool in hold.pools]
         for pool in sorted(pools, key=lambda pool: (pool.open_requests, pool.last_sent)):
-            # A pod that answers between two slots cannot be kept busy, so nothing is borrowed for it.
-            limit = LOAN_SECONDS / interval if pool.reply_seconds > interval else self._credit >= 1
-            if self.borrowed < limit and pool.offer(times):
+            if self._may_send(pool, interval) and pool.offer(times):
                 self.borrowed += 1
         if self._credit < 1 or not self.borrowed:
             return False
         self.borrowed -= 1
         self._credit -= 1
         return True
+
+    def _may_send(self, pool: HeldPool, interval: float) -> bool:
+        if pool.reply_seconds > interval:
+            return self.borrowed < LOAN_SECONDS / interval
+        # A pod that answers between two slots cannot be kept busy, so it gets only a slot that is free now.
+        return self._credit >= 1 and not self.borrowed

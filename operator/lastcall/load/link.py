@@ -4,7 +4,6 @@ import asyncio
 import sys
 from abc import ABC, abstractmethod
 from contextlib import suppress
-from typing import Protocol
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,17 +15,8 @@ _SAME_RELEASE = "its image must hold the same release of lastcall"
 _EXIT_SECONDS = 2
 
 
-class RunnerLink(Protocol):
-    async def send(self, command: Command) -> None: ...
-
-    async def receive(self) -> Message:
-        """Raises EnvironmentFailedError when the runner has ended."""
-
-    async def close(self) -> None: ...
-
-
-class LineLink(ABC):
-    """A RunnerLink over anything that moves bytes."""
+class RunnerLink(ABC):
+    """Commands and messages over anything that moves bytes. A runner's end raises EnvironmentFailedError."""
 
     _unread = b""
 
@@ -67,7 +57,7 @@ class LineLink(ABC):
         return message
 
 
-class ChildLink(LineLink):
+class ChildLink(RunnerLink):
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdin
         assert process.stdout

@@ -6,8 +6,8 @@ from contextlib import suppress
 from itertools import count
 from time import monotonic
 
+from lastcall.load.connection import Connection
 from lastcall.load.failures import TOO_FAST
-from lastcall.load.protocols.base import Connection
 from lastcall.load.recorder import Recorder
 from lastcall.load.stalls import Stalls
 

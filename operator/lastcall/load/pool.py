@@ -6,11 +6,11 @@ from time import monotonic
 from typing import Self
 
 from lastcall.load.addresses import Addresses, split_address
+from lastcall.load.connection import Connection, Times
 from lastcall.load.failures import Failure
 from lastcall.load.network import Network
 from lastcall.load.pacer import MAX_LATENESS
 from lastcall.load.protocols import connection_type
-from lastcall.load.protocols.base import Connection, Times
 from lastcall.load.request import Request, prepare
 from lastcall.model.traffic import Lane, RequestSpec, Route
 

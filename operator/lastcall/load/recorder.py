@@ -6,8 +6,8 @@ from itertools import accumulate
 from math import ceil, floor, log
 from time import monotonic
 
+from lastcall.load.connection import Connection, Times
 from lastcall.load.failures import Failure
-from lastcall.load.protocols.base import Connection, Times
 from lastcall.model.traffic import Drop, Lane, Latency
 from lastcall.model.wire import Tick
 

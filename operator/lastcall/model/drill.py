@@ -8,16 +8,6 @@ from pydantic import Field
 from lastcall.model.base import Model, Verdict, WorkloadRef
 from lastcall.model.traffic import Drop, Lane, Latency, Outcome, Tally
 
-CauseName = Literal[
-    "closed-while-routed",
-    "cut-in-flight",
-    "killed-at-deadline",
-    "hook-failed",
-    "errors-while-draining",
-    "routed-before-ready",
-    "no-endpoints",
-    "unexplained",
-]
 Phase = Literal["checking", "baseline", "disrupting", "following", "settling"]
 Disruption = Literal["restart", "evict", "trigger"]
 DemoFault = Literal[
@@ -104,7 +94,8 @@ class PodTimeline(Model):
 
 
 class Cause(Model):
-    cause: CauseName
+    cause: str
+    """`lastcall explain` lists the names."""
     dropped: int
     pods: list[str]
     """The pods that can have caused it; a Service address hides which one answered."""

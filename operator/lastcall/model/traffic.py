@@ -7,7 +7,6 @@ from pydantic import Field
 from lastcall.model.base import Model
 
 Lane = Literal["fresh", "reused", "slow"]
-Protocol = Literal["http", "http2", "grpc", "websocket", "sse"]
 Outcome = Literal["502", "status", "refused", "unreachable", "reset", "cut-body", "timeout", "garbled"]
 """How a request was dropped. `status` is any unexpected status but 502."""
 IDLE_RACE_SECONDS = 0.01
@@ -16,7 +15,7 @@ RequestPath = Annotated[str, Field(pattern=r"^/[!-~]*$", max_length=2048)]
 
 
 class RequestSpec(Model):
-    protocol: Protocol = "http"
+    protocol: str = "http"
     method: str = Field("GET", pattern=r"^[A-Z]{1,20}$")
     path: RequestPath = "/"
     """For gRPC, `/package.Service/Method`; `/` asks the health service."""

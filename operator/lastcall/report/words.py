@@ -57,10 +57,6 @@ def code_spans(text: str) -> list[tuple[str, bool]]:
     return [(piece, index % 2 == 1) for index, piece in enumerate(pieces) if piece]
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def seconds(value: float) -> str:
     if 0 < abs(value) < 1:
         return f"{value * 1000:.{0 if abs(value) >= 0.01 else 1}f} ms"

@@ -1,11 +1,11 @@
-"""Why requests were dropped. Each cause is a module named after it."""
+"""Why requests were dropped. Each file here defines one cause, named like the file."""
 
 from importlib import import_module
-from typing import get_args
+from pkgutil import iter_modules
 
-from lastcall.drill.causes.base import CauseRule
-from lastcall.model.drill import CauseName
+from lastcall.drill.cause import CauseRule
 
-CAUSES: dict[CauseName, CauseRule] = {
-    name: import_module(f"{__name__}.{name.replace('-', '_')}").CAUSE for name in get_args(CauseName)
+CAUSES: dict[str, CauseRule] = {
+    module.name.replace("_", "-"): import_module(f"{__name__}.{module.name}").CAUSE
+    for module in iter_modules(__path__)
 }

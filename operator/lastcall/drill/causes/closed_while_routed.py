@@ -2,7 +2,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import partial
 
-from lastcall.drill.causes.base import (
+from lastcall.drill.cause import (
     Account,
     CauseRule,
     Fit,

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from lastcall.drill.causes.base import (
+from lastcall.drill.cause import (
     Account,
     CauseRule,
     Fit,

@@ -1,6 +1,6 @@
 from functools import partial
 
-from lastcall.drill.causes.base import Account, CauseRule, Match, requests, seconds, sleep_for
+from lastcall.drill.cause import Account, CauseRule, Match, requests, seconds, sleep_for
 from lastcall.drill.causes.closed_while_routed import USUAL_LAG, closing_windows, routing_lag
 from lastcall.drill.record import Record
 
@@ -30,4 +30,6 @@ CAUSE = CauseRule(
     windows=partial(closing_windows, after_failed_hook=True),
     describe=describe,
     guilty=lambda pod: pod.hook_failure is not None,
+    # A hook that is still running at the deadline fails too.
+    secondary=True,
 )

@@ -1,4 +1,4 @@
-from lastcall.drill.causes.base import Account, CauseRule, Match, requests
+from lastcall.drill.cause import Account, CauseRule, Match, requests
 from lastcall.drill.causes.errors_while_draining import wrong_answers
 from lastcall.drill.record import Record
 
@@ -28,4 +28,5 @@ CAUSE = CauseRule(
     ),
     windows=lambda _: (),
     describe=describe,
+    secondary=True,
 )

@@ -6,8 +6,8 @@ from typing import Any
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
+from lastcall.load.connection import FIRST, Connection, Times
 from lastcall.load.failures import Failure, describe_end, status_failure
-from lastcall.load.protocols.base import FIRST, Connection, Times
 from lastcall.load.request import Request
 
 MAX_HEAD_BYTES = 65_536

@@ -1,7 +1,7 @@
 """Server-sent events. A request opens a stream and is served by its head; a later cut is its drop."""
 
+from lastcall.load.connection import FIRST
 from lastcall.load.failures import Failure, describe_end
-from lastcall.load.protocols.base import FIRST
 from lastcall.load.protocols.http import Head, HttpConnection
 
 

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from lastcall.model.plural import count
 from lastcall.report.text.terminal import PLAIN
 from lastcall.report.text.timeline import draw
 from lastcall.report.view import Issue, View, longest_duration
 from lastcall.report.views import view_of
-from lastcall.report.words import as_python, code_spans, count, printable, without_commands
+from lastcall.report.words import as_python, code_spans, printable, without_commands
 
 if TYPE_CHECKING:
     from lastcall.model.results import Result

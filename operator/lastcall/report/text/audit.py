@@ -8,8 +8,9 @@ from functools import lru_cache
 from typing import TypeVar
 
 from lastcall.model.audit import SEVERITIES, AuditResult, Finding, InputProblem
+from lastcall.model.plural import count
 from lastcall.report.text.terminal import PLAIN, VERDICT_STYLES, Terminal
-from lastcall.report.words import count, printable
+from lastcall.report.words import printable
 
 _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold blue"}
 _LARGE = 20

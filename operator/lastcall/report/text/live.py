@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from lastcall.model.drill import Phase, Progress
+from lastcall.model.plural import count
 from lastcall.report.text.terminal import Terminal
 from lastcall.report.text.timeline import draw
 from lastcall.report.timeline import Chart, Timeline
 from lastcall.report.views.pods import pod_tracks
-from lastcall.report.words import count
 
 PHASES: dict[Phase, str] = {
     "checking": "Checking the target",

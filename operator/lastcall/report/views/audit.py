@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import replace
 
 from lastcall.model.audit import SEVERITIES, AuditResult, Finding, InputProblem
+from lastcall.model.plural import count
 from lastcall.report.view import Issue, View
-from lastcall.report.words import count
 
 RANKS = {severity: rank for rank, severity in enumerate(SEVERITIES)}
 STDIN = ("-", "<stdin>")

@@ -4,9 +4,10 @@ from collections import Counter
 
 from lastcall.model.audit import Severity
 from lastcall.model.breaker import BreakerResult, BreakerState, Check, DependencyState
+from lastcall.model.plural import count
 from lastcall.report.timeline import Chart, Span, Timeline, Tone, Track
 from lastcall.report.view import Issue, Measurement, Status, View
-from lastcall.report.words import count, moment, seconds
+from lastcall.report.words import moment, seconds
 
 TONES: dict[DependencyState | BreakerState, Tone] = {
     "healthy": "good",

@@ -1,10 +1,11 @@
 """A drill."""
 
 from lastcall.model.drill import Cause, DrillResult
+from lastcall.model.plural import count
 from lastcall.report.view import Issue, View
 from lastcall.report.views import traffic
 from lastcall.report.views.pods import pod_tracks
-from lastcall.report.words import count, seconds
+from lastcall.report.words import seconds
 
 
 def view(result: DrillResult) -> View:

@@ -3,9 +3,10 @@
 from collections import Counter
 
 from lastcall.model.drill import TrafficResult
+from lastcall.model.plural import count
 from lastcall.model.traffic import Drop, Outcome, Tally
 from lastcall.report.timeline import Chart, Timeline
-from lastcall.report.words import count, moment, seconds, share
+from lastcall.report.words import moment, seconds, share
 
 MAX_ERRORS = 4
 OUTCOME_NAMES: dict[Outcome, str] = {"502": "HTTP 502", "status": "other status", "cut-body": "cut body"}

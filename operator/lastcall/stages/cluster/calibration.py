@@ -9,7 +9,8 @@ from contextlib import AsyncExitStack
 from time import monotonic
 
 from lastcall.audit.fields import dig
-from lastcall.drill.causes.base import seconds, sleep_for
+from lastcall.drill.cause import seconds, sleep_for
+from lastcall.drill.record import Record
 from lastcall.drill.scene import Scene
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import INGRESSES
@@ -27,8 +28,6 @@ MARGIN_SECONDS = 0.5
 
 
 class CalibrationStage(DeployedDemo):
-    _scene: Scene
-
     def __init__(
         self,
         kube: Kube,
@@ -46,19 +45,19 @@ class CalibrationStage(DeployedDemo):
             self._kinds.append(INGRESSES)
 
     async def set_up(self, scene: Scene, cleanup: AsyncExitStack) -> list[RunnerLink]:
-        self._scene = scene
         links = await super().set_up(scene, cleanup)
-        self.plan.routes, self.plan.holds, self.plan.notes = self.plan.routes[-1:], False, []
+        self.plan.routes, self.plan.holds = self.plan.routes[-1:], False
+        self.plan.notes.clear()
         if self._ingress:
             # A cloud load balancer serves some minutes after it has an address.
             self.plan.patience, self.plan.just_made = ADDRESS_SECONDS, True
         return links
 
-    def conclude(self, result: DrillResult) -> DrillResult:
+    def conclude(self, result: DrillResult, record: Record) -> DrillResult:
         """The drill's result, judged as a measurement."""
-        if not result.disrupted_at or self._scene.record.spoilers or self._scene.record.starved:
+        if not result.disrupted_at or record.spoilers or record.starved:
             return result
-        lags = self._lags(result)
+        lags = self._lags(record)
         measured = (
             f"{self.plan.routes[0].name.partition('/')[0].capitalize()} routing went on for "
             f"{', '.join(map(seconds, lags))} after the deletions. The drops were made on purpose."
@@ -75,14 +74,13 @@ class CalibrationStage(DeployedDemo):
             update=changes | {"verdict": "pass", "reasons": reasons, "routing_lag_seconds": value}
         )
 
-    def _lags(self, result: DrillResult) -> list[float]:
-        deletions = sorted(pod.deleted for pod in result.pods if pod.deleted is not None)
-        times = [drop.sent for drop in self._scene.record.drops]
+    def _lags(self, record: Record) -> list[float]:
+        deletions = sorted(pod.deleted for pod in record.pods if pod.deleted is not None)
+        round_ends = [*record.disrupted_at[1:], record.duration]
+        times = [drop.sent for drop in record.drops]
         return [
             max((time - deleted for time in times if deleted <= time < following), default=0)
-            for deleted, following in zip(
-                deletions, [*result.disrupted_at[1:], result.duration], strict=False
-            )
+            for deleted, following in zip(deletions, round_ends, strict=False)
         ]
 
     async def _put_in_front(self, service: KubeObject) -> None:

@@ -23,7 +23,9 @@ DEADLINE_SLACK = 2
 
 
 class Observer:
-    def __init__(self, kube: Kube, scene: Scene, workload: KubeObject, port: ServicePort | None) -> None:
+    def __init__(
+        self, kube: Kube, scene: Scene, workload: KubeObject, port: ServicePort | None, notes: list[str]
+    ) -> None:
         self.workload = workload
         self.objects: dict[str, KubeObject] = {}
         """The pods that exist, by UID."""
@@ -37,6 +39,7 @@ class Observer:
         self._kube = kube
         self._scene = scene
         self._port = port
+        self._notes = notes
         self._target_port = port.target if port else None
         self._slices: dict[str, KubeObject] = {}
         self._routed: dict[str, str] = {}
@@ -104,13 +107,9 @@ class Observer:
         # The message is left out: older kubelets quote the command, which may hold a secret.
         kind, _, name = event["involvedObject"].get("fieldPath", "").rstrip("}").partition("{")
         if kind == "spec.initContainers":
-            self._note(f"The preStop hook of the native sidecar {name} failed.")
+            self._notes.append(f"The preStop hook of the native sidecar {name} failed.")
         else:
             pod.hook_failure = f"FailedPreStopHook in container {name}" if name else "FailedPreStopHook"
-
-    def _note(self, note: str) -> None:
-        if note not in self._scene.record.notes:
-            self._scene.record.notes.append(note)
 
     def _see_pod(self, found: KubeObject, gone: bool) -> None:
         scene, uid = self._scene, found["metadata"]["uid"]
@@ -184,7 +183,7 @@ class Observer:
         # They are signalled only once the others have ended, so their end cuts no request.
         sidecars = killed & {each["name"] for each in pods.native_sidecars(found)} - {serving}
         for name in sorted(sidecars):
-            self._note(f"The native sidecar {name} was killed at the deadline.")
+            self._notes.append(f"The native sidecar {name} was killed at the deadline.")
         if killed := killed - sidecars:
             pod.killed = True
             pod.killed_beside = None if serving in killed else min(killed)

@@ -8,7 +8,7 @@ import aiohttp
 from lastcall.audit.fields import dig
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import JOBS
-from lastcall.load.link import LineLink
+from lastcall.load.link import RunnerLink
 from lastcall.model.base import KubeObject
 from lastcall.model.options import RUN_LABEL, RunnerSettings
 from lastcall.stages.cluster import pods
@@ -90,7 +90,7 @@ def _is_running(pod: KubeObject) -> bool:
     return bool(dig(pods.statuses(pod), CONTAINER, "state", "running"))
 
 
-class AttachLink(LineLink):
+class AttachLink(RunnerLink):
     def __init__(self, socket: aiohttp.ClientWebSocketResponse[bool], pod: KubeObject) -> None:
         self.node: str = pod["spec"]["nodeName"]
         self._socket = socket

@@ -4,23 +4,15 @@ import re
 from dataclasses import dataclass
 
 from lastcall.audit.selectors import matches
+from lastcall.load.protocols import PROTOCOLS
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
 from lastcall.model.options import ClusterOptions
-from lastcall.model.traffic import Protocol, Route
+from lastcall.model.traffic import Route
 from lastcall.stages.cluster.pods import host_port
 
 METRICS = re.compile(r"metric|prometheus|monitoring|telemetry")
-PROTOCOLS: dict[str, Protocol] = {
-    "grpc": "grpc",
-    "grpcs": "grpc",
-    "h2c": "http2",
-    "http2": "http2",
-    "ws": "websocket",
-    "wss": "websocket",
-    "websocket": "websocket",
-    "sse": "sse",
-}
+OTHER_NAMES = {"grpcs": "grpc", "h2c": "http2", "ws": "websocket", "wss": "websocket"}
 PLAIN = ("http", "h2c", "ws")
 
 
@@ -50,8 +42,8 @@ class ServicePort:
         return bool(METRICS.search(self.port.get("name", "")) or self.name.endswith("-metrics"))
 
     @property
-    def protocol(self) -> Protocol:
-        return PROTOCOLS.get(self._declared, "http")
+    def protocol(self) -> str:
+        return self._declared if self._declared in PROTOCOLS else OTHER_NAMES.get(self._declared, "http")
 
     def is_called(self, port: int | str | None) -> bool:
         return port is not None and str(port) in (self.port.get("name"), str(self.port["port"]))

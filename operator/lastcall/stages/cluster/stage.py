@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from lastcall.audit.fields import dig
 from lastcall.audit.rollout import certain_outage
 from lastcall.drill.scene import Scene
-from lastcall.drill.stage import Plan
+from lastcall.drill.stage import Plan, Stage
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.resources import JOBS, PODS, SERVICES, WORKLOADS
 from lastcall.load.link import RunnerLink, start_child_runner
@@ -23,7 +23,7 @@ from lastcall.stages.cluster.workload import desired_pods, owns, pod_selector, u
 CANARY_ABOVE = 3
 
 
-class ClusterStage:
+class ClusterStage(Stage):
     _workload: KubeObject
     _job: KubeObject
     _observer: Observer
@@ -63,7 +63,7 @@ class ClusterStage:
             await self._kube.create(JOBS, self._namespace, self._job, dryRun="All")
 
     async def set_up(self, scene: Scene, cleanup: AsyncExitStack) -> list[RunnerLink]:
-        self._observer = observer = Observer(self._kube, scene, self._workload, self._port)
+        self._observer = observer = Observer(self._kube, scene, self._workload, self._port, self.plan.notes)
         self._rollout = Rollout(self._kube, scene, observer)
         await observer.start()
         scene.spawn(self._rollout.guard())

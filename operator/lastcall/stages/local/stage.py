@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from lastcall.drill.scene import Scene
-from lastcall.drill.stage import KUBE_PROXY_LAG, Plan
+from lastcall.drill.stage import KUBE_PROXY_LAG, Plan, Stage
 from lastcall.load.link import RunnerLink, start_child_runner
 from lastcall.model.base import WorkloadRef
 from lastcall.model.errors import EnvironmentFailedError
@@ -18,7 +18,7 @@ MOST_LATENESS = 0.5
 SIGNAL_DELAY = 0.25
 
 
-class LocalStage:
+class LocalStage(Stage):
     def __init__(self, options: LocalOptions, name: str | None = None) -> None:
         # Its arguments may hold secrets.
         target = WorkloadRef(kind="Command", namespace="", name=name or Path(options.command[0]).name)

@@ -8,6 +8,7 @@ from enum import IntEnum
 from lastcall.drill.record import Record
 from lastcall.drill.symptoms import Symptom
 from lastcall.model.drill import PodTimeline
+from lastcall.model.plural import count
 from lastcall.model.traffic import Drop
 
 LEAST_SLEEP = 3
@@ -60,6 +61,8 @@ class CauseRule:
     describe: Callable[[Record, list[Match]], Account]
     guilty: Callable[[PodTimeline], bool] = lambda _: False
     """Pods that fail the drill by this cause even if no request was hit."""
+    secondary: bool = False
+    """Listed after a cause with as many drops."""
 
 
 def sleep_for(lag: float) -> int:
@@ -71,16 +74,12 @@ def seconds(duration: float) -> str:
     return f"{max(0, duration):.1f} s"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def total(matches: Iterable[Match]) -> int:
     return sum(match.drop.count for match in matches)
 
 
 def requests(matches: Iterable[Match]) -> str:
-    return counted(total(matches), "request")
+    return count(total(matches), "request")
 
 
 def likeliest_pod(matches: list[Match]) -> tuple[PodTimeline, list[Match]]:

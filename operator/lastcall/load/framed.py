@@ -4,8 +4,8 @@ import asyncio
 from abc import abstractmethod
 from time import process_time
 
+from lastcall.load.connection import Connection
 from lastcall.load.failures import TOO_FAST
-from lastcall.load.protocols.base import Connection
 
 SLICE_BYTES = 4096
 TURN_SECONDS = 0.002

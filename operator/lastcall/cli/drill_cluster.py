@@ -1,0 +1,97 @@
+"""The part of `lastcall drill` that rolls out a workload on a cluster."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from lastcall.cli.cluster_options import PANEL
+from lastcall.cli.drilling import Site
+from lastcall.cli.options import option
+from lastcall.cli.request_options import split_url
+from lastcall.cli.validation import validated
+from lastcall.drill.stage import Stage
+from lastcall.model.base import WorkloadRef
+from lastcall.model.drill import DemoFault
+from lastcall.model.errors import InputError
+from lastcall.model.options import ClusterOptions
+
+KINDS = {
+    "Deployment": ("deploy", "deployment", "deployments"),
+    "StatefulSet": ("sts", "statefulset", "statefulsets"),
+    "DaemonSet": ("ds", "daemonset", "daemonsets"),
+    "Rollout": ("ro", "rollout", "rollouts"),
+}
+TARGETS = "deploy/NAME, sts/NAME, ds/NAME, rollout/NAME or demo"
+_option = partial(option, panel=PANEL)
+
+
+@dataclass(frozen=True)
+class WorkloadFlags:
+    service: Annotated[
+        str | None, _option(metavar="NAME", text="Where several Services lead to the pods.")
+    ] = None
+    port: Annotated[
+        str | None, _option("--port", metavar="PORT", text="The Service port's name or number.")
+    ] = None
+    url: Annotated[
+        str | None, _option("--url", metavar="URL", text="Load this from here; needs no image.")
+    ] = None
+    evict: Annotated[bool, _option("--evict", text="Evict one pod, in place of a restart.")] = False
+    trigger: Annotated[
+        str | None, _option(metavar="COMMAND", text="Deploy with this shell command, in place of a restart.")
+    ] = None
+    runners: Annotated[int | None, _option(metavar="N", text="Spread the load over this many pods.")] = None
+
+    @property
+    def url_path(self) -> str | None:
+        return split_url(self.url)[1] if self.url else None
+
+    def stager(
+        self, target: list[str], https: bool | None, server_name: str | None
+    ) -> Callable[[Site], Stage]:
+        from lastcall.stages.cluster.stage import ClusterStage
+
+        options, (kind, name) = self._options(https, server_name), _parse_target(target)
+
+        def stage(site: Site) -> Stage:
+            workload = WorkloadRef(kind=kind, namespace=site.namespace, name=name)
+            return ClusterStage(site.kube, workload, options, site.runner, site.run_id)
+
+        return stage
+
+    def _options(self, https: bool | None, server_name: str | None) -> ClusterOptions:
+        if self.url and (self.runners or server_name or https is not None):
+            raise InputError("--url does not go with --runners, --https or --server-name")
+        if self.evict and self.trigger:
+            raise InputError("choose one of --evict and --trigger")
+        # An unset shell variable must not turn into a plain restart, or into load on the Service.
+        for flag, value in (("--url", self.url), ("--trigger", self.trigger)):
+            if value is not None and not value.strip():
+                raise InputError(f"{flag} is empty")
+        return validated(
+            ClusterOptions,
+            service=self.service,
+            port=self.port,
+            https=https,
+            server_name=server_name,
+            url=self.url and split_url(self.url)[0],
+            trigger=self.trigger,
+            runners=self.runners,
+            disruption="trigger" if self.trigger else "evict" if self.evict else "restart",
+        )
+
+
+def demo_stage(fault: DemoFault, site: Site) -> Stage:
+    from lastcall.stages.cluster.demo import DemoStage
+
+    return DemoStage(site.kube, site.namespace, fault, site.runner, site.run_id)
+
+
+def _parse_target(words: list[str]) -> tuple[str, str]:
+    """A workload's kind and name."""
+    kind, _, name = "/".join(words).partition("/")
+    for known, spellings in KINDS.items():
+        if kind.lower().partition(".")[0] in spellings and name and "/" not in name:
+            return known, name
+    raise InputError(f"the target must be {TARGETS}; a command needs --local")
