@@ -40,6 +40,13 @@ async def namespace(kube):
 
 
 @pytest.fixture
+async def lab(kube):
+    """It has an Ingress controller, and its API server can reach the tests' loopback. kind has neither."""
+    if (await kube.call("GET", "/api/v1/nodes"))["items"][0]["metadata"]["name"] != "lab":
+        pytest.skip("needs the cluster of scripts/lab")
+
+
+@pytest.fixture
 def here(namespace, image):
     return ["-n", namespace, "--image", image, "--yes"]
 

@@ -1,5 +1,7 @@
 """What else goes on in a real namespace neither harms its users nor changes the verdict."""
 
+import secrets
+
 import pytest
 
 from lastcall.drill.engine import run_drill
@@ -7,8 +9,10 @@ from lastcall.kube import client
 from lastcall.kube.resources import DEPLOYMENTS, ENDPOINT_SLICES, PODS, SERVICES
 from lastcall.model.base import WorkloadRef
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
+from lastcall.stages.cluster import pods as pod_facts
 from lastcall.stages.cluster.stage import ClusterStage
 from tests.support.installation import QUOTAS
+from tests.support.webhook import mutating_webhook
 from tests.support.workloads import (
     assert_outcome,
     deploy,
@@ -29,6 +33,13 @@ pytestmark = pytest.mark.soak
 @pytest.fixture
 def demo(image):
     return lambda **settings: workload(image, server_command("demo"), **settings)
+
+
+async def drill_in_process(kube, namespace, image):
+    """For a test that shortens one of the drill's waits."""
+    target = WorkloadRef(kind="Deployment", namespace=namespace, name="web")
+    stage = ClusterStage(kube, target, ClusterOptions(), RunnerSettings(image=image), "brief")
+    return await run_drill(stage, DrillOptions())
 
 
 async def test_a_service_that_selects_the_runners_label_sends_it_nothing(
@@ -104,10 +115,72 @@ async def test_a_pod_that_someone_else_kills_is_not_the_rollouts(kube, namespace
 async def test_watches_that_the_server_ends_are_taken_up_again(kube, namespace, image, demo, monkeypatch):
     monkeypatch.setattr(client, "WATCH_SECONDS", 1)
     await deploy(kube, namespace, demo(replicas=1, pre_stop=["/bin/missing"]))
-    target = WorkloadRef(kind="Deployment", namespace=namespace, name="web")
 
-    stage = ClusterStage(kube, target, ClusterOptions(), RunnerSettings(image=image), "brief")
-    result = await run_drill(stage, DrillOptions())
+    result = await drill_in_process(kube, namespace, image)
 
     assert (result.verdict, [cause.cause for cause in result.causes]) == ("fail", ["hook-failed"])
     assert "in container web" in result.causes[0].evidence
+
+
+async def test_what_a_webhook_changes_is_not_someone_elses_deploy(lab, kube, namespace, demo, here, tmp_path):
+    def mutate(found):
+        if found["kind"] == "Deployment":
+            return {
+                "op": "add",
+                "path": "/spec/template/metadata/labels/stamp",
+                "value": secrets.token_hex(4),
+            }
+        if "readinessProbe" in found["spec"]["containers"][0]:
+            # As Istio's injector does.
+            return {"op": "add", "path": "/spec/containers/0/readinessProbe/httpGet/path", "value": "/"}
+        return None
+
+    async with mutating_webhook(kube, namespace, mutate, tmp_path):
+        await deploy(kube, namespace, demo(replicas=1))
+        before = await kube.get(DEPLOYMENTS, namespace, "web")
+        result = await drill("deploy/web", "--path", "/readyz", *here)
+
+    after = await kube.get(DEPLOYMENTS, namespace, "web")
+    assert len({each["spec"]["template"]["metadata"]["labels"]["stamp"] for each in (before, after)}) == 2
+    assert result["reasons"][0].startswith("The drilled path is the readiness route"), story(result)
+
+
+async def test_a_pod_left_on_a_lost_node_is_not_waited_for(kube, namespace, image, demo, monkeypatch):
+    await deploy(kube, namespace, demo(replicas=1))
+    (pod,) = await kube.items(PODS, namespace)
+    metadata = {"name": "left", **{key: pod["metadata"][key] for key in ("labels", "ownerReferences")}}
+    spec = pod["spec"] | {"nodeName": "lost", "terminationGracePeriodSeconds": 1}
+    await kube.create(PODS, namespace, {"metadata": metadata, "spec": spec})
+    monkeypatch.setattr(pod_facts, "STUCK_SECONDS", 5)
+
+    async def stuck():
+        return pod_facts.is_stuck(await kube.get(PODS, namespace, "left"))
+
+    await eventually(stuck)
+    result = await drill_in_process(kube, namespace, image)
+
+    assert result.verdict == "pass", result.reasons
+    assert "left" not in [pod.name for pod in result.pods]
+
+
+async def test_a_pod_that_never_goes_ends_the_drill(kube, namespace, image, demo, monkeypatch):
+    await deploy(kube, namespace, demo(replicas=1, grace=9))
+    (pod,) = await kube.items(PODS, namespace)
+    name = pod["metadata"]["name"]
+    await kube.patch(PODS, namespace, name, {"metadata": {"finalizers": ["lastcall.dev/test"]}})
+    monkeypatch.setattr(pod_facts, "STUCK_SECONDS", 1)
+
+    result = await drill_in_process(kube, namespace, image)
+    await kube.patch(PODS, namespace, name, {"metadata": {"finalizers": None}})
+
+    assert result.verdict == "inconclusive"
+    assert f"{name} is still there long after its grace period" in result.reasons[0]
+
+
+async def test_a_service_that_routes_within_the_node(kube, namespace, demo, here):
+    await deploy(kube, namespace, demo(replicas=1), service(internalTrafficPolicy="Local"))
+
+    result = await drill("deploy/web", *here)
+
+    assert_outcome(result, None)
+    assert "service/web sends each runner's connections to only some of the pods." in result["notes"]

@@ -1,8 +1,5 @@
 """The kinds of workload, route and disruption that a drill takes."""
 
-import asyncio
-import subprocess
-
 import httpx
 import pytest
 
@@ -17,6 +14,7 @@ from lastcall.kube.resources import (
     SERVICES,
     Resource,
 )
+from tests.support.certificates import self_signed
 from tests.support.workloads import (
     assert_outcome,
     deploy,
@@ -45,13 +43,6 @@ def demo(kube, namespace, image):
     return make
 
 
-@pytest.fixture
-async def ingress_controller(kube):
-    """Only the lab has one: kind comes without."""
-    if (await kube.call("GET", "/api/v1/nodes"))["items"][0]["metadata"]["name"] != "lab":
-        pytest.skip("this cluster has no Ingress controller")
-
-
 async def expose(kube, namespace):
     backend = {"service": {"name": "web", "port": {"name": "http"}}}
     rule = {
@@ -78,7 +69,7 @@ def stopped(result):
 
 
 async def test_the_ingress_is_drilled_in_the_same_rollout_and_its_502s_are_counted(
-    ingress_controller, kube, namespace, demo, here, record_property
+    lab, kube, namespace, demo, here, record_property
 ):
     await demo("exit-at-once", service(type="NodePort"))
     await expose(kube, namespace)
@@ -94,7 +85,7 @@ async def test_the_ingress_is_drilled_in_the_same_rollout_and_its_502s_are_count
 
 
 @soak
-async def test_a_url_is_loaded_from_here_with_no_image(ingress_controller, kube, namespace, demo):
+async def test_a_url_is_loaded_from_here_with_no_image(lab, kube, namespace, demo):
     await demo(pre_stop=10)  # An Ingress controller lags more than the demo waits.
     address = await expose(kube, namespace)
 
@@ -197,14 +188,7 @@ async def test_a_trigger_deploys_and_a_budget_allows_its_drops(namespace, demo, 
 async def test_https_with_an_own_ca_and_a_header_that_stays_secret(
     kube, namespace, servers_image, here, tmp_path
 ):
-    key, certificate = tmp_path / "key", tmp_path / "certificate"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=shop -addext subjectAltName=DNS:shop.test"
-    await asyncio.to_thread(
-        subprocess.run,
-        [*request.split(), "-keyout", key, "-out", certificate],
-        check=True,
-        capture_output=True,
-    )
+    key, certificate = self_signed(tmp_path, "DNS:shop.test")
     files = {"key": key.read_text(), "certificate": certificate.read_text()}
     await kube.create(CONFIG_MAPS, namespace, {"metadata": {"name": "tls"}, "data": files})
     body = workload(
@@ -310,7 +294,7 @@ async def test_calibrate_measures_a_services_routing_lag(kube, namespace, here, 
 
 
 @soak
-async def test_calibrate_through_an_ingress(ingress_controller, kube, namespace, here, record_property):
+async def test_calibrate_through_an_ingress(lab, kube, namespace, here, record_property):
     result = await calibrate(kube, namespace, "--host", f"{namespace}.test", "--repeat", 2, *here)
 
     record_property("result", result)
