@@ -74,11 +74,39 @@ def test_each_cause_has_a_service_that_shows_it():
     assert CAUSES.keys() - {case.cause for case in CASES.values()} == {"unexplained"}
 
 
-def test_a_hook_that_fails_at_the_deadline_comes_after_the_kill():
-    judgement = judge(record([old(killed=True, hook_failure="FailedPreStopHook")]), 0)
+@pytest.mark.parametrize(
+    ("overran", "killed", "fixes"),
+    [
+        (True, True, {"killed-at-deadline": "The preStop hook takes all of it"}),
+        (True, False, {"hook-failed": "The preStop hook takes all of it"}),
+        (
+            False,
+            True,
+            {"hook-failed": "Run the hook by hand", "killed-at-deadline": "Make sure that the server"},
+        ),
+    ],
+)
+def test_a_hook_that_overran_is_told_from_one_that_broke(overran, killed, fixes):
+    pod = old(
+        closed_after=5,
+        grace_seconds=3,
+        hook_seconds=20,
+        hook_failure="failed",
+        hook_overran=overran,
+        killed=killed,
+    )
 
-    assert [cause.cause for cause in judgement.causes] == ["killed-at-deadline", "hook-failed"]
-    assert judgement.reasons[0] == CAUSES["killed-at-deadline"].summary
+    causes = judge(record([pod]), 0).causes
+
+    assert [cause.cause for cause in causes] == list(fixes)
+    assert all(cause.fix.startswith(fixes[cause.cause]) for cause in causes)
+
+
+def test_a_lone_cut_as_a_pod_is_killed_is_the_kills_even_in_a_short_drill():
+    pod = old(closed_after=5, grace_seconds=3, killed=True)
+    seen = record([pod], [drop(14.98, "reset", took=0.02, lane="reused")], duration=17)
+
+    assert outcome(seen) == ("fail", {"killed-at-deadline": 1})
 
 
 def test_a_hook_that_is_too_short_is_told_to_grow():
@@ -318,6 +346,7 @@ any_pod = st.builds(
     readiness_probed=st.booleans(),
     killed=st.booleans(),
     hook_failure=st.sampled_from([None, "failed"]),
+    hook_overran=st.booleans(),
 )
 any_drop = st.builds(
     drop,

@@ -54,6 +54,7 @@ CASES = {
     "shell-as-pid-1": Case("node", "killed-at-deadline", grace=4, shell=True),
     "hook-binary-missing": Case("node", "hook-failed", pre_stop=["/bin/missing", "3"]),
     "hook-outlasts-grace": Case("node", "killed-at-deadline", pre_stop=["sleep", "20"], grace=3, shell=True),
+    "hook-outlasts-grace-clean-exit": Case("node", "hook-failed", pre_stop=["sleep", "20"], grace=4),
     "no-readiness-probe": Case("node", "routed-before-ready", {"START_MS": 3000}, pre_stop=5, probe=None),
     "recreate": Case("node", "no-endpoints", recreate=True),
 }

@@ -126,7 +126,13 @@ def _is_telling(claim: Claim, record: Record) -> bool:
 
 
 def _is_pinned(claim: Claim) -> bool:
-    return claim.chance <= TELLING_CHANCE or any(match.drop.pod for match in claim.matches)
+    """Something more than timing ties it to a pod: the connection, or a fault that the pod was seen in."""
+    suspects = (window.pod for match in claim.matches for window in match.windows if window.pod)
+    return (
+        claim.chance <= TELLING_CHANCE
+        or any(match.drop.pod for match in claim.matches)
+        or any(map(CAUSES[claim.cause].guilty, suspects))
+    )
 
 
 def _seconds(windows: list[Window], record: Record) -> float:

@@ -61,8 +61,6 @@ class CauseRule:
     describe: Callable[[Record, list[Match]], Account]
     guilty: Callable[[PodTimeline], bool] = lambda _: False
     """Pods that fail the drill by this cause even if no request was hit."""
-    secondary: bool = False
-    """Listed after a cause with as many drops."""
 
 
 def sleep_for(lag: float) -> int:

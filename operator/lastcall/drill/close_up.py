@@ -66,7 +66,7 @@ class CloseUp:
 
     async def _hold(self, pod: Pod, address: str) -> None:
         """The rate pays for these requests, so they are saved for when the signal is near."""
-        await asyncio.sleep((pod.hook_seconds or 0) - HOLD_LEAD_SECONDS - self._scene.record.slack)
+        await asyncio.sleep((pod.signal_delay or 0) - HOLD_LEAD_SECONDS - self._scene.record.slack)
         if _in_transition(pod, self._scene.now()):
             self._runners.tell_all(wire.Hold(pod=pod.name, address=address, route=self._plan.routes[0].name))
 

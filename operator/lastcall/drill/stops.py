@@ -31,8 +31,7 @@ def stops(record: Record) -> list[Stop]:
 
 
 def _stop(pod: PodTimeline, deleted: float, record: Record) -> Stop:
-    hook = 0 if pod.hook_failure and not pod.killed else pod.hook_seconds
-    signalled = None if hook is None else deleted + hook
+    signalled = None if pod.signal_delay is None else deleted + pod.signal_delay
     ended = next(time for time in (pod.exited, pod.gone, record.duration) if time is not None)
     ended += record.clock_error
     moments = [(max(deleted, ended - EXIT_REPORT_DELAY) - record.slack, ended)]

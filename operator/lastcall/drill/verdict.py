@@ -55,7 +55,7 @@ def find_causes(record: Record) -> list[Cause]:
         for name, rule in CAUSES.items()
         if by_cause[name] or any(map(rule.guilty, record.pods))
     ]
-    return sorted(causes, key=lambda cause: (-cause.dropped, CAUSES[cause.cause].secondary))
+    return sorted(causes, key=lambda cause: (-cause.dropped, cause.cause == "unexplained"))
 
 
 def _cause(name: str, matches: list[Match], record: Record) -> Cause:

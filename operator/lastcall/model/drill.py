@@ -85,12 +85,28 @@ class PodTimeline(Model):
     hook_seconds: float | None = None
     """The preStop delay that the pod declares: 0 without a hook, None if its length is unknown."""
     hook_failure: str | None = None
+    hook_overran: bool = False
+    """The hook failed only in that it was still running when the grace period ended."""
     killed: bool = False
     """Ended by SIGKILL when its grace period ran out."""
     killed_beside: str | None = None
     """The container that was killed, where that was not the one that serves."""
     busy_at_stop: bool | None = None
     """Whether requests were open on it when it stopped."""
+
+    @property
+    def hook_broke(self) -> bool:
+        """It failed early, so the signal did not wait for it."""
+        return self.hook_failure is not None and not self.hook_overran
+
+    @property
+    def signal_delay(self) -> float | None:
+        """How long after its deletion the stop signal comes. None: unknown."""
+        if self.hook_broke:
+            return 0
+        if self.hook_overran:
+            return self.grace_seconds
+        return self.hook_seconds and min(self.hook_seconds, self.grace_seconds or self.hook_seconds)
 
 
 class Cause(Model):

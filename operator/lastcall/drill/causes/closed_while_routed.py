@@ -43,7 +43,7 @@ def _routed_after_closing(stop: Stop, record: Record, failed_connects: list[floa
 def closing_windows(record: Record, *, after_failed_hook: bool) -> Iterator[Window]:
     failed_connects = sorted(drop.sent for drop in record.drops if "connect" in record.symptoms(drop))
     for stop in stops(record):
-        if (bool(stop.pod.hook_failure) and not stop.pod.killed) == after_failed_hook:
+        if stop.pod.hook_broke == after_failed_hook:
             yield from _routed_after_closing(stop, record, failed_connects)
 
 

@@ -2,11 +2,21 @@ from functools import partial
 
 from lastcall.drill.cause import Account, CauseRule, Match, requests, seconds, sleep_for
 from lastcall.drill.causes.closed_while_routed import USUAL_LAG, closing_windows, routing_lag
+from lastcall.drill.causes.killed_at_deadline import HOOK_TOO_LONG
 from lastcall.drill.record import Record
+from lastcall.model.drill import PodTimeline
+
+
+def guilty(pod: PodTimeline) -> bool:
+    """Where hook and server were killed together, the deadline is the whole story."""
+    return pod.hook_broke or (pod.hook_overran and not pod.killed)
 
 
 def describe(record: Record, matches: list[Match]) -> Account:
-    pod = next(pod for pod in record.pods if pod.hook_failure)
+    pod = min(filter(guilty, record.pods), key=lambda pod: pod.hook_overran)
+    if pod.hook_overran:
+        grace = f"its grace period of {pod.grace_seconds or 0:g} s"
+        return Account(f"The preStop hook of {pod.name} still ran when {grace} ended.", HOOK_TOO_LONG)
     hit = f"{requests(matches)} found nothing listening" if matches else "no request was refused"
     sleep = max(pod.hook_seconds or 0, sleep_for(routing_lag(matches) if matches else 0))
     evidence = f"The preStop hook of {pod.name} failed ({pod.hook_failure}): {hit}."
@@ -21,7 +31,7 @@ def describe(record: Record, matches: list[Match]) -> Account:
 
 
 CAUSE = CauseRule(
-    summary="The preStop hook failed, so the stop signal came without its delay.",
+    summary="The preStop hook failed, or did not end in time.",
     explanation=(
         "When a hook fails, the kubelet records a FailedPreStopHook event and signals the container at "
         "once. The usual reason is an image without `sleep` or without a shell. This fails a drill even if "
@@ -29,7 +39,5 @@ CAUSE = CauseRule(
     ),
     windows=partial(closing_windows, after_failed_hook=True),
     describe=describe,
-    guilty=lambda pod: pod.hook_failure is not None,
-    # A hook that is still running at the deadline fails too.
-    secondary=True,
+    guilty=guilty,
 )

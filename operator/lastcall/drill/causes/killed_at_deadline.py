@@ -6,6 +6,7 @@ from lastcall.drill.stops import stops
 
 # The kubelet counts the hook's time in whole seconds.
 ROUNDING = 1
+HOOK_TOO_LONG = "The preStop hook takes all of it. Shorten the hook, or raise terminationGracePeriodSeconds."
 
 
 def windows(record: Record) -> Iterator[Window]:
@@ -23,8 +24,8 @@ def describe(record: Record, matches: list[Match]) -> Account:
     evidence = f"{pod.name} was killed when its grace period of {grace:g} s ran out: {hit}."
     if pod.killed_beside:
         fix = f"The server ended, but the container {pod.killed_beside} did not. Make it handle the signal."
-    elif pod.hook_failure or (pod.hook_seconds or 0) >= grace:
-        fix = "The preStop hook takes all of it. Shorten the hook, or raise terminationGracePeriodSeconds."
+    elif pod.signal_delay and pod.signal_delay >= grace:
+        fix = HOOK_TOO_LONG
     elif (closed := pod.listener_closed) is not None and closed - stop.deleted < grace - ROUNDING:
         fix = f"It closed its listener after {seconds(closed - stop.deleted)} but "
         if any(match.drop.pod == pod.name and match.drop.sent > closed + ROUNDING for match in matches):

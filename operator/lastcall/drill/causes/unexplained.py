@@ -28,5 +28,4 @@ CAUSE = CauseRule(
     ),
     windows=lambda _: (),
     describe=describe,
-    secondary=True,
 )

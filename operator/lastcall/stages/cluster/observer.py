@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from math import inf
 
 from lastcall.audit.fields import dig
 from lastcall.audit.hooks import hook_seconds
@@ -108,8 +109,10 @@ class Observer:
         kind, _, name = event["involvedObject"].get("fieldPath", "").rstrip("}").partition("{")
         if kind == "spec.initContainers":
             self._notes.append(f"The preStop hook of the native sidecar {name} failed.")
-        else:
+        elif not pod.hook_failure:
             pod.hook_failure = f"FailedPreStopHook in container {name}" if name else "FailedPreStopHook"
+            deadline = (pod.deleted or inf) + (pod.grace_seconds or 0)
+            pod.hook_overran = self._scene.now() >= deadline - self._scene.record.slack
 
     def _see_pod(self, found: KubeObject, gone: bool) -> None:
         scene, uid = self._scene, found["metadata"]["uid"]
