@@ -208,3 +208,47 @@ async def test_nothing_is_touched_without_rights_or_consent_or_while_paused(web,
     await web.change({"paused": True})
     await web.assert_cut_short(await drill(*web.args, "--yes"), "is paused", "Nothing was restarted")
     assert RESTARTED_AT not in str(await kube.get(DEPLOYMENTS, namespace, "web"))
+
+
+@pytest.fixture
+async def deaf(kube, namespace, image):
+    """A pod that is killed at its deadline, under so little load that no request is cut."""
+    body = workload(image, server_command("demo"), replicas=1, env={"FAULT": "ignore-sigterm"}, grace=4)
+    await deploy(kube, namespace, body)
+    return DrillOptions(lanes=["fresh"], rate=5)
+
+
+async def test_a_drill_that_sleeps_through_a_kill_does_not_pass(deaf, here):
+    process = await start_cli(
+        "drill", "deploy/web", "-o", "json", "--lanes", "fresh", "--rate", deaf.rate, *here
+    )
+    await reach_phase(process, "Following")
+
+    process.send_signal(signal.SIGSTOP)
+    await asyncio.sleep(8)
+    process.send_signal(signal.SIGCONT)
+    result = await result_of(process)
+
+    assert result["verdict"] == "inconclusive"
+    assert any("lastcall was held up" in reason for reason in result["reasons"]), result["reasons"]
+
+
+@soak
+async def test_a_kill_is_seen_through_a_watch_that_lags(deaf, kube, namespace, image, monkeypatch):
+    prompt = kube.watch
+
+    async def lagging(resource, *args, **query):
+        late = resource == PODS
+        async for change, found in prompt(resource, *args, **query):
+            if late and "deletionTimestamp" in found["metadata"]:
+                late = await asyncio.sleep(8, False)
+            yield change, found
+
+    monkeypatch.setattr(kube, "watch", lagging)
+    target = WorkloadRef(kind="Deployment", namespace=namespace, name="web")
+
+    result = await run_drill(
+        ClusterStage(kube, target, ClusterOptions(), RunnerSettings(image=image), "late"), deaf
+    )
+
+    assert (result.verdict, [cause.cause for cause in result.causes]) == ("fail", ["killed-at-deadline"])

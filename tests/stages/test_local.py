@@ -71,6 +71,18 @@ async def test_a_starved_runner_gives_inconclusive_and_blames_nobody():
     assert len(result["reasons"]) == 1
 
 
+async def test_a_drill_that_is_itself_held_up_is_inconclusive():
+    process, _ = await start_graceful_drill()
+
+    process.send_signal(signal.SIGSTOP)
+    await asyncio.sleep(3)
+    process.send_signal(signal.SIGCONT)
+    result = await result_of(process)
+
+    assert result["verdict"] == "inconclusive"
+    assert any("lastcall was held up" in reason for reason in result["reasons"]), result["reasons"]
+
+
 @pytest.mark.parametrize(
     ("whom", "stop", "named"),
     [

@@ -175,9 +175,8 @@ class _Drill:
             return True
         # A request that was sent to a pod that is gone may only time out.
         await asyncio.sleep(max(0, self._last_stop() + self._plan.request.timeout + 0.5 - self._scene.now()))
-        if judge(self._scene.snapshot(), self._options.max_dropped).verdict != "fail" and (
-            self._traffic.dropped <= self._options.max_dropped
-        ):
+        record, budget = self._scene.snapshot(), self._options.max_dropped
+        if self._traffic.dropped <= budget and not record.starved and judge(record, budget).verdict != "fail":
             return True
         self._plan.disruption = "evict"
         self._plan.notes.append(

@@ -50,7 +50,7 @@ class Record:
     spoilers: list[str] = field(default_factory=list)
     """Why the drill did not see the whole rollout."""
     starved: str | None = None
-    """Why the load was not as promised."""
+    """Why lastcall did not send or watch as promised."""
 
     @property
     def slack(self) -> float:

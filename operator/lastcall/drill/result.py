@@ -16,7 +16,7 @@ def build_result(
     plan: Plan, options: DrillOptions, record: Record, traffic: Traffic, started_at: datetime
 ) -> DrillResult:
     if record.disrupted_at:
-        record.starved = traffic.shortfall(options.rate)
+        record.starved = traffic.shortfall(options.rate) or record.starved
     judgement = judge(record, options.max_dropped)
     stopped = [pod for pod in record.pods if pod.deleted is not None]
     churn = [f"Not the drill's doing: {each.what}." for each in record.churn[:MOST_CHURN_NOTES]]

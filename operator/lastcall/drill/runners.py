@@ -86,6 +86,7 @@ class Runners:
         match message:
             case wire.Tick():
                 self.traffic.add(message, offset, index)
+                self._scene.hear(message.end + offset)
             case wire.Listener() | wire.Held():
                 self.on_report(message, offset)
             case wire.Checked():

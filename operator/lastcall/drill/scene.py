@@ -2,16 +2,18 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from math import inf
 from time import monotonic
 from typing import Any, Literal
 
-from lastcall.drill.record import Churn, Record
+from lastcall.drill.record import LEAST_WATCH_DELAY, Churn, Record, Span
 from lastcall.model.drill import PodTimeline
 
 Milestone = Literal[
     "created", "started", "ready", "deleted", "endpoint_withdrawn", "listener_closed", "exited", "gone"
 ]
 POLL_SECONDS = 0.05
+LONGEST_LAPSE = 2
 
 
 class Pod(PodTimeline):
@@ -32,6 +34,7 @@ class Scene:
         self.last_change = 0.0
         self.failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
         self._outage_since: float | None = None
+        self._lapses: list[Span] = []
         self._tasks: list[asyncio.Task[None]] = []
 
     def now(self) -> float:
@@ -74,6 +77,11 @@ class Scene:
             self.record.outages.append((self._outage_since, self.now()))
             self._outage_since = None
 
+    def hear(self, said_at: float) -> None:
+        """A runner's report comes the way that watches do, so its delay shows when we or the line stalled."""
+        if self.now() - said_at > LEAST_WATCH_DELAY:
+            self._lapses.append((said_at, self.now()))
+
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         """Run beside the drill. If it raises, the drill ends with that error."""
         task = asyncio.create_task(work)
@@ -92,7 +100,18 @@ class Scene:
         """The record as of now."""
         self.record.duration = self.now()
         self.record.pods = self.timelines()
+        self._allow_for_lapses()
         return self.record
+
+    def _allow_for_lapses(self) -> None:
+        """Changes were timed late by as much. In a long lapse, a pod can have stopped unwatched."""
+        record = self.record
+        began = min(record.disrupted_at, default=inf)
+        during = (end - start for start, end in self._lapses if end > began and start < self.last_change)
+        longest = max(during, default=0)
+        record.watch_delay = max(record.watch_delay, longest)
+        if longest > LONGEST_LAPSE:
+            record.starved = f"lastcall was held up or cut off for {longest:.1f} s while pods were replaced"
 
     def timelines(self) -> list[PodTimeline]:
         return [

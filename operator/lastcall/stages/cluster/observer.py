@@ -19,8 +19,8 @@ Handler = Callable[[KubeObject, bool], None]
 """Takes an object, and whether it is gone."""
 
 KILLED = 137
-# The kubelet counts in whole seconds, and may hear of a deletion before we do.
-DEADLINE_SLACK = 2
+# The kubelet counts in whole seconds.
+ROUNDING_SECONDS = 1.5
 
 
 class Observer:
@@ -44,6 +44,8 @@ class Observer:
         self._target_port = port.target if port else None
         self._slices: dict[str, KubeObject] = {}
         self._routed: dict[str, str] = {}
+        self._deadlines: dict[str, float] = {}
+        """As first seen: the kubelet's last deletion moves it."""
         self._seen_events: set[str] = set()
 
     async def start(self) -> None:
@@ -111,8 +113,12 @@ class Observer:
             self._notes.append(f"The preStop hook of the native sidecar {name} failed.")
         elif not pod.hook_failure:
             pod.hook_failure = f"FailedPreStopHook in container {name}" if name else "FailedPreStopHook"
-            deadline = (pod.deleted or inf) + (pod.grace_seconds or 0)
-            pod.hook_overran = self._scene.now() >= deadline - self._scene.record.slack
+            pod.hook_overran = self._is_overdue(pod, 0)
+
+    def _is_overdue(self, pod: Pod, margin: float) -> bool:
+        """Whether its grace period can have ended. The kubelet may have heard of the deletion before us."""
+        deadline = (pod.deleted or inf) + (pod.grace_seconds or 0)
+        return self._scene.now() >= deadline - self._scene.record.slack - margin
 
     def _see_pod(self, found: KubeObject, gone: bool) -> None:
         scene, uid = self._scene, found["metadata"]["uid"]
@@ -162,14 +168,14 @@ class Observer:
                 pod.foreign = True
                 scene.churn(f"{pod.name} was stopped by something else")
             pod.grace_seconds = found["metadata"].get("deletionGracePeriodSeconds", pod.grace_seconds)
+            self._deadlines[found["metadata"]["uid"]] = pods.deadline(found)
         scene.mark(pod, "deleted")
         ends = {name: dig(status, "state", "terminated") for name, status in pods.statuses(found).items()}
         # For a container that it cannot find, the kubelet makes up the code 137.
         known = {
             name: end for name, end in ends.items() if end and end.get("reason") != "ContainerStatusUnknown"
         }
-        overdue = scene.now() - (pod.deleted or 0) >= (pod.grace_seconds or 0) - DEADLINE_SLACK
-        if overdue and not pod.foreign:
+        if not pod.foreign:
             self._see_kills(pod, found, container, known)
         if container in known:
             pod.exit_code = known[container]["exitCode"]
@@ -178,10 +184,13 @@ class Observer:
             scene.mark(pod, "gone")
 
     def _see_kills(self, pod: Pod, found: KubeObject, serving: str, ends: dict[str, KubeObject]) -> None:
+        deadline = self._deadlines[found["metadata"]["uid"]] - ROUNDING_SECONDS
         killed = {
             name
             for name, end in ends.items()
             if end["exitCode"] == KILLED and end.get("reason") != "OOMKilled"
+            # The objects' own times hold however late the watch is, and ours whatever the node's clock says.
+            if pods.unix_time(end.get("finishedAt"), 0) >= deadline or self._is_overdue(pod, ROUNDING_SECONDS)
         }
         # They are signalled only once the others have ended, so their end cuts no request.
         sidecars = killed & {each["name"] for each in pods.native_sidecars(found)} - {serving}

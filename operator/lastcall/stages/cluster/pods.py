@@ -44,8 +44,16 @@ def is_deleted(pod: KubeObject) -> bool:
 
 def is_stuck(pod: KubeObject) -> bool:
     """Still listed long after its grace period, as on a dead node."""
-    deadline = pod["metadata"].get("deletionTimestamp")
-    return bool(deadline) and datetime.fromisoformat(deadline).timestamp() + STUCK_SECONDS < time()
+    return deadline(pod) + STUCK_SECONDS < time()
+
+
+def deadline(pod: KubeObject) -> float:
+    """When its grace period ends."""
+    return unix_time(pod["metadata"].get("deletionTimestamp"), inf)
+
+
+def unix_time(text: str | None, unset: float) -> float:
+    return datetime.fromisoformat(text).timestamp() if text else unset
 
 
 def is_disrupted(pod: KubeObject) -> bool:
