@@ -102,6 +102,11 @@ def test_a_hook_that_overran_is_told_from_one_that_broke(overran, killed, fixes)
     assert all(cause.fix.startswith(fixes[cause.cause]) for cause in causes)
 
 
+@pytest.mark.parametrize(("exit_code", "verdict"), [(0, "pass"), (None, "inconclusive")])
+def test_a_pod_that_lasts_to_its_deadline_passes_only_with_an_exit_code(exit_code, verdict):
+    assert outcome(record([old(closed_after=5, grace_seconds=5, exit_code=exit_code)])) == (verdict, {})
+
+
 def test_a_lone_cut_as_a_pod_is_killed_is_the_kills_even_in_a_short_drill():
     pod = old(closed_after=5, grace_seconds=3, killed=True)
     seen = record([pod], [drop(14.98, "reset", took=0.02, lane="reused")], duration=17)

@@ -8,7 +8,7 @@ from lastcall.drill.cause import Match, seconds, total
 from lastcall.drill.causes import CAUSES
 from lastcall.drill.record import Record
 from lastcall.model.base import Verdict
-from lastcall.model.drill import Cause
+from lastcall.model.drill import Cause, PodTimeline
 from lastcall.model.plural import count
 
 
@@ -102,9 +102,18 @@ def _doubts(record: Record, causes: list[Cause], max_dropped: int) -> list[str]:
             )
     if not any(pod.deleted is not None for pod in record.pods):
         doubts.append("No pod was seen to stop.")
+    if unseen := next(filter(_may_have_been_killed, record.pods), None):
+        doubts.append(f"{unseen.name} used up its grace period, and Kubernetes did not say how it ended.")
     if not dropped:
         doubts += _near_misses(record)[:1]
     return doubts
+
+
+def _may_have_been_killed(pod: PodTimeline) -> bool:
+    """The kubelet can lose a container's exit code."""
+    if pod.exit_code is not None or pod.deleted is None or pod.gone is None or not pod.grace_seconds:
+        return False
+    return pod.gone - pod.deleted >= pod.grace_seconds
 
 
 def _near_misses(record: Record) -> list[str]:
