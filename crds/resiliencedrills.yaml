@@ -70,15 +70,15 @@ spec:
                 type: string
                 description: A path for long requests, sent beside the quick ones.
               protocol:
-                type: string
-                description: 'Unset: as the Service''s port says. gRPC asks the health service, unless the workload
-                  names a method.'
                 enum:
                 - grpc
                 - http
                 - http2
                 - sse
                 - websocket
+                type: string
+                description: 'Unset: as the Service''s port says. gRPC asks the health service, unless the workload
+                  names a method.'
               service:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$

@@ -9,9 +9,8 @@ from h2.connection import H2Connection
 from h2.events import RequestReceived
 from websockets.frames import Frame, Opcode
 
-from lastcall.load.protocols import PROTOCOLS
 from lastcall.model import wire
-from lastcall.model.traffic import Route
+from lastcall.model.traffic import PROTOCOLS, Route
 from tests.support.load import Server, free_port, websocket_handshake
 from tests.support.protocol_servers import local_command
 

@@ -10,10 +10,9 @@ from urllib.parse import quote, urlsplit
 
 from lastcall.cli.options import option
 from lastcall.cli.validation import validated
-from lastcall.load.protocols import PROTOCOLS, known_protocol
 from lastcall.load.request import check_headers, split_origin
 from lastcall.model.errors import InputError
-from lastcall.model.traffic import RequestSpec
+from lastcall.model.traffic import PROTOCOLS, RequestSpec
 
 PANEL = "Requests"
 MAX_FILE_BYTES = 8 * 2**20
@@ -77,7 +76,7 @@ class LoadFlags(RequestFlags):
 
     def _fields(self) -> dict[str, object]:
         return super()._fields() | {
-            "protocol": None if self.protocol is None else known_protocol(self.protocol),
+            "protocol": self.protocol,
             "timeout": self.timeout,
             "slow_path": self.slow_path and _escaped(self.slow_path),
             "slow_timeout": self.slow_timeout,

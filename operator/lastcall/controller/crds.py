@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, DRILLS, PROFILES, Resource
-from lastcall.load.protocols import PROTOCOLS
 from lastcall.model.base import KubeObject
 from lastcall.model.custom_resource import GROUP, VERSION, CustomResource
 from lastcall.model.drill_resource import DrillRecord, ResilienceDrill
@@ -63,9 +62,6 @@ class Definition:
 
     def schema(self) -> KubeObject:
         source = self.model.model_json_schema()
-        for part in source["$defs"].values():
-            if "protocol" in part.get("properties", {}):
-                part["properties"]["protocol"]["enum"] = list(PROTOCOLS)
         # A result has a schema version of its own, and must not be pruned by a CRD that is older than it.
         opaque = {"DrillResult": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
         schema = _structural(source, source.pop("$defs") | opaque)

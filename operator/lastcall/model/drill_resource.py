@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, model_validator
 from lastcall.model.base import Model, Verdict
 from lastcall.model.custom_resource import CustomResource, Status, server_checks
 from lastcall.model.drill import DemoFault, DrillResult
-from lastcall.model.traffic import RequestPath
+from lastcall.model.traffic import Protocol, RequestPath
 
 DrillPhase = Literal["Pending", "Checking", "Baseline", "Disrupting", "Following", "Settling", "Finished"]
 ONE_TARGET = "set either workload or demo"
@@ -25,7 +25,7 @@ class DrillSettings(Model):
     """The path to GET; / if unset. The workload's annotation lastcall.dev/drill-path wins over it."""
     slow_path: RequestPath | None = None
     """A path for long requests, sent beside the quick ones."""
-    protocol: str | None = None
+    protocol: Protocol | None = None
     """Unset: as the Service's port says. gRPC asks the health service, unless the workload names a method."""
     service: str | None = Field(None, max_length=63, pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")
     """The Service to send to, where several select the workload."""

@@ -1,10 +1,19 @@
 """What load to send, and what became of it."""
 
-from typing import Annotated, Literal
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from lastcall.model.base import Model
+
+PROTOCOLS = tuple(module.name for module in iter_modules([str(Path(__file__).parents[1] / "load/protocols")]))
+"""Each is a file there, so that a new one is at once an option and a value in the CRDs."""
+if TYPE_CHECKING:
+    Protocol = str
+else:
+    Protocol = Literal[PROTOCOLS]
 
 Lane = Literal["fresh", "reused", "slow"]
 Outcome = Literal["502", "status", "refused", "unreachable", "reset", "cut-body", "timeout", "garbled"]
@@ -15,7 +24,7 @@ RequestPath = Annotated[str, Field(pattern=r"^/[!-~]*$", max_length=2048)]
 
 
 class RequestSpec(Model):
-    protocol: str = "http"
+    protocol: Protocol = "http"
     method: str = Field("GET", pattern=r"^[A-Z]{1,20}$")
     path: RequestPath = "/"
     """For gRPC, `/package.Service/Method`; `/` asks the health service."""

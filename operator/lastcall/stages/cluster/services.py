@@ -4,11 +4,10 @@ import re
 from dataclasses import dataclass
 
 from lastcall.audit.selectors import matches
-from lastcall.load.protocols import PROTOCOLS
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
 from lastcall.model.options import ClusterOptions
-from lastcall.model.traffic import Route
+from lastcall.model.traffic import PROTOCOLS, Route
 from lastcall.stages.cluster.pods import host_port
 
 METRICS = re.compile(r"metric|prometheus|monitoring|telemetry")
