@@ -222,12 +222,7 @@ KINDS = (
         "httproutes",
         {"parentRefs": [_TARGET], "rules": [_HTTP_RULE]},
     ),
-    _kind(
-        "networking.istio.io/v1beta1",
-        "VirtualService",
-        "virtualservices",
-        {"http": [_VIRTUAL_ROUTE]},
-    ),
+    _kind("networking.istio.io/v1beta1", "VirtualService", "virtualservices", {"http": [_VIRTUAL_ROUTE]}),
     _kind("networking.istio.io/v1beta1", "DestinationRule", "destinationrules", _DESTINATION_RULE),
     _kind(
         "gateway.envoyproxy.io/v1alpha1",

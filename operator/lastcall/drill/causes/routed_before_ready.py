@@ -1,15 +1,6 @@
 from collections.abc import Iterator
 
-from lastcall.drill.cause import (
-    Account,
-    CauseRule,
-    Fit,
-    Match,
-    Window,
-    likeliest_pod,
-    requests,
-    seconds,
-)
+from lastcall.drill.cause import Account, CauseRule, Fit, Match, Window, likeliest_pod, requests, seconds
 from lastcall.drill.causes.errors_while_draining import wrong_answers
 from lastcall.drill.record import Record
 from lastcall.drill.stops import PROBE_SLACK

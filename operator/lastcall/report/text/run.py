@@ -53,10 +53,7 @@ def _lines(view: View, terminal: Terminal, seconds: float | None = None) -> list
             for line in _wrap(value, terminal, f"  {label:<{margin}}", "dim")
         ],
         [terminal.paint(line, "dim") for note in view.notes for line in _wrap(note, terminal, "  · ")],
-        [
-            _verdict(view, terminal),
-            *(line for reason in view.reasons for line in _wrap(reason, terminal)),
-        ],
+        [_verdict(view, terminal), *(line for reason in view.reasons for line in _wrap(reason, terminal))],
         *(_issue(issue, terminal) for issue in view.issues),
     ]
     return [line for block in blocks if block for line in ("", *block)][1:]
