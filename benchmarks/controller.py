@@ -163,6 +163,8 @@ async def writes(kube):
         for sample in family.samples
         if sample.labels["group"] in ("lastcall.dev", "openreports.io")
         and sample.labels["verb"] not in ("GET", "LIST", "WATCH")
+        # That is Kubernetes, emptying a namespace that an earlier benchmark has deleted.
+        and not (sample.labels["verb"].startswith("DELETE") and sample.labels["scope"] == "namespace")
     )
     return int(to_objects) + len(await kube.items(EVENTS, None, fieldSelector="source=lastcall"))
 

@@ -152,7 +152,8 @@ async def drill(*args, **options):
 def story(result):
     """What to read when a verdict is not the expected one."""
     parts = {key: result[key] for key in ("verdict", "reasons", "causes", "notes", "pods")}
-    return json.dumps(parts | {"drops": result["drops"][:8]}, indent=1)
+    drops = [" ".join(f"{key}={value}" for key, value in drop.items() if value) for drop in result["drops"]]
+    return json.dumps(parts | {"drops": drops}, indent=1)
 
 
 def assert_outcome(result, cause):
