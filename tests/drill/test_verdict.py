@@ -107,6 +107,21 @@ def test_a_pod_that_lasts_to_its_deadline_passes_only_with_an_exit_code(exit_cod
     assert outcome(record([old(closed_after=5, grace_seconds=5, exit_code=exit_code)])) == (verdict, {})
 
 
+@pytest.mark.parametrize(
+    ("earlier", "counts"),
+    [
+        ("unreachable", {"closed-while-routed": 46}),
+        ("refused", {"closed-while-routed": 41, "unexplained": 5}),
+    ],
+)
+def test_late_connects_to_nowhere_go_with_the_unanswered_ones_and_do_not_lengthen_the_sleep(earlier, counts):
+    late = drops(15, 15.5, 5, "unreachable", took=3)
+    seen = record([old(closed_after=0.1)], drops(10.1, 11, 41, earlier) + late, duration=20)
+
+    assert outcome(seen) == ("fail", counts)
+    assert judge(seen, 0).causes[0].fix == "Add a preStop sleep of 3 s."
+
+
 def test_a_lone_cut_as_a_pod_is_killed_is_the_kills_even_in_a_short_drill():
     pod = old(closed_after=5, grace_seconds=3, killed=True)
     seen = record([pod], [drop(14.98, "reset", took=0.02, lane="reused")], duration=17)

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import math
 import sys
 from pathlib import Path
 
@@ -157,10 +156,9 @@ def story(result):
 
 
 def assert_outcome(result, cause):
-    """A pass where `cause` is None; else a fail with that cause first, and about 5% unexplained at most."""
+    """A pass where `cause` is None; else a fail with that cause first, and 5% unexplained at most."""
     causes = {each["cause"]: each["dropped"] for each in result["causes"]}
     assert (result["verdict"], next(iter(causes), None)) == ("fail" if cause else "pass", cause), story(
         result
     )
-    # After a reset, connection tracking can send one later connection from the same port to the dead pod.
-    assert causes.get("unexplained", 0) <= math.ceil(0.05 * result["dropped"]), story(result)
+    assert causes.get("unexplained", 0) <= 0.05 * result["dropped"], story(result)

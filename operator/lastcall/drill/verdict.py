@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from lastcall.drill.attribution import attribute
 from lastcall.drill.cause import Match, seconds, total
 from lastcall.drill.causes import CAUSES
+from lastcall.drill.echoes import echo_test
 from lastcall.drill.record import Record
 from lastcall.model.base import Verdict
 from lastcall.model.drill import Cause, PodTimeline
@@ -50,26 +51,33 @@ def find_causes(record: Record) -> list[Cause]:
     by_cause: dict[str, list[Match]] = defaultdict(list)
     for claim in attribute(record):
         by_cause[claim.cause if claim.accepted else "unexplained"] += claim.matches
+    echoes: dict[str, int] = {}
+    for name in sorted(CAUSES.keys() - {"unexplained"}):
+        is_echo, strays = echo_test(by_cause[name], record), by_cause["unexplained"]
+        by_cause["unexplained"] = [match for match in strays if not is_echo(match.drop)]
+        echoes[name] = total(strays) - total(by_cause["unexplained"])
     causes = [
-        _cause(name, by_cause[name], record)
+        _cause(name, by_cause[name], record, echoes.get(name, 0))
         for name, rule in CAUSES.items()
         if by_cause[name] or any(map(rule.guilty, record.pods))
     ]
     return sorted(causes, key=lambda cause: (-cause.dropped, cause.cause == "unexplained"))
 
 
-def _cause(name: str, matches: list[Match], record: Record) -> Cause:
+def _cause(name: str, matches: list[Match], record: Record, echoes: int = 0) -> Cause:
     rule = CAUSES[name]
+    # Echoes say nothing of how long routing took, so the fix does not rest on them.
     account = rule.describe(record, matches)
+    later = f" {echoes:,} more found no pod later, as when a connection reuses the port of one of those."
     blamed = [] if name == "unexplained" else matches
     guilty = [pod.name for pod in record.pods if rule.guilty(pod)]
     suspects = [window.pod.name for match in blamed for window in match.windows if window.pod]
     observed = total(match for match in blamed if match.drop.pod or match.windows[0].observed)
     return Cause(
         cause=name,
-        dropped=total(matches),
+        dropped=total(matches) + echoes,
         pods=list(dict.fromkeys(guilty + suspects)),
-        evidence=account.evidence,
+        evidence=account.evidence + (later if echoes else ""),
         basis="observed" if guilty or 2 * observed > total(matches) else "inferred",
         fix=account.fix,
     )

@@ -1,0 +1,40 @@
+"""Connects that fail because an earlier one did.
+
+The node's connection tracking remembers where it sent a connection that got no answer, or was reset. A later
+one from the same port goes to the same pod, though that is gone and routing has long caught up.
+"""
+
+from collections.abc import Callable
+
+from lastcall.drill.cause import Match
+from lastcall.drill.record import Record
+from lastcall.model.traffic import Drop
+
+# Linux's nf_conntrack_tcp_timeout_syn_sent and nf_conntrack_tcp_timeout_close.
+UNANSWERED_SECONDS, RESET_SECONDS = 120, 10
+
+
+def echo_test(matches: list[Match], record: Record) -> Callable[[Drop], bool]:
+    """Tells whether another drop can be an echo of these."""
+    spans: dict[str, tuple[float, float]] = {}
+    for drop in (match.drop for match in matches if not match.drop.pod):
+        if seconds := _remembered_for(drop):
+            first, last = spans.get(drop.route, (drop.sent, 0))
+            spans[drop.route] = min(first, drop.sent), max(last, drop.ended + seconds)
+
+    def is_echo(drop: Drop) -> bool:
+        first, last = spans.get(drop.route, (0, 0))
+        return first < drop.sent < last and _is_unanswered(drop) and not record.churn
+
+    return is_echo
+
+
+def _is_unanswered(drop: Drop) -> bool:
+    return drop.outcome == "unreachable" or (drop.outcome, drop.detail) == ("timeout", "connect")
+
+
+def _remembered_for(drop: Drop) -> float:
+    """A refused connection is forgotten at once."""
+    if _is_unanswered(drop):
+        return UNANSWERED_SECONDS
+    return RESET_SECONDS if drop.outcome in ("reset", "cut-body") else 0
