@@ -17,7 +17,16 @@ from lastcall.model.base import WorkloadRef
 from lastcall.model.options import RUN_LABEL, ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.stages.cluster.stage import ClusterStage
 from tests.support.installation import QUOTAS
-from tests.support.workloads import deploy, drill, reach_phase, result_of, server_command, start_cli, workload
+from tests.support.workloads import (
+    deploy,
+    drill,
+    hold_up,
+    reach_phase,
+    result_of,
+    server_command,
+    start_cli,
+    workload,
+)
 
 ACCOUNTS = Resource("v1", "ServiceAccount", "serviceaccounts")
 ROLES = Resource("rbac.authorization.k8s.io/v1", "Role", "roles")
@@ -224,9 +233,7 @@ async def test_a_drill_that_sleeps_through_a_kill_does_not_pass(deaf, here):
     )
     await reach_phase(process, "Following")
 
-    process.send_signal(signal.SIGSTOP)
-    await asyncio.sleep(8)
-    process.send_signal(signal.SIGCONT)
+    await hold_up(process.pid, 8)
     result = await result_of(process)
 
     assert result["verdict"] == "inconclusive"

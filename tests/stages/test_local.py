@@ -1,6 +1,5 @@
 """`lastcall drill --local` and `lastcall demo`, on real processes."""
 
-import asyncio
 import os
 import re
 import signal
@@ -12,7 +11,7 @@ import pytest
 from tests.support.cases import CASES
 from tests.support.demo import COMMAND
 from tests.support.local_drills import drill_locally
-from tests.support.workloads import assert_outcome, drill, reach_phase, result_of, start_cli
+from tests.support.workloads import assert_outcome, drill, hold_up, reach_phase, result_of, start_cli
 
 LOOPBACK = os.environ | {"HOST": "127.0.0.1", "SHUTDOWN_DELAY_SECONDS": "3"}
 
@@ -61,9 +60,7 @@ async def test_verdict_and_first_cause(name):
 async def test_a_starved_runner_gives_inconclusive_and_blames_nobody():
     process, runner = await start_graceful_drill()
 
-    os.kill(runner, signal.SIGSTOP)
-    await asyncio.sleep(6)
-    os.kill(runner, signal.SIGCONT)
+    await hold_up(runner, 6)
     result = await result_of(process)
 
     assert result["verdict"] == "inconclusive"
@@ -74,9 +71,7 @@ async def test_a_starved_runner_gives_inconclusive_and_blames_nobody():
 async def test_a_drill_that_is_itself_held_up_is_inconclusive():
     process, _ = await start_graceful_drill()
 
-    process.send_signal(signal.SIGSTOP)
-    await asyncio.sleep(3)
-    process.send_signal(signal.SIGCONT)
+    await hold_up(process.pid, 3)
     result = await result_of(process)
 
     assert result["verdict"] == "inconclusive"

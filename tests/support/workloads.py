@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+import signal
 import sys
 from pathlib import Path
 
@@ -132,6 +134,12 @@ async def start_cli(*args, **options):
 async def reach_phase(process, words):
     while words not in (line := (await process.stderr.readline()).decode()):
         assert line, f"it ended before {words!r}: {await process.stdout.read()}"
+
+
+async def hold_up(pid, seconds):
+    os.kill(pid, signal.SIGSTOP)
+    await asyncio.sleep(seconds)
+    os.kill(pid, signal.SIGCONT)
 
 
 async def result_of(process):
