@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from lastcall.drill.cause import Match
 from lastcall.drill.record import Record
+from lastcall.drill.symptoms import is_unanswered
 from lastcall.model.traffic import Drop
 
 # Linux's nf_conntrack_tcp_timeout_syn_sent and nf_conntrack_tcp_timeout_close.
@@ -24,17 +25,13 @@ def echo_test(matches: list[Match], record: Record) -> Callable[[Drop], bool]:
 
     def is_echo(drop: Drop) -> bool:
         first, last = spans.get(drop.route, (0, 0))
-        return first < drop.sent < last and _is_unanswered(drop) and not record.churn
+        return first < drop.sent < last and is_unanswered(drop) and not record.churn
 
     return is_echo
 
 
-def _is_unanswered(drop: Drop) -> bool:
-    return drop.outcome == "unreachable" or (drop.outcome, drop.detail) == ("timeout", "connect")
-
-
 def _remembered_for(drop: Drop) -> float:
     """A refused connection is forgotten at once."""
-    if _is_unanswered(drop):
+    if is_unanswered(drop):
         return UNANSWERED_SECONDS
     return RESET_SECONDS if drop.outcome in ("reset", "cut-body") else 0

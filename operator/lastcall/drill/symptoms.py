@@ -24,7 +24,7 @@ ACCEPT_SECONDS = 0.005
 
 def symptoms(drop: Drop, proxied: bool) -> tuple[Symptom, ...]:
     """One symptom or, behind a proxy that does not say what it met, all that fit."""
-    if drop.outcome in ("refused", "unreachable") or (drop.outcome, drop.detail) == ("timeout", "connect"):
+    if drop.outcome == "refused" or is_unanswered(drop):
         return ("connect",)
     if drop.outcome in ("reset", "cut-body", "garbled"):
         return ("connect", "cut") if _may_be_unaccepted(drop) else ("cut",)
@@ -36,6 +36,11 @@ def symptoms(drop: Drop, proxied: bool) -> tuple[Symptom, ...]:
     if proxied and not drop.pod and drop.status in GATEWAY_STATUSES:
         return ("connect", "cut", "error")
     return ("error",)
+
+
+def is_unanswered(drop: Drop) -> bool:
+    """Its connect was neither accepted nor refused."""
+    return drop.outcome == "unreachable" or (drop.outcome, drop.detail) == ("timeout", "connect")
 
 
 def moment(drop: Drop, symptom: Symptom) -> float:
