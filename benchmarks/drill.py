@@ -12,7 +12,6 @@ import time
 from pathlib import Path
 from statistics import median
 
-from lastcall.audit.fields import dig
 from lastcall.drill.record import Record
 from lastcall.drill.verdict import judge
 from lastcall.kube.client import connect
@@ -21,6 +20,7 @@ from lastcall.load.tally import MAX_DROPS
 from lastcall.model.drill import PodTimeline
 from lastcall.model.options import DEFAULT_IMAGE, RUN_LABEL
 from lastcall.model.traffic import Drop
+from lastcall.objects.fields import dig
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from tests.support.workloads import assert_outcome, deploy, drill, server_command, workload

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from lastcall.audit.selectors import matches, parse_selector
 from lastcall.files.profile import load_profile
 from lastcall.model.errors import InputError
+from lastcall.objects.selectors import matches, parse_selector
 from tests.support.manifests import audit, fixed, text_of
 
 EXAMPLES = Path(__file__).parents[2] / "manifests/examples"

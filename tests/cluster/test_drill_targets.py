@@ -3,7 +3,6 @@
 import httpx
 import pytest
 
-from lastcall.audit.fields import dig
 from lastcall.kube.resources import (
     CONFIG_MAPS,
     DEPLOYMENTS,
@@ -14,6 +13,7 @@ from lastcall.kube.resources import (
     SERVICES,
     Resource,
 )
+from lastcall.objects.fields import dig
 from tests.support.certificates import self_signed
 from tests.support.workloads import (
     assert_outcome,

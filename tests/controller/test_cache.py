@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lastcall.audit.inventory import Key
 from lastcall.audit.rules import RULES
 from lastcall.kube.cache import ClusterCache
 from lastcall.model.audit import SEVERITIES
+from lastcall.objects.inventory import Key
 from tests.support.workloads import service, workload
 
 WEB = Key("Deployment", "shop", "web")

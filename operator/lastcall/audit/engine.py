@@ -4,14 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lastcall.audit import patches
-from lastcall.audit.fields import dotted
-from lastcall.audit.inventory import Entry, Inventory, Key
 from lastcall.audit.overlays import allow_for_overlays
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import Rule
 from lastcall.audit.rules import RULES
 from lastcall.audit.timing import time_budget
-from lastcall.audit.workload import Workload
 from lastcall.model.audit import (
     SEVERITIES,
     AuditedWorkload,
@@ -26,6 +23,9 @@ from lastcall.model.audit import (
 )
 from lastcall.model.base import Verdict, WorkloadRef
 from lastcall.model.policy import Policy
+from lastcall.objects.fields import dotted
+from lastcall.objects.inventory import Entry, Inventory, Key
+from lastcall.objects.workload import Workload
 
 DEFAULT_POLICY = Policy()
 EXEMPT_FROM_ALL = "lastcall.dev/exempt"

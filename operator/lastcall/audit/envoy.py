@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterator
 
-from lastcall.audit.fields import duration
 from lastcall.audit.guard import Breaker
-from lastcall.audit.problems import Place, Problem, Setting
+from lastcall.audit.problems import Problem
 from lastcall.model.base import KubeObject
+from lastcall.objects.fields import duration
+from lastcall.objects.places import Place, Setting
 
 _COVER_CONNECT_FAILURES = {"connect-failure", "5xx", "gateway-error", "reset", "reset-before-request"}
 _AFTER_SENDING = {"5xx", "gateway-error", "reset"}

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import orjson
 
-from lastcall.audit.fields import dig
 from lastcall.model.audit import DrillEvidence
 from lastcall.model.base import KubeObject
 from lastcall.model.drill_resource import RecordedDrill
+from lastcall.objects.fields import dig
 
 LIFETIME = timedelta(days=30)
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"

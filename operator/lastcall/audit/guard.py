@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from lastcall.audit.fields import duration
-from lastcall.audit.problems import Doubt, Place, Problem, Setting
+from lastcall.audit.problems import Doubt, Problem
+from lastcall.objects.fields import duration
+from lastcall.objects.places import Place, Setting
 
 Layer = Literal["edge", "mesh", "application"]
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lastcall.audit.inventory import Entry
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import Rule
-from lastcall.audit.workload import Workload
+from lastcall.objects.inventory import Entry
+from lastcall.objects.workload import Workload
 
 
 def allow_for_overlays(

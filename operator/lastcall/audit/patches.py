@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from typing import Any
 
-from lastcall.audit.fields import Path, dig
-from lastcall.audit.inventory import Entry
 from lastcall.audit.problems import Edit
 from lastcall.model.base import KubeObject
+from lastcall.objects.fields import Path, dig
+from lastcall.objects.inventory import Entry
 
 _MERGED_BY_NAME = ("containers", "initContainers")
 _PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][\w./-]*", re.I)

@@ -3,31 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from lastcall.audit.fields import Path
-from lastcall.audit.inventory import Entry
 from lastcall.model.audit import Severity
-
-
-class Place(NamedTuple):
-    entry: Entry
-    path: Path = ()
-
-    def at(self, *steps: str | int) -> "Place":
-        return Place(self.entry, (*self.path, *steps))
-
-
-class Setting(NamedTuple):
-    name: str
-    value: float | None
-    """None: it is set to something that cannot be seen or read."""
-    place: Place
-    default: bool = False
-    unreadable: bool = False
-    """It can be seen, and is no number."""
-
-
-def value_or_zero(setting: Setting | None) -> float:
-    return setting.value if setting and setting.value else 0
+from lastcall.objects.fields import Path
+from lastcall.objects.places import Place
 
 
 class Edit(NamedTuple):

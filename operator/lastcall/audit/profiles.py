@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lastcall.audit.engine import DEFAULT_POLICY, WorkloadAudit, audit_workload
-from lastcall.audit.inventory import Entry, Inventory, Key
-from lastcall.audit.selectors import matches
 from lastcall.model.audit import SEVERITIES, DrillEvidence, Finding
 from lastcall.model.base import KubeObject
 from lastcall.model.policy import Bound, Policy
 from lastcall.model.profile import ClusterProfileSpec, ProfileSpec
+from lastcall.objects.inventory import Entry, Inventory, Key
+from lastcall.objects.selectors import matches
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Literal
 from lastcall.audit.guard import Retry
 from lastcall.audit.guards import guards
 from lastcall.audit.problems import Doubt, Problem
-from lastcall.audit.workload import Workload
+from lastcall.objects.workload import Workload
 
 
 def lacking(

@@ -6,8 +6,8 @@ from inspect import cleandoc
 from typing import Literal
 
 from lastcall.audit.problems import Doubt, Problem
-from lastcall.audit.workload import Workload
 from lastcall.model.audit import Severity
+from lastcall.objects.workload import Workload
 
 Group = Literal["Shutdown", "Routing", "Rollout", "Breakers and retries", "Drills"]
 Check = Callable[[Workload], Iterable[Problem | Doubt]]

@@ -2,8 +2,8 @@
 
 import re
 
-from lastcall.audit.containers import Container
-from lastcall.audit.problems import Setting, value_or_zero
+from lastcall.objects.containers import Container
+from lastcall.objects.places import Setting, value_or_zero
 
 # gunicorn, uvicorn, .NET and the Cloud SQL proxy
 _DRAIN_FLAG = re.compile(

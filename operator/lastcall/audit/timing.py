@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple
 
-from lastcall.audit.containers import Container
-from lastcall.audit.problems import Edit, Setting, value_or_zero
-from lastcall.audit.routes import Route
+from lastcall.audit.problems import Edit
 from lastcall.audit.servers import drain_limit, own_delay
-from lastcall.audit.workload import DEFAULT_GRACE, Workload
 from lastcall.model.audit import TimeBudget
+from lastcall.objects.containers import Container
+from lastcall.objects.places import Setting, value_or_zero
+from lastcall.objects.routes import Route
+from lastcall.objects.workload import DEFAULT_GRACE, Workload
 
 ASSUMED_LAG = {
     "a Service": 3,

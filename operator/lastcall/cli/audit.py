@@ -8,8 +8,6 @@ import typer
 
 from lastcall.audit.baseline import drop_known
 from lastcall.audit.engine import WorkloadAudit, audit_workload, summarize
-from lastcall.audit.inventory import Entry, Inventory
-from lastcall.audit.selectors import matches, parse_selector
 from lastcall.cli import cluster_options, manifest_options
 from lastcall.cli.manifest_options import GivenProfiles
 from lastcall.cli.output import OutputOption, Outputs
@@ -18,6 +16,8 @@ from lastcall.files.manifests import load, read_files
 from lastcall.model.audit import DrillEvidence, FailOn, InputProblem
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError, InputError
+from lastcall.objects.inventory import Entry, Inventory
+from lastcall.objects.selectors import matches, parse_selector
 
 
 @dataclass

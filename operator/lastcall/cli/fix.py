@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from lastcall.audit.engine import DEFAULT_POLICY
-from lastcall.audit.inventory import Entry
 from lastcall.cli import manifest_options
 from lastcall.cli.output import write_stdout
 from lastcall.files.fixing import fix
@@ -16,6 +15,7 @@ from lastcall.files.sources import STDIN
 from lastcall.model.errors import InputError
 from lastcall.model.plural import count
 from lastcall.model.policy import Policy
+from lastcall.objects.inventory import Entry
 from lastcall.report.text.audit import describe_problem
 from lastcall.report.text.terminal import Terminal
 from lastcall.report.words import as_python, printable, printable_lines, without_commands

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lastcall.audit.inventory import Entry, Inventory, Key
 from lastcall.model.errors import InputError
+from lastcall.objects.inventory import Entry, Inventory, Key
 
 if TYPE_CHECKING:
     from lastcall.audit.profiles import Demand

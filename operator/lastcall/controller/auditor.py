@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 
 from lastcall.audit.engine import WorkloadAudit
 from lastcall.audit.evidence import LIFETIME
-from lastcall.audit.inventory import Key
 from lastcall.controller import metrics
 from lastcall.controller.work import WorkQueue
 from lastcall.kube.cache import ClusterCache, describe
+from lastcall.objects.inventory import Key
 
 log = logging.getLogger(__name__)
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from lastcall.audit.inventory import Key
 from lastcall.controller.auditor import Auditor
 from lastcall.controller.freeze import Freeze
 from lastcall.controller.own_objects import OwnObjects
 from lastcall.kube.cache import ClusterCache
 from lastcall.kube.client import Kube
 from lastcall.model.installation import Installation
+from lastcall.objects.inventory import Key
 
 
 @dataclass

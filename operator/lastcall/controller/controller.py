@@ -5,7 +5,6 @@ import logging
 import time
 from functools import partial
 
-from lastcall.audit.inventory import Key
 from lastcall.controller import metrics
 from lastcall.controller.auditor import Auditor
 from lastcall.controller.context import Context
@@ -23,6 +22,7 @@ from lastcall.kube.mirror import Mirror
 from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, DRILLS, PROFILES, WORKLOADS
 from lastcall.model.base import KubeObject
 from lastcall.model.installation import Installation
+from lastcall.objects.inventory import Key
 from lastcall.stages.cluster.workload import unsteadiness
 
 RELIST_SECONDS = 120

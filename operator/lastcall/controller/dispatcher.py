@@ -7,8 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from lastcall.audit.fields import dig
-from lastcall.audit.inventory import Key
 from lastcall.controller import metrics
 from lastcall.controller.context import Context
 from lastcall.controller.drill_run import DrillRun
@@ -19,6 +17,8 @@ from lastcall.controller.sweep import run_id_of, sweep
 from lastcall.controller.work import WorkQueue
 from lastcall.kube.cache import describe, key_of
 from lastcall.model.base import KubeObject
+from lastcall.objects.fields import dig
+from lastcall.objects.inventory import Key
 
 LOOK_AGAIN_SECONDS = 5
 SWEEP_SECONDS = 300

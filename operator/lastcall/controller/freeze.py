@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from lastcall.audit.inventory import Key
 from lastcall.controller.metrics import FROZEN
 from lastcall.kube.client import Kube
 from lastcall.kube.mirror import Mirror
 from lastcall.kube.resources import CONFIG_MAPS
 from lastcall.model.base import KubeObject
+from lastcall.objects.inventory import Key
 
 
 class Freeze:

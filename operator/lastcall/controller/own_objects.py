@@ -7,11 +7,11 @@ notice a watch that has died. A list of our own, now and then, settles all three
 import asyncio
 from collections.abc import Callable, Iterable
 
-from lastcall.audit.inventory import Key
 from lastcall.kube.cache import key_of
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import Resource
 from lastcall.model.base import KubeObject
+from lastcall.objects.inventory import Key
 
 PAGE_SIZE = "100"
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from pydantic.alias_generators import to_camel
 
 from lastcall.audit.evidence import digest
-from lastcall.audit.inventory import Key
 from lastcall.controller.context import Context
 from lastcall.controller.drill_status import PASSED, REASONS, phase_of
 from lastcall.controller.schedule import GRACE, Schedule
@@ -20,6 +19,7 @@ from lastcall.model.base import KubeObject
 from lastcall.model.custom_resource import Condition
 from lastcall.model.drill_resource import DrillSettings
 from lastcall.model.profile import LastDrill, ProfileDrill, ProfileStatus
+from lastcall.objects.inventory import Key
 
 SETTINGS_LABEL = "lastcall.dev/settings"
 SHARED_FIELDS = set(map(to_camel, DrillSettings.model_fields))

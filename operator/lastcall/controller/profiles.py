@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from lastcall.audit.inventory import Key
 from lastcall.audit.rules import RULES
 from lastcall.controller.context import Context
 from lastcall.controller.permission import require_caps
@@ -21,6 +20,7 @@ from lastcall.model.base import KubeObject
 from lastcall.model.custom_resource import Condition
 from lastcall.model.errors import InputError
 from lastcall.model.profile import AuditStatus, ProfileDrill, ProfileSpec, ProfileStatus
+from lastcall.objects.inventory import Key
 
 SETTLE_SECONDS = 0.2
 """Changes that come together are written together."""

@@ -3,7 +3,6 @@
 from collections import Counter
 
 from lastcall.audit.evidence import digest
-from lastcall.audit.inventory import Key
 from lastcall.controller.auditor import Audited, Auditor
 from lastcall.controller.status import name_after
 from lastcall.controller.work import WorkQueue
@@ -12,6 +11,7 @@ from lastcall.kube.mirror import Mirror
 from lastcall.kube.resources import REPORTS, WORKLOADS
 from lastcall.model.audit import Finding
 from lastcall.model.base import KubeObject
+from lastcall.objects.inventory import Key
 
 SOURCE = "lastcall"
 MANAGED_BY = "app.kubernetes.io/managed-by"

@@ -4,7 +4,6 @@ import heapq
 from collections import Counter
 from collections.abc import Mapping
 
-from lastcall.audit.inventory import Key
 from lastcall.controller.auditor import Audited
 from lastcall.controller.status import condition, shortened
 from lastcall.kube.cache import SPECS, ClusterCache, describe
@@ -13,6 +12,7 @@ from lastcall.model.audit import SEVERITIES
 from lastcall.model.custom_resource import Condition
 from lastcall.model.plural import count
 from lastcall.model.profile import MOST_FINDINGS_IN_STATUS, BriefFinding, Summary
+from lastcall.objects.inventory import Key
 
 MOST_CHARACTERS = 400
 MOST_NAMED = 3

@@ -5,10 +5,10 @@ import logging
 from collections.abc import Awaitable, Callable, Hashable
 from typing import Generic, TypeVar
 
-from lastcall.audit.inventory import Key
 from lastcall.controller.metrics import FAILURES
 from lastcall.kube.cache import describe
 from lastcall.kube.client import ApiError
+from lastcall.objects.inventory import Key
 
 MOST_BACKOFF_SECONDS = 30
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from lastcall.audit.fields import Path, dig
 from lastcall.files.yaml_values import Mapping, UnreadableError, parse
+from lastcall.objects.fields import Path, dig
 
 _SEPARATOR = re.compile(r"\n\ufeff?(?=---(?:\s|\Z))")
 _INNER_BOM = re.compile(r"(\r?\n)\ufeff")

@@ -6,15 +6,15 @@ from typing import Any, cast
 
 from lastcall.audit import patches
 from lastcall.audit.engine import exemption, is_fixable, run_rules, severity_of
-from lastcall.audit.fields import Path
-from lastcall.audit.inventory import Entry
 from lastcall.audit.problems import Edit, Problem
-from lastcall.audit.workload import Workload
 from lastcall.files.documents import Document, Located, Source, parseable
 from lastcall.files.manifests import Manifests, load
 from lastcall.files.splices import Changes, Editor
 from lastcall.files.yaml_values import UnreadableError, parse
 from lastcall.model.policy import Policy
+from lastcall.objects.fields import Path
+from lastcall.objects.inventory import Entry
+from lastcall.objects.workload import Workload
 
 # One fix can call for another: a sleep for nginx, for one, for a sleep in the application behind it.
 _MOST_ROUNDS = 5

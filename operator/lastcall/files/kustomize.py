@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lastcall.audit.fields import dig
 from lastcall.files.documents import Source
 from lastcall.files.sources import read_source
 from lastcall.files.yaml_values import UnreadableError, parse
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
+from lastcall.objects.fields import dig
 
 _FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _PLAIN_NAME = re.compile(r"[\w-]+")

@@ -6,10 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from lastcall.audit.fields import dig
-from lastcall.audit.inventory import Entry, Inventory
-from lastcall.audit.kinds import CONTAINERS, WORKLOAD_KINDS, kind_of
-from lastcall.audit.shapes import MalformedError
 from lastcall.files.documents import Document, Located, Source
 from lastcall.files.kustomize import Overlays, is_kustomization
 from lastcall.files.sources import expand, read_source
@@ -18,6 +14,10 @@ from lastcall.files.yaml_values import UnreadableError
 from lastcall.model.audit import InputProblem
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
+from lastcall.objects.fields import dig
+from lastcall.objects.inventory import Entry, Inventory
+from lastcall.objects.kinds import CONTAINERS, WORKLOAD_KINDS, kind_of
+from lastcall.objects.schema import MalformedError
 
 _PLACEHOLDER = re.compile(r"\{\{|\{%|\$[{(]?[A-Z_]")
 _ACTION = re.compile(r"( {0,4}|[ -]*[\w./-]+: +)\{[{%]")

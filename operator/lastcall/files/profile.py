@@ -2,7 +2,6 @@
 
 from pydantic import ValidationError
 
-from lastcall.audit.inventory import Key
 from lastcall.audit.profiles import Demand
 from lastcall.audit.rules import RULES
 from lastcall.files.documents import Located
@@ -12,6 +11,7 @@ from lastcall.files.yaml_values import UnreadableError
 from lastcall.model.errors import InputError, describe_invalid
 from lastcall.model.policy import Policy
 from lastcall.model.profile import ClusterResilienceProfile, Profile, ResilienceProfile
+from lastcall.objects.inventory import Key
 
 _TYPES: dict[str, type[Profile]] = {
     "ResilienceProfile": ResilienceProfile,

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from lastcall.audit.fields import Path
 from lastcall.audit.patches import block_lines, scalar_text
 from lastcall.files.documents import parseable
 from lastcall.files.yaml_values import plain_value
+from lastcall.objects.fields import Path
 
 Changes = dict[Any, Any]
 """Nested like the document. A leaf is the new value."""

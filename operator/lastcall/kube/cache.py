@@ -7,17 +7,17 @@ from pydantic import ValidationError
 
 from lastcall.audit.engine import WorkloadAudit
 from lastcall.audit.evidence import Subject, as_evidence, digest, route_digest, speaks_of, template_digest
-from lastcall.audit.fields import dig
-from lastcall.audit.inventory import Inventory, Key, View
-from lastcall.audit.kinds import KINDS, WORKLOAD_KINDS
 from lastcall.audit.profiles import Demand, audit_under
-from lastcall.audit.references import referent
 from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, PROFILES, Resource
 from lastcall.model.audit import DrillEvidence, InputProblem
 from lastcall.model.base import KubeObject
 from lastcall.model.drill_resource import RecordedDrill
 from lastcall.model.errors import InputError, describe_invalid
 from lastcall.model.profile import ClusterProfileSpec, ProfileSpec
+from lastcall.objects.fields import dig
+from lastcall.objects.inventory import Inventory, Key, View
+from lastcall.objects.kinds import KINDS, WORKLOAD_KINDS
+from lastcall.objects.references import referent
 
 AUDITED = tuple(Resource(kind.api_version, kind.kind, kind.plural, kind.namespaced) for kind in KINDS)
 OPTIONAL_KINDS = {kind.kind for kind in KINDS if kind.optional}

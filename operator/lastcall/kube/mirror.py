@@ -5,12 +5,12 @@ import logging
 import time
 from collections.abc import Callable
 
-from lastcall.audit.inventory import Key
 from lastcall.kube.cache import key_of
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.listing import pages_if_served
 from lastcall.kube.resources import Resource
 from lastcall.model.base import KubeObject
+from lastcall.objects.inventory import Key
 
 POLL_SECONDS = 10
 """How often to look for what cannot be watched, such as a kind whose CRD is not there yet."""

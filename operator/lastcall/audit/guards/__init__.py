@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from lastcall.audit.guard import Guard
 from lastcall.audit.problems import Doubt
-from lastcall.audit.workload import Workload
+from lastcall.objects.workload import Workload
 
 _READERS = [import_module(f"{__name__}.{module.name}").read for module in iter_modules(__path__)]
 
@@ -15,9 +15,9 @@ G = TypeVar("G", bound=Guard)
 
 
 def guards(workload: Workload, kind: type[G]) -> list[G]:
-    if workload.guards is None:
-        workload.guards = [guard for read in _READERS for guard in _distinct(read(workload))]
-    return [guard for guard in workload.guards if isinstance(guard, kind)]
+    if "guards" not in workload.memo:
+        workload.memo["guards"] = [guard for read in _READERS for guard in _distinct(read(workload))]
+    return [guard for guard in workload.memo["guards"] if isinstance(guard, kind)]
 
 
 def _distinct(found: Iterable[Guard]) -> Iterable[Guard]:

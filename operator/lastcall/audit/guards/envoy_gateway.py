@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 
 from lastcall.audit import envoy
-from lastcall.audit.fields import dig
 from lastcall.audit.guard import Breaker, Guard, Retry, Timeout, repeats_writes, timed
 from lastcall.audit.guards.gateway_api import http_rules, methods
-from lastcall.audit.inventory import Entry
-from lastcall.audit.problems import Place, Problem, Setting
-from lastcall.audit.references import ANY_NAME, referent
-from lastcall.audit.selectors import matches
-from lastcall.audit.workload import Workload
+from lastcall.audit.problems import Problem
 from lastcall.model.base import KubeObject
+from lastcall.objects.fields import dig
+from lastcall.objects.inventory import Entry
+from lastcall.objects.places import Place, Setting
+from lastcall.objects.references import ANY_NAME, referent
+from lastcall.objects.selectors import matches
+from lastcall.objects.workload import Workload
 
 _KIND = "BackendTrafficPolicy"
 

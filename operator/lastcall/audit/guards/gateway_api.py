@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from lastcall.audit.fields import dig
 from lastcall.audit.guard import Guard, Retry, Timeout, repeats_writes, timed
-from lastcall.audit.problems import Place, Problem, Setting
-from lastcall.audit.references import referent
-from lastcall.audit.workload import Workload
+from lastcall.audit.problems import Problem
 from lastcall.model.base import KubeObject
+from lastcall.objects.fields import dig
+from lastcall.objects.places import Place, Setting
+from lastcall.objects.references import referent
+from lastcall.objects.workload import Workload
 
 
 def read(workload: Workload) -> Iterator[Guard]:

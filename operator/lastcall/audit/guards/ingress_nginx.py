@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from math import inf
 
-from lastcall.audit.fields import number
 from lastcall.audit.guard import Guard, Retry, Timeout, timed
-from lastcall.audit.inventory import Entry
-from lastcall.audit.problems import Place, Problem, Setting
-from lastcall.audit.routes import ingress_class
-from lastcall.audit.workload import Workload
+from lastcall.audit.problems import Problem
+from lastcall.objects.fields import number
+from lastcall.objects.inventory import Entry
+from lastcall.objects.places import Place, Setting
+from lastcall.objects.routes import ingress_class
+from lastcall.objects.workload import Workload
 
 _PREFIX = "nginx.ingress.kubernetes.io/"
 _CONDITIONS, _TRIES, _WINDOW = (f"proxy-next-upstream{suffix}" for suffix in ("", "-tries", "-timeout"))

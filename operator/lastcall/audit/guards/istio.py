@@ -5,13 +5,14 @@ from functools import lru_cache
 from itertools import islice
 
 from lastcall.audit import envoy
-from lastcall.audit.fields import dig
 from lastcall.audit.guard import Breaker, Guard, Retry, Timeout, repeats_writes, timed
-from lastcall.audit.inventory import Entry, Key, View
-from lastcall.audit.problems import Place, Problem, Setting
-from lastcall.audit.references import ANY_NAME, service_for_host
-from lastcall.audit.workload import Workload
+from lastcall.audit.problems import Problem
 from lastcall.model.base import KubeObject
+from lastcall.objects.fields import dig
+from lastcall.objects.inventory import Entry, Key, View
+from lastcall.objects.places import Place, Setting
+from lastcall.objects.references import ANY_NAME, service_for_host
+from lastcall.objects.workload import Workload
 
 _ERRORS = "consecutive5xxErrors"
 _FEW_PODS = 3

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from lastcall.audit.fields import dig, duration, number
 from lastcall.audit.guard import Breaker, Guard, Retry, Timeout, repeats_writes, timed
 from lastcall.audit.guards.gateway_api import http_rules, methods
-from lastcall.audit.inventory import Entry
-from lastcall.audit.problems import Place, Problem, Setting
-from lastcall.audit.workload import Workload
+from lastcall.audit.problems import Problem
+from lastcall.objects.fields import dig, duration, number
+from lastcall.objects.inventory import Entry
+from lastcall.objects.places import Place, Setting
+from lastcall.objects.workload import Workload
 
 _ACCRUAL = "balancer.linkerd.io/failure-accrual"
 _RETRY = "retry.linkerd.io/"

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from lastcall.audit.containers import Container
-from lastcall.audit.fields import duration, milliseconds, number
 from lastcall.audit.guard import Breaker, Guard, Retry, Timeout
-from lastcall.audit.problems import Doubt, Setting
-from lastcall.audit.workload import Workload
+from lastcall.audit.problems import Doubt
 from lastcall.model.policy import Bound, BreakerPolicy
+from lastcall.objects.containers import Container
+from lastcall.objects.fields import duration, milliseconds, number
+from lastcall.objects.places import Setting
+from lastcall.objects.workload import Workload
 
 _OFF = ("", "false", "no", "off", "none")
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from math import ceil
 
-from lastcall.audit.containers import Container
-from lastcall.audit.fields import milliseconds, number
 from lastcall.audit.guard import Breaker, Guard, Retry, Timeout
-from lastcall.audit.problems import Place, Problem, Setting
-from lastcall.audit.workload import Workload
+from lastcall.audit.problems import Problem
+from lastcall.objects.containers import Container
+from lastcall.objects.fields import milliseconds, number
+from lastcall.objects.places import Place, Setting
+from lastcall.objects.workload import Workload
 
 # Spring takes a property with or without separators between its words.
 _VARIABLE = re.compile(

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from lastcall.audit.fields import dig, duration
 from lastcall.audit.guard import Breaker, Guard, Retry
 from lastcall.audit.guards.gateway_api import http_rules
-from lastcall.audit.inventory import Key
-from lastcall.audit.problems import Doubt, Place, Problem, Setting
-from lastcall.audit.references import referent
-from lastcall.audit.workload import Workload
+from lastcall.audit.problems import Doubt, Problem
 from lastcall.model.base import KubeObject
+from lastcall.objects.fields import dig, duration
+from lastcall.objects.inventory import Key
+from lastcall.objects.places import Place, Setting
+from lastcall.objects.references import referent
+from lastcall.objects.workload import Workload
 
 _ANNOTATION = "traefik.ingress.kubernetes.io/router.middlewares"
 _RATIO_ABOVE = re.compile(r"\s*NetworkErrorRatio\(\)\s*(>=?)\s*(\d*\.?\d+)\s*")

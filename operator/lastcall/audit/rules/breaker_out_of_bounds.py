@@ -2,10 +2,11 @@ from collections.abc import Iterator
 
 from lastcall.audit.guard import Breaker, Retry, Timeout
 from lastcall.audit.guards import guards
-from lastcall.audit.problems import Doubt, Problem, Setting
+from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
-from lastcall.audit.workload import Workload
 from lastcall.model.policy import Bound
+from lastcall.objects.places import Setting
+from lastcall.objects.workload import Workload
 
 
 @rule("Breakers and retries", "error")

@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 from math import ceil
 
-from lastcall.audit.containers import Container
 from lastcall.audit.problems import Doubt, Edit, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.servers import own_delay_seconds
 from lastcall.audit.timing import Shutdown, shutdown_of
-from lastcall.audit.workload import DEFAULT_GRACE, Workload
 from lastcall.model.audit import Severity
+from lastcall.objects.containers import Container
+from lastcall.objects.workload import DEFAULT_GRACE, Workload
 
 # A longer one may only mean "until the deadline", and every pod would then take that long to go.
 _LONGEST_MEANT_SLEEP = 300

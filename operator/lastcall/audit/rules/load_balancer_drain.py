@@ -1,13 +1,14 @@
 import re
 from collections.abc import Iterator
 
-from lastcall.audit.fields import dig
-from lastcall.audit.inventory import Key
-from lastcall.audit.problems import Doubt, Place, Problem
-from lastcall.audit.routes import Route
+from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.timing import routing_lag, shutdown_of
-from lastcall.audit.workload import Workload
+from lastcall.objects.fields import dig
+from lastcall.objects.inventory import Key
+from lastcall.objects.places import Place
+from lastcall.objects.routes import Route
+from lastcall.objects.workload import Workload
 
 _GATE_LABEL = "elbv2.k8s.aws/pod-readiness-gate-inject"
 _AUTO_MODE_LABEL = "eks.amazonaws.com/pod-readiness-gate-inject"

@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 
-from lastcall.audit.fields import scaled
-from lastcall.audit.inventory import Entry
-from lastcall.audit.problems import Place, Problem
-from lastcall.audit.rollout import AUTOSCALERS
+from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
-from lastcall.audit.workload import Replicas, Workload
+from lastcall.objects.fields import scaled
+from lastcall.objects.inventory import Entry
+from lastcall.objects.places import Place
+from lastcall.objects.rollout import AUTOSCALERS
+from lastcall.objects.workload import Replicas, Workload
 
 # Each workload counts the others, so a budget over thousands would take quadratic time.
 _MOST_WORKLOADS = 100

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
-from lastcall.audit.workload import Workload
+from lastcall.objects.workload import Workload
 
 
 @rule("Rollout", "info", needs=("PodDisruptionBudget",))

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from lastcall.audit.containers import Container
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.servers import own_delay
 from lastcall.audit.timing import has_native_sleep, routing_lag, sleep_edits
-from lastcall.audit.workload import Workload
+from lastcall.objects.containers import Container
+from lastcall.objects.workload import Workload
 
 
 @rule("Shutdown", "warning", fields=("lifecycle",))

@@ -1,12 +1,12 @@
 import re
 from collections.abc import Iterator
 
-from lastcall.audit import shell
-from lastcall.audit.fields import dig
 from lastcall.audit.problems import Edit, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.timing import has_native_sleep
-from lastcall.audit.workload import Workload
+from lastcall.objects import shell
+from lastcall.objects.fields import dig
+from lastcall.objects.workload import Workload
 
 _BARE_IMAGE = re.compile(
     r"distroless|chiseled|^ko://|[:-]scratch\b|^cgr\.dev/chainguard/(?!wolfi|busybox|bash)"

@@ -4,7 +4,7 @@ from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.servers import own_delay
 from lastcall.audit.timing import routing_lag, sleep_edits, when
-from lastcall.audit.workload import Workload
+from lastcall.objects.workload import Workload
 
 
 @rule("Shutdown", "warning", fields=("lifecycle",))

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from lastcall.audit.fields import dig
 from lastcall.audit.problems import Problem
-from lastcall.audit.routes import target_port
 from lastcall.audit.rule import rule
-from lastcall.audit.workload import Workload
+from lastcall.objects.fields import dig
+from lastcall.objects.routes import target_port
+from lastcall.objects.workload import Workload
 
 
 @rule("Routing", "warning", fields=("readinessProbe",))

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from lastcall.audit.containers import Container
-from lastcall.audit.fields import dig
 from lastcall.audit.problems import Doubt, Problem
-from lastcall.audit.routes import target_port
 from lastcall.audit.rule import rule
-from lastcall.audit.workload import Workload
+from lastcall.objects.containers import Container
+from lastcall.objects.fields import dig
+from lastcall.objects.routes import target_port
+from lastcall.objects.workload import Workload
 
 
 @rule("Routing", "warning", fields=("readinessProbe",))

@@ -5,7 +5,7 @@ from lastcall.audit.guard import Layer, Retry
 from lastcall.audit.guards import guards
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
-from lastcall.audit.workload import Workload
+from lastcall.objects.workload import Workload
 
 _LAYERS: tuple[Layer, ...] = ("edge", "mesh", "application")
 _STORM = 9

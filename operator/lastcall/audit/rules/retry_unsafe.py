@@ -4,7 +4,7 @@ from lastcall.audit.guard import Retry
 from lastcall.audit.guards import guards
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
-from lastcall.audit.workload import Workload
+from lastcall.objects.workload import Workload
 
 
 @rule("Breakers and retries", "warning")

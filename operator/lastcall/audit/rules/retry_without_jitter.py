@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.retry_delays import lacking
 from lastcall.audit.rule import rule
-from lastcall.audit.workload import Workload
+from lastcall.objects.workload import Workload
 
 
 @rule("Breakers and retries", "info")

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from lastcall.audit.fields import dig
 from lastcall.audit.problems import Edit, Problem
-from lastcall.audit.rollout import AUTOSCALERS, find_outage
 from lastcall.audit.rule import rule
-from lastcall.audit.workload import Workload
+from lastcall.objects.fields import dig
+from lastcall.objects.rollout import AUTOSCALERS, find_outage
+from lastcall.objects.workload import Workload
 
 _FIXES = {
     "StatefulSet": "Run at least 2 replicas, or exempt it if a pause is accepted.",

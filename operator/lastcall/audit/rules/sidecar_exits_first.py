@@ -1,13 +1,14 @@
 from collections.abc import Iterator
 from math import ceil
 
-from lastcall.audit.containers import Container
-from lastcall.audit.mesh import Proxy
-from lastcall.audit.problems import Doubt, Edit, Problem, value_or_zero
+from lastcall.audit.problems import Doubt, Edit, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.servers import drain_limit, own_delay
 from lastcall.audit.timing import has_native_sleep, routing_lag, shutdown_of, sleep_edits, when
-from lastcall.audit.workload import Workload
+from lastcall.objects.containers import Container
+from lastcall.objects.mesh import Proxy
+from lastcall.objects.places import value_or_zero
+from lastcall.objects.workload import Workload
 
 _NATIVE_SINCE = {"Istio": "1.27", "Linkerd": "2.20"}
 

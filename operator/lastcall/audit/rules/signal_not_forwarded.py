@@ -1,13 +1,13 @@
 import re
 from collections.abc import Iterator
 
-from lastcall.audit import shell
-from lastcall.audit.containers import Container
-from lastcall.audit.fields import Path, dig
 from lastcall.audit.problems import Doubt, Edit, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.timing import routing_lag
-from lastcall.audit.workload import Workload
+from lastcall.objects import shell
+from lastcall.objects.containers import Container
+from lastcall.objects.fields import Path, dig
+from lastcall.objects.workload import Workload
 
 _PACKAGE_RUNNERS = ("npm", "yarn")
 # These handle SIGTERM, as PID 1 too, so `exec` can only help them.

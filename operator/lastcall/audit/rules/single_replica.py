@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 
-from lastcall.audit.problems import Place, Problem
-from lastcall.audit.rollout import AUTOSCALERS
+from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
-from lastcall.audit.workload import Workload
+from lastcall.objects.places import Place
+from lastcall.objects.rollout import AUTOSCALERS
+from lastcall.objects.workload import Workload
 
 
 @rule("Rollout", "info", needs=AUTOSCALERS, fields=("replicas",))

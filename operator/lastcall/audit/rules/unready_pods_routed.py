@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
-from lastcall.audit.problems import Edit, Place, Problem
+from lastcall.audit.problems import Edit, Problem
 from lastcall.audit.rule import rule
-from lastcall.audit.workload import Workload
+from lastcall.objects.places import Place
+from lastcall.objects.workload import Workload
 
 
 @rule("Routing", "warning")

@@ -8,7 +8,6 @@ import asyncio
 from contextlib import AsyncExitStack
 from time import monotonic
 
-from lastcall.audit.fields import dig
 from lastcall.drill.cause import seconds, sleep_for
 from lastcall.drill.record import Record
 from lastcall.drill.scene import Scene
@@ -19,6 +18,7 @@ from lastcall.model.base import KubeObject
 from lastcall.model.drill import DrillResult
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import RunnerSettings
+from lastcall.objects.fields import dig
 from lastcall.stages.cluster.demo import DeployedDemo
 from lastcall.stages.demo import DemoSetup
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from lastcall.audit.fields import dig
 from lastcall.model.base import KubeObject
 from lastcall.model.traffic import RequestSpec, Route
+from lastcall.objects.fields import dig
 from lastcall.stages.cluster.pods import host_port
 from lastcall.stages.cluster.services import ServicePort
 

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Callable
 from math import inf
 
-from lastcall.audit.fields import dig
-from lastcall.audit.hooks import hook_seconds
 from lastcall.drill.scene import Pod, Scene
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.resources import ENDPOINT_SLICES, EVENTS, PODS, WORKLOADS, Resource
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError
+from lastcall.objects.fields import dig
+from lastcall.objects.hooks import hook_seconds
 from lastcall.stages.cluster import pods
 from lastcall.stages.cluster.services import ServicePort
 from lastcall.stages.cluster.workload import owns, pod_selector

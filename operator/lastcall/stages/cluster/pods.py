@@ -4,8 +4,8 @@ from datetime import datetime
 from math import inf
 from time import time
 
-from lastcall.audit.fields import dig
 from lastcall.model.base import KubeObject
+from lastcall.objects.fields import dig
 
 STUCK_SECONDS = 60
 MESH_PROXIES = {"istio-proxy": "Istio", "linkerd-proxy": "Linkerd"}

@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Iterator
 
-from lastcall.audit.fields import dig
 from lastcall.drill.stage import Plan
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.resources import HTTP_ROUTES, INGRESSES, Resource
 from lastcall.model.base import KubeObject
 from lastcall.model.options import ClusterOptions
 from lastcall.model.traffic import Route
+from lastcall.objects.fields import dig
 from lastcall.stages.cluster import pods
 from lastcall.stages.cluster.ingresses import ingress_route, rules_of
 from lastcall.stages.cluster.services import ServicePort, ways_in

@@ -5,12 +5,12 @@ from contextlib import AsyncExitStack
 
 import aiohttp
 
-from lastcall.audit.fields import dig
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import JOBS
 from lastcall.load.link import RunnerLink
 from lastcall.model.base import KubeObject
 from lastcall.model.options import RUN_LABEL, RunnerSettings
+from lastcall.objects.fields import dig
 from lastcall.stages.cluster import pods
 from lastcall.stages.cluster.own_pods import confine, wait_for_pods
 

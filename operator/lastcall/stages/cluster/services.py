@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from lastcall.audit.selectors import matches
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
 from lastcall.model.options import ClusterOptions
 from lastcall.model.traffic import PROTOCOLS, Route
+from lastcall.objects.selectors import matches
 from lastcall.stages.cluster.pods import host_port
 
 METRICS = re.compile(r"metric|prometheus|monitoring|telemetry")

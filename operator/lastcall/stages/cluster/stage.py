@@ -2,8 +2,6 @@
 
 from contextlib import AsyncExitStack
 
-from lastcall.audit.fields import dig
-from lastcall.audit.rollout import certain_outage
 from lastcall.drill.scene import Scene
 from lastcall.drill.stage import Plan, Stage
 from lastcall.kube.client import ApiError, Kube
@@ -12,6 +10,8 @@ from lastcall.load.link import RunnerLink, start_child_runner
 from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
+from lastcall.objects.fields import dig
+from lastcall.objects.rollout import certain_outage
 from lastcall.stages.cluster import pods, rights, routes
 from lastcall.stages.cluster.observer import Observer
 from lastcall.stages.cluster.own_pods import refuse_others_traffic, remove

@@ -2,8 +2,8 @@
 
 from math import inf
 
-from lastcall.audit.fields import dig
 from lastcall.model.base import KubeObject
+from lastcall.objects.fields import dig
 
 HASH_LABELS = {"Deployment": "pod-template-hash", "Rollout": "rollouts-pod-template-hash"}
 

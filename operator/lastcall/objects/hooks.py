@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from lastcall.audit import shell
-from lastcall.audit.environment import Environment
-from lastcall.audit.fields import dig, duration
 from lastcall.model.base import KubeObject
+from lastcall.objects import shell
+from lastcall.objects.environment import Environment
+from lastcall.objects.fields import dig, duration
 
 _INSTANT = ("echo", "printf", "true", ":", "touch", "rm", "date", "set", "export", "cd", "mkdir", "exit")
 _KILL = r"(kill|pkill|killall)( -(s )?(SIG)?(TERM|QUIT|INT|KILL|15|9|3|2|f))* "

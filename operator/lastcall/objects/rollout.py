@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from lastcall.audit.fields import Path, dig, scaled
 from lastcall.model.base import KubeObject
+from lastcall.objects.fields import Path, dig, scaled
 
 AUTOSCALERS = ("HorizontalPodAutoscaler", "ScaledObject")
 

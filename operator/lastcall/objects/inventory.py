@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from lastcall.audit.fields import Path, dig
-from lastcall.audit.kinds import WORKLOAD_KINDS, trim
-from lastcall.audit.references import Key, key_of, pod_selector, references
-from lastcall.audit.selectors import matches
 from lastcall.model.base import KubeObject
+from lastcall.objects.fields import Path, dig
+from lastcall.objects.kinds import WORKLOAD_KINDS, trim
+from lastcall.objects.references import Key, key_of, pod_selector, references
+from lastcall.objects.selectors import matches
 
 __all__ = ["Entry", "Inventory", "Key", "Origin", "View"]
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
-from lastcall.audit import shell
-from lastcall.audit.environment import ConfigMaps, Environment
-from lastcall.audit.fields import Path, dig, duration
-from lastcall.audit.hooks import read_hook
-from lastcall.audit.problems import Place, Setting
 from lastcall.model.base import KubeObject
+from lastcall.objects import shell
+from lastcall.objects.environment import ConfigMaps, Environment
+from lastcall.objects.fields import Path, dig, duration
+from lastcall.objects.hooks import read_hook
+from lastcall.objects.places import Place, Setting
 
 PROBES = ("readinessProbe", "livenessProbe", "startupProbe")
 # Names of ports that are only scraped or probed.

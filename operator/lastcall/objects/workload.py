@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from lastcall.audit.containers import Container
-from lastcall.audit.fields import dig
-from lastcall.audit.guard import Guard
-from lastcall.audit.inventory import Entry, Inventory, Key, View
-from lastcall.audit.mesh import Proxy, find_proxy
-from lastcall.audit.problems import Place
-from lastcall.audit.references import referent
-from lastcall.audit.rollout import AUTOSCALERS
-from lastcall.audit.routes import Route, find_route
 from lastcall.model.audit import DrillEvidence
 from lastcall.model.base import KubeObject
 from lastcall.model.policy import Policy
+from lastcall.objects.containers import Container
+from lastcall.objects.fields import dig
+from lastcall.objects.inventory import Entry, Inventory, Key, View
+from lastcall.objects.mesh import Proxy, find_proxy
+from lastcall.objects.places import Place
+from lastcall.objects.references import referent
+from lastcall.objects.rollout import AUTOSCALERS
+from lastcall.objects.routes import Route, find_route
 
 DEFAULT_GRACE = 30
 
@@ -54,8 +53,8 @@ class Workload:
             each for each in self.containers if any(each in route.containers for route in self.routes)
         ]
         """The containers that a Service sends requests to."""
-        self.guards: list[Guard] | None = None
-        """Read on first use, by `guards.guards`."""
+        self.memo: dict[str, Any] = {}
+        """What higher layers have worked out about it, kept so that each rule need not do so again."""
 
     @property
     def disruption_budgets(self) -> list[Entry]:

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from lastcall.audit.containers import Container
-from lastcall.audit.fields import duration
-from lastcall.audit.problems import Setting
+from lastcall.objects.containers import Container
+from lastcall.objects.fields import duration
+from lastcall.objects.places import Setting
 
 if TYPE_CHECKING:
-    from lastcall.audit.workload import Workload
+    from lastcall.objects.workload import Workload
 
 Mesh = Literal["Istio", "Linkerd"]
 

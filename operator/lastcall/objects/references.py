@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from lastcall.audit.fields import dig
 from lastcall.model.base import KubeObject
+from lastcall.objects.fields import dig
 
 # Controllers add these to pods, so a template never has them.
 _POD_ONLY_LABELS = (

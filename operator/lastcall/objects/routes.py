@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from lastcall.audit.containers import NOT_REQUESTS, PROBES, Container
-from lastcall.audit.fields import dig
-from lastcall.audit.inventory import Entry, View
 from lastcall.model.base import KubeObject
+from lastcall.objects.containers import NOT_REQUESTS, PROBES, Container
+from lastcall.objects.fields import dig
+from lastcall.objects.inventory import Entry, View
 
 _METRICS_SERVICE = re.compile(r"-(metrics|exporter)(-service|-svc)?$")
 _NLB = "service.beta.kubernetes.io/aws-load-balancer-"

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from lastcall.audit.fields import Path, dotted
 from lastcall.model.errors import InputError
+from lastcall.objects.fields import Path, dotted
 
 Cutter = Callable[[Any], Any]
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lastcall.audit.fields import Path, dig
-from lastcall.audit.kinds import LONG_VALUE
 from lastcall.model.base import KubeObject
+from lastcall.objects.fields import Path, dig
+from lastcall.objects.kinds import LONG_VALUE
 
 ConfigMaps = Callable[[str], dict[str, str] | None]
 

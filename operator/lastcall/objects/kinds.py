@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from lastcall.audit.fields import dig
-from lastcall.audit.shapes import (
+from lastcall.model.base import KubeObject
+from lastcall.objects.fields import dig
+from lastcall.objects.schema import (
     Cutter,
     MalformedError,
     count_or_percent,
@@ -15,7 +16,6 @@ from lastcall.audit.shapes import (
     port_number_or_name,
     strings,
 )
-from lastcall.model.base import KubeObject
 
 WORKLOAD_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "Rollout")
 

@@ -1,0 +1,1 @@
+"""What Kubernetes objects mean: workloads, containers, ports, selectors, routes and meshes. Pure."""
