@@ -63,8 +63,35 @@ class LoadResult(TrafficResult):
     cpu_seconds: float
 
 
+class ContainerTimeline(Model):
+    """How one container of a pod stopped. None: it did not happen, or could not be seen."""
+
+    name: str
+    serves: bool = False
+    """Whether the drilled port is its own."""
+    sidecar: bool = False
+    """A native sidecar, which gets its stop signal only after the other containers have exited."""
+    server: str | None = None
+    """The server that it was recognised to run, such as `nginx`."""
+    hook_seconds: float | None = None
+    """The preStop delay that it declares: 0 without a hook, None if the hook's length is unknown."""
+    hook_failure: str | None = None
+    hook_overran: bool = False
+    """The hook failed only in that it was still running when the grace period ended."""
+    signalled: float | None = None
+    """When its stop signal came. Kubernetes does not report this, so there it is worked out from the hook."""
+    exited: float | None = None
+    exit_code: int | None = None
+    killed: bool = False
+    """Ended by SIGKILL when the grace period ran out."""
+
+
 class PodTimeline(Model):
-    """What was seen of one pod. None: it did not happen, or could not be seen."""
+    """What was seen of one pod. None: it did not happen, or could not be seen.
+
+    The exit and the hook's length are those of the container that serves. A failed hook or a kill is
+    that of any container but a native sidecar.
+    """
 
     name: str
     new: bool = False
@@ -93,6 +120,8 @@ class PodTimeline(Model):
     """The container that was killed, where that was not the one that serves."""
     busy_at_stop: bool | None = None
     """Whether requests were open on it when it stopped."""
+    containers: list[ContainerTimeline] = Field(default_factory=list)
+    """Those that run for the pod's whole life. Empty in results of version 0.1."""
 
     @property
     def hook_broke(self) -> bool:
@@ -115,6 +144,8 @@ class Cause(Model):
     dropped: int
     pods: list[str]
     """The pods that can have caused it; a Service address hides which one answered."""
+    container: str | None = None
+    """The container to blame, where there is one."""
     evidence: str
     basis: Literal["observed", "inferred"]
     fix: str
