@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from lastcall.controller.permission import Permit, RefusedError
@@ -16,7 +18,7 @@ def permit(asked=None, **named):
 
 
 async def confirm(granted, detected=None, outage=None):
-    request = granted.options.request.model_copy(update={"protocol": detected} if detected else {})
+    request = replace(granted.options.request, protocol=detected or granted.options.request.protocol)
     target = WorkloadRef(kind="Deployment", namespace="shop", name="web")
     await granted.confirm(Plan(target, "cluster", request=request, certain_outage=outage))
 
@@ -29,7 +31,7 @@ def test_by_default_the_load_is_gentle_and_the_protocol_is_left_to_the_port():
         100,
         900,
     )
-    assert "protocol" not in options.request.model_fields_set
+    assert options.request.protocol is None
 
 
 def test_the_workloads_path_wins_and_the_rest_is_still_the_objects():

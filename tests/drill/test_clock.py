@@ -1,6 +1,7 @@
 """A runner's clock has nothing to do with ours, and its messages take time."""
 
 import asyncio
+from dataclasses import replace
 from time import monotonic
 
 import pytest
@@ -17,12 +18,16 @@ TIMES = ("time", "start", "end", "connected", "planned", "sent", "ended")
 
 
 def shifted(message):
-    changes = {name: value + OFFSET for name, value in message if name in TIMES and isinstance(value, float)}
+    changes = {
+        name: value + OFFSET
+        for name, value in vars(message).items()
+        if name in TIMES and isinstance(value, float)
+    }
     if hasattr(message, "drops"):
         changes["drops"] = list(map(shifted, message.drops))
     if hasattr(message, "busy"):
         changes["busy"] = [(start + OFFSET, end + OFFSET) for start, end in message.busy]
-    return message.model_copy(update=changes)
+    return replace(message, **changes)
 
 
 class Faraway:

@@ -82,7 +82,7 @@ def test_options_become_a_request(tmp_path):
     request = build_request(method="post", header=[f"@{tmp_path}/headers", "cookie:b=2"], expect=["404, 3xx"])
     assert (request.method, request.headers) == ("POST", {"cookie": "a=1; b=2"})
     assert request.expect == [404, *range(300, 400)]
-    assert "protocol" not in request.model_fields_set
+    assert request.protocol is None
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -116,7 +117,7 @@ async def test_only_a_kept_connection_that_closes_without_a_byte_is_an_idle_race
 
 async def test_the_rate_is_shared_by_routes_and_lanes(runner):
     async with Server() as server:
-        routes = [server.route, server.route.model_copy(update={"name": "other", "path": "/other"})]
+        routes = [server.route, replace(server.route, name="other", path="/other")]
         await runner.start(*routes, rate=84, duration=1, slow_path="/slow")
         await runner.expect(wire.Done)
     fields = runner.traffic.fields()

@@ -1,13 +1,11 @@
 """Options as a model, or an error that names the flag."""
 
-from typing import TypeVar
-
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 
+from lastcall.model.base import Parsed, parse
 from lastcall.model.errors import InputError
 
-Options = TypeVar("Options", bound=BaseModel)
 FLAGS = {"baseline_seconds": "baseline"}
 FORMS = {
     "method": "an HTTP method, such as POST",
@@ -19,10 +17,10 @@ FORMS = {
 """In place of a field's pattern."""
 
 
-def validated(model: type[Options], **given: object) -> Options:
+def validated(model: type[Parsed], **given: object) -> Parsed:
     """Options that were not given keep the model's defaults."""
     try:
-        return model.model_validate({name: value for name, value in given.items() if value is not None})
+        return parse(model, {name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         problem = error.errors()[0]
         names = [to_snake(str(name)) for name in problem["loc"][:1]]

@@ -3,7 +3,7 @@
 from pydantic import ValidationError
 
 from lastcall.drill.stage import Plan
-from lastcall.model.base import KubeObject
+from lastcall.model.base import KubeObject, parse
 from lastcall.model.drill_resource import DrillSettings, DrillSpec
 from lastcall.model.errors import InputError, describe_invalid
 from lastcall.model.installation import Installation
@@ -77,7 +77,7 @@ class Permit:
             service=fields.pop("service", None), port=fields.pop("port", None), disruption=spec.disruption
         )
         try:
-            request = RequestSpec(**fields)
+            request = parse(RequestSpec, fields)
         except ValidationError as error:
             raise RefusedError(f"the workload's {OPT_IN}-* annotations: {describe_invalid(error)}") from error
         self.options = DrillOptions(

@@ -1,6 +1,7 @@
 """Learn which routes and pods answer, before any load is sent."""
 
 import asyncio
+from dataclasses import replace
 from time import monotonic
 
 from lastcall.drill.close_up import direct_routes
@@ -39,7 +40,7 @@ async def preflight(scene: Scene, runners: Runners, plan: Plan) -> None:
             "watched and no connection was kept busy on them."
         )
     if slow := plan.request.slow_path:
-        request = plan.request.model_copy(update={"path": slow, "timeout": plan.request.slow_timeout})
+        request = replace(plan.request, path=slow, timeout=plan.request.slow_timeout)
         _require((await runners.ask([main], request))[main.name], f"{main.name} does not serve the slow path")
 
 

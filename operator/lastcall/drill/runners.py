@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from time import monotonic
 
 from lastcall.drill.clock import Alignment, align
@@ -61,7 +62,7 @@ class Runners:
 
     def start(self, spec: LoadSpec) -> None:
         self._heard = dict.fromkeys(range(len(self._links)), monotonic())
-        self.tell_all(wire.Start(spec=spec.model_copy(update={"rate": spec.rate / len(self._links)})))
+        self.tell_all(wire.Start(spec=replace(spec, rate=spec.rate / len(self._links))))
 
     async def stop(self, timeout: float) -> bool:
         """Whether every request came to its outcome in time."""

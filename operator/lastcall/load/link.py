@@ -4,13 +4,14 @@ import asyncio
 import sys
 from abc import ABC, abstractmethod
 from contextlib import suppress
+from typing import Annotated
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from lastcall.model.errors import EnvironmentFailedError
-from lastcall.model.wire import WIRE_VERSION, Command, Message, Pong
+from lastcall.model.wire import WIRE_VERSION, Command, Message, Pong, encode
 
-_MESSAGES: TypeAdapter[Message] = TypeAdapter(Message)
+_MESSAGES: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="op")])
 _SAME_RELEASE = "its image must hold the same release of lastcall"
 _EXIT_SECONDS = 2
 
@@ -36,7 +37,7 @@ class RunnerLink(ABC):
 
     async def send(self, command: Command) -> None:
         try:
-            await self.write(command.model_dump_json().encode() + b"\n")
+            await self.write(encode(command))
         except ConnectionError:
             raise EnvironmentFailedError(await self.describe_end()) from None
 

@@ -31,7 +31,7 @@ class Target:
 
     @classmethod
     def of(cls, route: Route, spec: RequestSpec) -> Self:
-        protocol = connection_type(spec.protocol)
+        protocol = connection_type(spec.protocol or "http")
         request = prepare(spec, route, protocol.alpn)
         slow_request = prepare(spec, route, protocol.alpn, slow=True) if spec.slow_path else None
         if route.addresses is None:

@@ -110,12 +110,12 @@ class Recorder:
         tick = Tick(
             start=self._start,
             end=now,
-            sent=sent,
-            drops=self._drops,
+            sent=dict(sent),
+            drops=list(self._drops),
             latency=_percentiles(self.latencies),
             lateness=self.lateness,
             gap=max(self._gap, now - min(self._last_sent.values())),
-            unsent=self.unsent,
+            unsent=dict(self.unsent),
         )
         for record in (self.latencies, self.sent, self.unsent, self._drops, self._groups):
             record.clear()

@@ -7,18 +7,15 @@ from collections import defaultdict
 from collections.abc import Callable
 from time import monotonic
 
-from pydantic import TypeAdapter, ValidationError
-
 from lastcall.load.addresses import split_address
 from lastcall.load.check import check
 from lastcall.load.pool import Target
 from lastcall.load.probe import wait_for_listener
 from lastcall.load.run import LoadRun
 from lastcall.model import wire
-from lastcall.model.errors import InputError, LastcallError, describe_invalid
+from lastcall.model.errors import InputError, LastcallError
 
 MAX_LINE_BYTES = 32 * 2**20
-_COMMANDS: TypeAdapter[wire.Command] = TypeAdapter(wire.Command)
 
 
 class Runner:
@@ -92,7 +89,7 @@ async def serve() -> int:
 
     def say(message: wire.Message) -> None:
         if not stdout.is_closing():
-            stdout.write(message.model_dump_json().encode() + b"\n")
+            stdout.write(wire.encode(message))
 
     exit_code = 0
     try:
@@ -113,10 +110,10 @@ async def serve() -> int:
 
 async def _read_command(stdin: asyncio.StreamReader) -> wire.Command:
     try:
-        return _COMMANDS.validate_json(await stdin.readuntil())
+        return wire.decode_command(await stdin.readuntil())
     except (asyncio.IncompleteReadError, ConnectionError):
         raise _HangUp from None
     except asyncio.LimitOverrunError:
         raise InputError(f"a command for the runner is over {MAX_LINE_BYTES >> 20} MiB") from None
-    except ValidationError as error:
-        raise InputError(f"the runner does not understand a command: {describe_invalid(error)}") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise InputError("the runner does not understand a command: it is from another release") from None

@@ -4,7 +4,7 @@ from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import Any
 
@@ -71,7 +71,7 @@ class Traffic:
                 self._by_route[route].requests += count
         for drop in tick.drops:
             times = {name: getattr(drop, name) + offset for name in ("connected", "planned", "sent", "ended")}
-            self._add_drop(drop.model_copy(update=times))
+            self._add_drop(replace(drop, **times))
         self._unsent.update(tick.unsent)
         self._lateness = max(self._lateness, tick.lateness)
         self._longest_tick = max(self._longest_tick, tick.end - tick.start)
@@ -106,8 +106,8 @@ class Traffic:
             "dropped": self.dropped,
             "unsent": self._unsent.total(),
             "by_outcome": dict(outcomes.most_common()),
-            "by_lane": {lane: tally.model_copy() for lane, tally in self._by_lane.items()},
-            "by_route": {route: tally.model_copy() for route, tally in self._by_route.items()},
+            "by_lane": {lane: replace(tally) for lane, tally in self._by_lane.items()},
+            "by_route": {route: replace(tally) for route, tally in self._by_route.items()},
             "latency": _combined(self._latencies or [stretch.latency for stretch in stretches]),
             "bucket_seconds": self._bucket_seconds,
             "buckets": [

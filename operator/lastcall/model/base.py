@@ -1,27 +1,25 @@
 """What every type here shares."""
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict
-from pydantic.alias_generators import to_camel
+from pydantic import BaseModel, ConfigDict, TypeAdapter
+
+from lastcall.model.plain import Plain
 
 KubeObject = dict[str, Any]
 Verdict = Literal["pass", "fail", "inconclusive"]
+Parsed = TypeVar("Parsed")
 
 
 class Model(BaseModel):
     """camelCase on the wire. A field's docstring is its description in schemas and `kubectl explain`."""
 
-    model_config = ConfigDict(
-        alias_generator=to_camel,
-        validate_by_name=True,
-        serialize_by_alias=True,
-        use_attribute_docstrings=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        hide_input_in_errors=True,
-        defer_build=True,
-    )
+    model_config = Plain.__pydantic_config__
+
+
+def parse(kind: type[Parsed], data: object) -> Parsed:
+    """Validate data as a model or a plain dataclass. Raises pydantic's ValidationError."""
+    return TypeAdapter(kind).validate_python(data)
 
 
 class WorkloadRef(Model):

@@ -1,6 +1,9 @@
 """Failures that reach the user as a message and an exit code, never as a traceback."""
 
-from pydantic import ValidationError
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class LastcallError(Exception):
@@ -19,7 +22,7 @@ class EnvironmentFailedError(LastcallError):
     exit_code = 3
 
 
-def describe_invalid(error: ValidationError) -> str:
+def describe_invalid(error: "ValidationError") -> str:
     """Name each wrong field, without its value: that may be a secret."""
     return "; ".join(
         f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")

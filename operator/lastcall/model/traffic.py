@@ -1,47 +1,44 @@
-"""What load to send, and what became of it."""
+"""What load to send, and what became of it. Plain dataclasses, since the runner imports them."""
 
-from pathlib import Path
-from pkgutil import iter_modules
-from typing import TYPE_CHECKING, Annotated, Literal
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, get_args
 
-from pydantic import Field
+from lastcall.model.plain import Limits, Plain
 
-from lastcall.model.base import Model
-
-PROTOCOLS = tuple(module.name for module in iter_modules([str(Path(__file__).parents[1] / "load/protocols")]))
-"""Each is a file there, so that a new one is at once an option and a value in the CRDs."""
-if TYPE_CHECKING:
-    Protocol = str
-else:
-    Protocol = Literal[PROTOCOLS]
+Protocol = Literal["grpc", "http", "http2", "sse", "websocket"]
+"""Each is a module in load/protocols."""
+PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)
 
 Lane = Literal["fresh", "reused", "slow"]
 Outcome = Literal["502", "status", "refused", "unreachable", "reset", "cut-body", "timeout", "garbled"]
 """How a request was dropped. `status` is any unexpected status but 502."""
 IDLE_RACE_SECONDS = 0.01
 """Longer than a write needs to cross a close on the wire, shorter than a handler that was at work."""
-RequestPath = Annotated[str, Field(pattern=r"^/[!-~]*$", max_length=2048)]
+RequestPath = Annotated[str, Limits(pattern=r"^/[!-~]*$", max_length=2048)]
 
 
-class RequestSpec(Model):
-    protocol: Protocol = "http"
-    method: str = Field("GET", pattern=r"^[A-Z]{1,20}$")
+@dataclass(kw_only=True)
+class RequestSpec(Plain):
+    protocol: Protocol | None = None
+    """None: a cluster drill takes it from the Service's port, and all else uses `http`."""
+    method: Annotated[str, Limits(pattern=r"^[A-Z]{1,20}$")] = "GET"
     path: RequestPath = "/"
     """For gRPC, `/package.Service/Method`; `/` asks the health service."""
     slow_path: RequestPath | None = None
     """Long requests, sent in the `slow` lane beside the quick ones."""
-    headers: dict[str, str] = Field(default_factory=dict, repr=False)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
     headers_dir: str | None = None
     """A folder on the runner, such as a mounted Secret, with one file per header."""
-    body_base64: str = Field("", repr=False)
-    timeout: float = Field(5, gt=0, le=3600)
-    slow_timeout: float = Field(60, gt=0, le=3600)
-    expect: list[Annotated[int, Field(ge=100, le=599)]] = Field(default_factory=list)
+    body_base64: str = field(default="", repr=False)
+    timeout: Annotated[float, Limits(gt=0, le=3600)] = 5
+    slow_timeout: Annotated[float, Limits(gt=0, le=3600)] = 60
+    expect: list[Annotated[int, Limits(ge=100, le=599)]] = field(default_factory=list)
     """Statuses that count as served. Empty: any 2xx."""
     ca_pem: str | None = None
 
 
-class Route(Model):
+@dataclass(kw_only=True)
+class Route(Plain):
     """One way in to the service."""
 
     name: str
@@ -54,19 +51,23 @@ class Route(Model):
     """`host:port` entries, of which each new connection takes one at random. Empty: it is refused."""
 
 
-class LoadSpec(Model):
-    routes: list[Route] = Field(min_length=1)
-    request: RequestSpec = Field(default_factory=RequestSpec)
-    rate: float = Field(100, ge=0.001, le=200_000)
+@dataclass(kw_only=True)
+class LoadSpec(Plain):
+    routes: Annotated[list[Route], Limits(min_length=1)]
+    request: RequestSpec = field(default_factory=RequestSpec)
+    rate: Annotated[float, Limits(ge=0.001, le=200_000)] = 100
     """Requests per second, shared evenly by all routes and lanes."""
-    lanes: list[Literal["fresh", "reused"]] = Field(["fresh", "reused"], min_length=1)
-    connections: int = Field(16, ge=1, le=10_000)
+    lanes: Annotated[list[Literal["fresh", "reused"]], Limits(min_length=1)] = field(
+        default_factory=lambda: ["fresh", "reused"]
+    )
+    connections: Annotated[int, Limits(ge=1, le=10_000)] = 16
     """Kept-alive connections that each route rotates over. More open when all are busy."""
-    duration: float = Field(gt=0, le=86_400)
+    duration: Annotated[float, Limits(gt=0, le=86_400)]
     """The load ends by itself after this many seconds."""
 
 
-class Drop(Model):
+@dataclass(kw_only=True)
+class Drop(Plain):
     """A dropped request. Past a cap, one entry stands for `count` like it that ended in the same tick."""
 
     route: str
@@ -88,12 +89,14 @@ class Drop(Model):
     count: int = 1
 
 
-class Tally(Model):
+@dataclass(kw_only=True)
+class Tally(Plain):
     requests: int = 0
     dropped: int = 0
 
 
-class Latency(Model):
+@dataclass(kw_only=True)
+class Latency(Plain):
     """Seconds from planned send to end, over served requests outside the slow lane."""
 
     p50: float

@@ -1,23 +1,30 @@
-"""The JSON lines that a runner reads on stdin and writes on stdout. Times are its monotonic clock's."""
+"""The JSON lines that a runner reads on stdin and writes on stdout. Times are its monotonic clock's.
 
-from typing import Annotated, Literal
+The runner imports this module, so it needs only the standard library.
+"""
 
-from pydantic import Field
+import json
+from dataclasses import dataclass, is_dataclass
+from functools import cache
+from types import UnionType
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from lastcall.model.base import Model
+from lastcall.model.plain import Plain
 from lastcall.model.traffic import Drop, Lane, Latency, LoadSpec, RequestSpec, Route
 
 WIRE_VERSION = 1
 TICK_SECONDS = 0.1
 
 
-class Ping(Model):
+@dataclass(kw_only=True)
+class Ping(Plain):
     """Answered by Pong."""
 
     op: Literal["ping"] = "ping"
 
 
-class Check(Model):
+@dataclass(kw_only=True)
+class Check(Plain):
     """Send one unrecorded request down each route, all at once. Answered by Checked."""
 
     op: Literal["check"] = "check"
@@ -25,12 +32,14 @@ class Check(Model):
     request: RequestSpec
 
 
-class Start(Model):
+@dataclass(kw_only=True)
+class Start(Plain):
     op: Literal["start"] = "start"
     spec: LoadSpec
 
 
-class SetAddresses(Model):
+@dataclass(kw_only=True)
+class SetAddresses(Plain):
     """Change where a route's new connections go. Open connections stay where they are."""
 
     op: Literal["addresses"] = "addresses"
@@ -38,7 +47,8 @@ class SetAddresses(Model):
     addresses: list[str]
 
 
-class Probe(Model):
+@dataclass(kw_only=True)
+class Probe(Plain):
     """Connect to a pod every 20 ms until its listener is as awaited. Answered by Listener."""
 
     op: Literal["probe"] = "probe"
@@ -47,7 +57,8 @@ class Probe(Model):
     until: Literal["open", "closed"]
 
 
-class Hold(Model):
+@dataclass(kw_only=True)
+class Hold(Plain):
     """Act as kept-alive clients that a route had sent to this pod just before it began to stop.
 
     A few connections open at once and are kept busy with the `reused` lane's own slots, so the rate
@@ -61,31 +72,33 @@ class Hold(Model):
     route: str
 
 
-class Release(Model):
+@dataclass(kw_only=True)
+class Release(Plain):
     """The pod is gone: end its Probe and its Hold. Open requests run to their outcome."""
 
     op: Literal["release"] = "release"
     pod: str
 
 
-class Stop(Model):
+@dataclass(kw_only=True)
+class Stop(Plain):
     """Send no more, let open requests run to their outcome, and answer with the last Tick and Done."""
 
     op: Literal["stop"] = "stop"
 
 
-Command = Annotated[
-    Ping | Check | Start | SetAddresses | Probe | Hold | Release | Stop, Field(discriminator="op")
-]
+Command = Ping | Check | Start | SetAddresses | Probe | Hold | Release | Stop
 
 
-class Pong(Model):
+@dataclass(kw_only=True)
+class Pong(Plain):
     op: Literal["pong"] = "pong"
     version: int = WIRE_VERSION
     time: float
 
 
-class Answer(Model):
+@dataclass(kw_only=True)
+class Answer(Plain):
     served: bool
     status: int | None = None
     detail: str = ""
@@ -94,13 +107,15 @@ class Answer(Model):
     """Where a redirect points."""
 
 
-class Checked(Model):
+@dataclass(kw_only=True)
+class Checked(Plain):
     op: Literal["checked"] = "checked"
     answers: dict[str, Answer]
     """By route."""
 
 
-class Tick(Model):
+@dataclass(kw_only=True)
+class Tick(Plain):
     """What happened in one TICK_SECONDS, or for as long as the runner was kept from running."""
 
     op: Literal["tick"] = "tick"
@@ -110,7 +125,7 @@ class Tick(Model):
     """Requests begun, by route and lane."""
     drops: list[Drop]
     """Those that ended in this tick."""
-    latency: Latency | None
+    latency: Latency | None = None
     lateness: float
     """The longest that a request was sent after its planned time."""
     gap: float = 0
@@ -119,7 +134,8 @@ class Tick(Model):
     """Requests lost to a failure of the runner's own, by reason. They are never drops."""
 
 
-class Listener(Model):
+@dataclass(kw_only=True)
+class Listener(Plain):
     op: Literal["listener"] = "listener"
     pod: str
     state: Literal["open", "closed"]
@@ -127,7 +143,8 @@ class Listener(Model):
     """When the first probe that found it so was begun."""
 
 
-class Held(Model):
+@dataclass(kw_only=True)
+class Held(Plain):
     op: Literal["held"] = "held"
     pod: str
     requests: int
@@ -137,13 +154,15 @@ class Held(Model):
     """The last stretches, at most 50, in which at least one request was open on the pod."""
 
 
-class Done(Model):
+@dataclass(kw_only=True)
+class Done(Plain):
     op: Literal["done"] = "done"
-    latency: Latency | None
+    latency: Latency | None = None
     cpu_seconds: float
 
 
-class Failed(Model):
+@dataclass(kw_only=True)
+class Failed(Plain):
     """The runner cannot go on."""
 
     op: Literal["failed"] = "failed"
@@ -151,4 +170,34 @@ class Failed(Model):
     bad_input: bool = False
 
 
-Message = Annotated[Pong | Checked | Tick | Listener | Held | Done | Failed, Field(discriminator="op")]
+Message = Pong | Checked | Tick | Listener | Held | Done | Failed
+
+_COMMANDS = {kind.op: kind for kind in get_args(Command)}
+_field_types = cache(get_type_hints)
+
+
+def encode(message: Command | Message) -> bytes:
+    """One line of JSON. Fields that are None are left out, so they need that default."""
+    return json.dumps(message, default=_set_fields, separators=(",", ":")).encode() + b"\n"
+
+
+def decode_command(line: bytes) -> Command:
+    """Values are not checked again: the sender has validated the user's input."""
+    fields = json.loads(line)
+    command: Command = _build(_COMMANDS[fields["op"]], fields)
+    return command
+
+
+def _set_fields(value: Plain) -> dict[str, object]:
+    return {name: field for name, field in vars(value).items() if field is not None}
+
+
+def _build(kind: Any, value: Any) -> Any:
+    """Turn JSON into a dataclass, a list of them or an optional one. Anything else stays as it is."""
+    if get_origin(kind) is UnionType:
+        return _build(get_args(kind)[0], value)
+    if get_origin(kind) is list:
+        return [_build(get_args(kind)[0], item) for item in value]
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(**{name: _build(_field_types(kind)[name], field) for name, field in value.items()})
+    return value

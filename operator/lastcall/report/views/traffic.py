@@ -41,7 +41,9 @@ def facts(result: TrafficResult) -> dict[str, str]:
         "By route": _tallies(result.by_route, result),
         "Allowed": count(result.max_dropped, "drop") if result.max_dropped else "",
         "Not sent": f"{result.unsent:,}, by a failure of lastcall's own" if result.unsent else "",
-        "Latency": ", ".join(f"{name} {seconds(value)}" for name, value in latency) if latency else "",
+        "Latency": ", ".join(f"{name} {seconds(value)}" for name, value in vars(latency).items())
+        if latency
+        else "",
         "Load": f"{result.rate:,g} requests/s for {seconds(result.duration)}",
         "Started": moment(result.started_at),
     }

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from time import monotonic
 
 from lastcall.drill.scene import Scene
@@ -100,7 +101,7 @@ class DemoStage(DeployedDemo):
 
     async def set_up(self, scene: Scene, cleanup: AsyncExitStack) -> list[RunnerLink]:
         links = await super().set_up(scene, cleanup)
-        route = self._gateway.route(https=False).model_copy(update={"name": "gateway"})
+        route = replace(self._gateway.route(https=False), name="gateway")
         self.plan.routes, self.plan.proxied, self.plan.holds = [route], {route.name}, False
         return links
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lastcall.drill.stage import Plan
 from lastcall.kube.client import ApiError, Kube
@@ -29,8 +30,8 @@ USE_URL = "test it with --url"
 def plan_service(plan: Plan, chosen: ServicePort, pod: KubeObject, options: ClusterOptions) -> None:
     route = chosen.route(options.https, options.server_name)
     plan.routes.append(route)
-    if "protocol" not in plan.request.model_fields_set:
-        plan.request = plan.request.model_copy(update={"protocol": chosen.protocol})
+    if plan.request.protocol is None:
+        plan.request = replace(plan.request, protocol=chosen.protocol)
     if mesh := pods.mesh(pod):
         plan.proxied.add(route.name)
         plan.notes.append(

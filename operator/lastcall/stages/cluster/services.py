@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
 from lastcall.model.options import ClusterOptions
-from lastcall.model.traffic import PROTOCOLS, Route
+from lastcall.model.traffic import PROTOCOLS, Protocol, Route
 from lastcall.objects.selectors import matches
 from lastcall.stages.cluster.pods import host_port
 
 METRICS = re.compile(r"metric|prometheus|monitoring|telemetry")
-OTHER_NAMES = {"grpcs": "grpc", "h2c": "http2", "ws": "websocket", "wss": "websocket"}
+OTHER_NAMES: dict[str, Protocol] = {"grpcs": "grpc", "h2c": "http2", "ws": "websocket", "wss": "websocket"}
 PLAIN = ("http", "h2c", "ws")
 
 
@@ -41,7 +41,7 @@ class ServicePort:
         return bool(METRICS.search(self.port.get("name", "")) or self.name.endswith("-metrics"))
 
     @property
-    def protocol(self) -> str:
+    def protocol(self) -> Protocol:
         return self._declared if self._declared in PROTOCOLS else OTHER_NAMES.get(self._declared, "http")
 
     def is_called(self, port: int | str | None) -> bool:

@@ -1,6 +1,7 @@
 """A drill of a workload on a cluster."""
 
 from contextlib import AsyncExitStack
+from dataclasses import replace
 
 from lastcall.drill.scene import Scene
 from lastcall.drill.stage import Plan, Stage
@@ -140,7 +141,7 @@ class ClusterStage(Stage):
         refuse_others_traffic(services, self._runner, gets_ready=False)
         ports = ports_in_front(services, own)
         if self._runner.headers_secret:
-            plan.request = plan.request.model_copy(update={"headers_dir": HEADERS_DIR})
+            plan.request = replace(plan.request, headers_dir=HEADERS_DIR)
         if options.url:
             routes.plan_url(plan, options.url)
             self._port = _only_port(ports, options)
