@@ -35,6 +35,15 @@ rules:
   - list
   - watch
 - apiGroups:
+  - batch
+  resources:
+  - jobs
+  - cronjobs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - ''
   resources:
   - namespaces
@@ -81,6 +90,24 @@ rules:
   - gateway.networking.k8s.io
   resources:
   - httproutes
+  - grpcroutes
+  - gateways
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - projectcontour.io
+  resources:
+  - httpproxies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - route.openshift.io
+  resources:
+  - routes
   verbs:
   - get
   - list
@@ -135,12 +162,6 @@ rules:
   - get
   - list
   - watch
-- apiGroups:
-  - batch
-  resources:
-  - jobs
-  verbs:
-  - list
 - apiGroups:
   - ''
   resources:
@@ -255,24 +276,6 @@ rules:
   verbs:
   - list
   - watch
-- apiGroups:
-  - gateway.networking.k8s.io
-  resources:
-  - grpcroutes
-  verbs:
-  - list
-- apiGroups:
-  - projectcontour.io
-  resources:
-  - httpproxies
-  verbs:
-  - list
-- apiGroups:
-  - route.openshift.io
-  resources:
-  - routes
-  verbs:
-  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -552,24 +555,6 @@ rules:
   verbs:
   - list
   - watch
-- apiGroups:
-  - gateway.networking.k8s.io
-  resources:
-  - grpcroutes
-  verbs:
-  - list
-- apiGroups:
-  - projectcontour.io
-  resources:
-  - httpproxies
-  verbs:
-  - list
-- apiGroups:
-  - route.openshift.io
-  resources:
-  - routes
-  verbs:
-  - list
 - apiGroups:
   - apps
   resources:

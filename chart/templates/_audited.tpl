@@ -2,12 +2,15 @@
 {{- define "lastcall.auditedKinds" }}
   - {apiGroups: ["apps"], resources: [deployments, statefulsets, daemonsets], verbs: [get, list, watch]}
   - {apiGroups: ["argoproj.io"], resources: [rollouts], verbs: [get, list, watch]}
+  - {apiGroups: ["batch"], resources: [jobs, cronjobs], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [namespaces, services, configmaps, pods], verbs: [get, list, watch]}
   - {apiGroups: ["policy"], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
   - {apiGroups: ["autoscaling"], resources: [horizontalpodautoscalers], verbs: [get, list, watch]}
   - {apiGroups: ["keda.sh"], resources: [scaledobjects], verbs: [get, list, watch]}
   - {apiGroups: ["networking.k8s.io"], resources: [ingresses], verbs: [get, list, watch]}
-  - {apiGroups: ["gateway.networking.k8s.io"], resources: [httproutes], verbs: [get, list, watch]}
+  - {apiGroups: ["gateway.networking.k8s.io"], resources: [httproutes, grpcroutes, gateways], verbs: [get, list, watch]}
+  - {apiGroups: ["projectcontour.io"], resources: [httpproxies], verbs: [get, list, watch]}
+  - {apiGroups: ["route.openshift.io"], resources: [routes], verbs: [get, list, watch]}
   - {apiGroups: ["networking.istio.io"], resources: [virtualservices, destinationrules], verbs: [get, list, watch]}
   - {apiGroups: ["gateway.envoyproxy.io"], resources: [backendtrafficpolicies], verbs: [get, list, watch]}
   - {apiGroups: ["linkerd.io"], resources: [serviceprofiles], verbs: [get, list, watch]}

@@ -8,14 +8,10 @@
   - {apiGroups: [""], resources: [pods/attach], verbs: [get, create]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
-  - {apiGroups: [gateway.networking.k8s.io], resources: [grpcroutes], verbs: [list]}
-  - {apiGroups: [projectcontour.io], resources: [httpproxies], verbs: [list]}
-  - {apiGroups: [route.openshift.io], resources: [routes], verbs: [list]}
 {{- end }}
 {{ include "lastcall.role" (list . "auditor" $scope) }}
 rules:
   {{- include "lastcall.auditedKinds" . }}
-  - {apiGroups: [batch], resources: [jobs], verbs: [list]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [openreports.io], resources: [reports], verbs: [list, watch, create, patch, delete]}
   - {apiGroups: [lastcall.dev], resources: [resilienceprofiles], verbs: [list, watch]}

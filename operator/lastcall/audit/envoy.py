@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
-from lastcall.audit.guard import Breaker
 from lastcall.audit.problems import Problem
+from lastcall.audit.resilience_settings import Breaker
 from lastcall.model.base import KubeObject
 from lastcall.objects.fields import duration
 from lastcall.objects.places import Place, Setting

@@ -16,8 +16,8 @@ from lastcall.objects.selectors import matches
 
 
 @dataclass(frozen=True)
-class Demand:
-    """What one profile asks, and of whom."""
+class ProfilePolicy:
+    """One profile's policy, and the selectors of the workloads that it applies to."""
 
     key: Key
     policy: Policy
@@ -25,7 +25,7 @@ class Demand:
     namespace_selector: KubeObject | None
 
     @classmethod
-    def of(cls, key: Key, spec: ProfileSpec | ClusterProfileSpec) -> "Demand":
+    def of(cls, key: Key, spec: ProfileSpec | ClusterProfileSpec) -> "ProfilePolicy":
         selectors = spec.model_dump(include={"selector", "namespace_selector"})
         policy = Policy(**{name: getattr(spec, name) for name in Policy.model_fields})
         return cls(key, policy, selectors["selector"], selectors.get("namespaceSelector"))
@@ -35,10 +35,13 @@ class Demand:
 
 
 def audit_under(
-    inventory: Inventory, subject: Key | Entry, demands: Sequence[Demand], evidence: DrillEvidence | None
+    inventory: Inventory,
+    subject: Key | Entry,
+    profiles: Sequence[ProfilePolicy],
+    evidence: DrillEvidence | None,
 ) -> WorkloadAudit:
     entry = subject if isinstance(subject, Entry) else next(iter(inventory.filed(subject)))
-    policies = [demand.policy for demand in demands] or [DEFAULT_POLICY]
+    policies = [profile.policy for profile in profiles] or [DEFAULT_POLICY]
     if len(policies) == 1:
         return audit_workload(inventory, entry, policies[0], evidence)
     names = _variable_names(policies)

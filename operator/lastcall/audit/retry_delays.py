@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from lastcall.audit.guard import Retry
-from lastcall.audit.guards import guards
 from lastcall.audit.problems import Doubt, Problem
+from lastcall.audit.resilience import declared
+from lastcall.audit.resilience_settings import Retry
 from lastcall.objects.workload import Workload
 
 
 def lacking(
     workload: Workload, quality: Literal["backoff", "jitter"], required: bool, effect: str
 ) -> Iterator[Problem | Doubt]:
-    for retry in guards(workload, Retry):
+    for retry in declared(workload, Retry):
         present = getattr(retry, quality)
         if retry.active and present is False:
             yield Problem(

@@ -51,7 +51,7 @@ def _way(workload: Workload, route: Route) -> str:
         return "an AWS load balancer" if balancer == "AWS" else "a GKE load balancer"
     if workload.proxy:
         return "a mesh"
-    return "an Ingress or Gateway" if route.fronts else "a Service"
+    return "an Ingress or Gateway" if route.from_outside else "a Service"
 
 
 def when(seconds: float) -> str:

@@ -84,10 +84,10 @@ def command(
 def _audit(
     inventory: Inventory, entry: Entry, profiles: GivenProfiles, evidence: DrillEvidence | None = None
 ) -> WorkloadAudit:
-    if demands := profiles.selecting(inventory, entry):
+    if selected := profiles.selecting(inventory, entry):
         from lastcall.audit.profiles import audit_under
 
-        return audit_under(inventory, entry, demands, evidence)
+        return audit_under(inventory, entry, selected, evidence)
     return audit_workload(inventory, entry, evidence=evidence)
 
 

@@ -44,8 +44,8 @@ def command(
         raise InputError(manifest_options.NO_WORKLOAD)
 
     def policies(entry: Entry) -> list[Policy]:
-        demands = profiles.selecting(manifests.inventory, entry)
-        return [demand.policy for demand in demands] or [DEFAULT_POLICY]
+        selected = profiles.selecting(manifests.inventory, entry)
+        return [each.policy for each in selected] or [DEFAULT_POLICY]
 
     fixed = fix(manifests, policies)
     changed = [(old, new) for old, new in zip(sources, fixed.sources, strict=True) if old is not new]

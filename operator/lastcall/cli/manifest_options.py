@@ -10,7 +10,7 @@ from lastcall.model.errors import InputError
 from lastcall.objects.inventory import Entry, Inventory, Key
 
 if TYPE_CHECKING:
-    from lastcall.audit.profiles import Demand
+    from lastcall.audit.profiles import ProfilePolicy
 
 NO_WORKLOAD = "found no Deployment, StatefulSet, DaemonSet or Rollout"
 
@@ -51,32 +51,32 @@ class GivenProfiles:
     """The profiles of --profile. They select workloads as they would on a cluster."""
 
     def __init__(self, files: list[str] | None) -> None:
-        self._demands: list[Demand] = []
+        self._profiles: list[ProfilePolicy] = []
         if files:
             from lastcall.files.profile import load_profiles
 
-            self._demands = [demand for file in files for demand in load_profiles(file)]
+            self._profiles = [profile for file in files for profile in load_profiles(file)]
         self._used: set[Key] = set()
 
-    def selecting(self, inventory: Inventory, entry: Entry) -> list["Demand"]:
+    def selecting(self, inventory: Inventory, entry: Entry) -> list["ProfilePolicy"]:
         name = entry.key.namespace
         namespace = inventory.entry(Key("Namespace", "", name))
         namespace_labels = {"kubernetes.io/metadata.name": name} | (namespace.labels if namespace else {})
         unplaced = "namespace" not in entry.obj["metadata"]
         chosen = [
-            demand
-            for demand in self._demands
+            profile
+            for profile in self._profiles
             # A profile for a namespace that is not in the input was plainly given for this input.
-            if unplaced or demand.key.namespace == name or not inventory.has_workloads(demand.key.namespace)
-            if demand.selects(namespace_labels, entry.labels)
+            if unplaced or profile.key.namespace == name or not inventory.has_workloads(profile.key.namespace)
+            if profile.selects(namespace_labels, entry.labels)
         ]
-        self._used.update(demand.key for demand in chosen)
+        self._used.update(profile.key for profile in chosen)
         return chosen
 
     @property
     def unused(self) -> list[str]:
         return [
-            f"The demands of profile {demand.key.name}: it selects none of these workloads."
-            for demand in self._demands
-            if demand.key not in self._used
+            f"The demands of profile {profile.key.name}: it selects none of these workloads."
+            for profile in self._profiles
+            if profile.key not in self._used
         ]

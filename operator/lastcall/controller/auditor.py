@@ -63,7 +63,7 @@ class Auditor:
             self.queue.add_after(
                 key, (evidence.finished_at + LIFETIME - datetime.now(UTC)).total_seconds() + 1
             )
-        profiles = tuple(demand.key for demand in self._cache.demands(key))
+        profiles = tuple(profile.key for profile in self._cache.profiles(key))
         try:
             audit = None if key in self._cache.malformed else self._cache.audit(key)
         except Exception:

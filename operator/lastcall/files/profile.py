@@ -2,7 +2,7 @@
 
 from pydantic import ValidationError
 
-from lastcall.audit.profiles import Demand
+from lastcall.audit.profiles import ProfilePolicy
 from lastcall.audit.rules import RULES
 from lastcall.files.documents import Located
 from lastcall.files.sources import read_source
@@ -27,20 +27,20 @@ def load_profile(name: str) -> Policy:
     return first.policy
 
 
-def load_profiles(name: str) -> list[Demand]:
+def load_profiles(name: str) -> list[ProfilePolicy]:
     try:
         source = read_source(name)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
-    demands = []
+    profiles = []
     for document in source.documents():
         try:
-            demands += [_demand(each) for each in document.objects() if _is_profile(each)]
+            profiles += [_profile_policy(each) for each in document.objects() if _is_profile(each)]
         except UnreadableError as error:
             raise InputError(f"{name}:{document.first_line + error.line}: not valid YAML: {error}") from error
-    if not demands:
+    if not profiles:
         raise InputError(f"{name} holds no {' or '.join(_TYPES)}")
-    return demands
+    return profiles
 
 
 def _is_profile(located: Located) -> bool:
@@ -51,7 +51,7 @@ def _is_profile(located: Located) -> bool:
     return given in _TYPES
 
 
-def _demand(located: Located) -> Demand:
+def _profile_policy(located: Located) -> ProfilePolicy:
     kind = located.obj["kind"]
     try:
         profile = _TYPES[kind].model_validate(located.obj)
@@ -64,4 +64,4 @@ def _demand(located: Located) -> Demand:
             raise InputError(
                 f"{located.file}:{line}: spec.rules.{rule}: no such rule; `lastcall explain` lists them"
             )
-    return Demand.of(Key(kind, profile.metadata.namespace or "", profile.metadata.name), profile.spec)
+    return ProfilePolicy.of(Key(kind, profile.metadata.namespace or "", profile.metadata.name), profile.spec)

@@ -43,7 +43,10 @@ def _meant_kind(group: str, name: str) -> Kind | None:
     built_in = "." not in group.removesuffix(".k8s.io")
     for kind in KINDS:
         # Only a cluster's pods are read, and CI tools keep pod templates that have no apiVersion.
-        if kind.kind != "Pod" and resembles(name, kind.kind) and (built_in or resembles(group, kind.group)):
+        # OpenShift still takes a Route of plain `v1`.
+        if kind.kind in ("Pod", "Route"):
+            continue
+        if resembles(name, kind.kind) and (built_in or resembles(group, kind.group)):
             return kind
     return None
 

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from lastcall.audit.engine import WorkloadAudit
 from lastcall.audit.evidence import Subject, as_evidence, digest, route_digest, speaks_of, template_digest
-from lastcall.audit.profiles import Demand, audit_under
+from lastcall.audit.profiles import ProfilePolicy, audit_under
 from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, PROFILES, Resource
 from lastcall.model.audit import DrillEvidence, InputProblem
 from lastcall.model.base import KubeObject
@@ -16,12 +16,11 @@ from lastcall.model.errors import InputError, describe_invalid
 from lastcall.model.profile import ClusterProfileSpec, ProfileSpec
 from lastcall.objects.fields import dig
 from lastcall.objects.inventory import Inventory, Key, View
-from lastcall.objects.kinds import KINDS, WORKLOAD_KINDS
+from lastcall.objects.kinds import CLUSTER_KINDS, FRONT_KINDS, WORKLOAD_KINDS
 from lastcall.objects.references import referent
 
-AUDITED = tuple(Resource(kind.api_version, kind.kind, kind.plural, kind.namespaced) for kind in KINDS)
-OPTIONAL_KINDS = {kind.kind for kind in KINDS if kind.optional}
-FRONT_KINDS = ("Ingress", "HTTPRoute", "VirtualService", "IngressRoute", "TargetGroupBinding")
+AUDITED = tuple(Resource(kind.api_version, kind.kind, kind.plural, kind.namespaced) for kind in CLUSTER_KINDS)
+OPTIONAL_KINDS = {kind.kind for kind in CLUSTER_KINDS if kind.optional}
 SPECS: dict[str, type[ProfileSpec | ClusterProfileSpec]] = {
     PROFILES.kind: ProfileSpec,
     CLUSTER_PROFILES.kind: ClusterProfileSpec,
@@ -54,7 +53,7 @@ class ClusterCache:
         """The kinds that cannot be read, and why."""
         self._workloads: dict[str, dict[Key, Identity]] = {}
         self._routes: dict[Key, str] = {}
-        self._demands: dict[str, dict[Key, Demand]] = {}
+        self._profiles: dict[str, dict[Key, ProfilePolicy]] = {}
         self._records: dict[Key, RecordedDrill] = {}
         self._recorded_by: dict[Key, Key] = {}
 
@@ -75,10 +74,10 @@ class ClusterCache:
 
     def _put(self, key: Key, obj: KubeObject) -> set[Key]:
         if key.kind in SPECS:
-            demand = Demand.of(key, SPECS[key.kind].model_validate(obj.get("spec", {})))
-            if self._demands.setdefault(key.namespace, {}).get(key) == demand:
+            profile = ProfilePolicy.of(key, SPECS[key.kind].model_validate(obj.get("spec", {})))
+            if self._profiles.setdefault(key.namespace, {}).get(key) == profile:
                 return set()
-            self._demands[key.namespace][key] = demand
+            self._profiles[key.namespace][key] = profile
             return self.workloads(key.namespace)
         if key.kind == DRILL_RECORDS.kind:
             return self.remove(key) | self._record(key, obj)
@@ -116,7 +115,7 @@ class ClusterCache:
     def remove(self, key: Key) -> set[Key]:
         self.malformed.pop(key, None)
         self._routes.pop(key, None)
-        if self._demands.get(key.namespace, {}).pop(key, None):
+        if self._profiles.get(key.namespace, {}).pop(key, None):
             return self.workloads(key.namespace)
         if workload := self._recorded_by.pop(key, None):
             self._records.pop(workload, None)
@@ -157,17 +156,17 @@ class ClusterCache:
     def identity(self, key: Key) -> Identity | None:
         return self._workloads.get(key.namespace, {}).get(key)
 
-    def demands(self, key: Key) -> list[Demand]:
+    def profiles(self, key: Key) -> list[ProfilePolicy]:
         """The profiles that select a workload, the cluster's first."""
         namespace = self.inventory.get(Key("Namespace", "", key.namespace))
         automatic_label = {"kubernetes.io/metadata.name": key.namespace}
         namespace_labels = dig(namespace, "metadata", "labels") or automatic_label
         labels = self._workloads[key.namespace][key].labels
         return [
-            demand
+            profile
             for scope in ("", key.namespace)
-            for _, demand in sorted(self._demands.get(scope, {}).items())
-            if demand.selects(namespace_labels, labels)
+            for _, profile in sorted(self._profiles.get(scope, {}).items())
+            if profile.selects(namespace_labels, labels)
         ]
 
     def subject(self, key: Key) -> Subject | None:
@@ -195,4 +194,4 @@ class ClusterCache:
         return as_evidence(record, datetime.now(UTC)) if record else None
 
     def audit(self, key: Key) -> WorkloadAudit:
-        return audit_under(self.inventory, key, self.demands(key), self.evidence(key))
+        return audit_under(self.inventory, key, self.profiles(key), self.evidence(key))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from lastcall.objects.kinds import group_of
+
 
 @dataclass(frozen=True)
 class Resource:
@@ -13,7 +15,7 @@ class Resource:
 
     @property
     def group(self) -> str:
-        return self.api_version.rpartition("/")[0]
+        return group_of(self.api_version)
 
     @property
     def type_fields(self) -> dict[str, str]:

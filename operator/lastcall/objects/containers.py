@@ -1,7 +1,7 @@
 """One container of a workload, with what its command and environment declare."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from lastcall.model.base import KubeObject
@@ -28,6 +28,14 @@ _ROLES = {
 }
 _SERVER = re.compile(r"\b(fpm|uwsgi|gunicorn|uvicorn|hypercorn|puma)\b")
 _OPTION_VARIABLES = ("JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "JAVA_OPTS", "GUNICORN_CMD_ARGS")
+
+
+def long_running(pod_spec: KubeObject) -> Iterator[tuple[Path, KubeObject]]:
+    """The regular containers and native sidecars, each with its path in the pod's spec."""
+    for field in ("containers", "initContainers"):
+        for index, spec in enumerate(pod_spec.get(field, ())):
+            if field == "containers" or spec.get("restartPolicy") == "Always":
+                yield (field, index), spec
 
 
 class Container:

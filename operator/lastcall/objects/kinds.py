@@ -18,6 +18,19 @@ from lastcall.objects.schema import (
 )
 
 WORKLOAD_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "Rollout")
+JOB_KINDS = ("Job", "CronJob")
+# What can stand in front of a Service and send it requests.
+FRONT_KINDS = (
+    "Ingress",
+    "HTTPRoute",
+    "GRPCRoute",
+    "VirtualService",
+    "IngressRoute",
+    "HTTPProxy",
+    "Route",
+    "TargetGroupBinding",
+)
+CLUSTER_SCOPED = ("Namespace", "IngressClass")
 
 # Stands for a ConfigMap value that is a whole file, not a setting.
 LONG_VALUE = "\0"
@@ -26,6 +39,7 @@ _LONGEST_SETTING = 1024
 _READ_ANNOTATIONS = re.compile(
     r"lastcall\.dev/|istio\.io/|linkerd\.io/|ingress\.kubernetes\.io/|kubernetes\.io/ingress\.class"
     r"|aws-load-balancer|cloud\.google\.com/|helm\.sh/release|argocd\.argoproj\.io/tracking|tolerate-unready"
+    r"|consul\.hashicorp\.com/|networking\.gke\.io/|ingressclass\.kubernetes\.io/|helm\.sh/hook$"
 )
 _LABELS = strings()
 _POD_METADATA = {"labels": _LABELS, "annotations": strings(keep=_READ_ANNOTATIONS.search)}
@@ -36,6 +50,7 @@ _SELECTOR = {"matchLabels": _LABELS, "matchExpressions": [{"key": str, "operator
 _PORT = {"port": port_number_or_name}
 _PROBE = {"httpGet": {**_PORT, "host": str, "path": str}, "tcpSocket": {**_PORT, "host": str}, "grpc": _PORT}
 _HOOK = {"exec": {"command": [str]}, "sleep": {"seconds": int}, "httpGet": _PORT, "tcpSocket": _PORT}
+_MISPLACED_GRACE = {"terminationGracePeriodSeconds": number_or_text}
 _CONTAINER = {
     "name": str,
     "image": str,
@@ -46,7 +61,9 @@ _CONTAINER = {
     "envFrom": [{"prefix": str, "configMapRef": _NAMED, "secretRef": {}}],
     "ports": [{"name": str, "containerPort": int, "hostPort": int}],
     "resources": {"limits": keys(lambda name: "/" in name)},
-    "lifecycle": {"preStop": _HOOK},
+    "lifecycle": {"preStop": _HOOK, "stopSignal": str, **_MISPLACED_GRACE},
+    **_MISPLACED_GRACE,
+    "preStop": {},  # Misplaced too.
     "readinessProbe": _PROBE,
     "livenessProbe": _PROBE,
     "startupProbe": _PROBE,
@@ -56,6 +73,7 @@ _POD_SPEC = {
     "initContainers": [_CONTAINER],
     "terminationGracePeriodSeconds": int,
     "readinessGates": [{"conditionType": str}],
+    "lifecycle": {},  # Misplaced: it is a container's field.
 }
 _PLACEMENT = {
     "hostNetwork": bool,
@@ -67,10 +85,22 @@ _STRATEGY = {"type": str, "rollingUpdate": {**_PACE, "partition": int}}
 _WORKLOAD = {
     "replicas": int,
     "selector": _SELECTOR,
-    "template": {"metadata": _POD_METADATA, "spec": _POD_SPEC | _PLACEMENT},
-    "strategy": {**_STRATEGY, "canary": {**_PACE, "trafficRouting": {}}, "blueGreen": {}},
+    "template": {"metadata": _POD_METADATA, "spec": _POD_SPEC | _PLACEMENT, **_MISPLACED_GRACE},
+    **_MISPLACED_GRACE,
+    "volumeClaimTemplates": [{}],
+    "strategy": {
+        **_STRATEGY,
+        "canary": {**_PACE, "trafficRouting": {}},
+        "blueGreen": {"activeService": str, "activeMetadata": {"labels": _LABELS}},
+    },
     "updateStrategy": _STRATEGY,
     "workloadRef": {**_REFERENCE, "scaleDown": str},
+}
+_JOB = {
+    "template": {
+        "metadata": {"labels": _LABELS},
+        "spec": {"containers": [{"ports": [{"name": str}], "readinessProbe": {}}]},
+    }
 }
 _SERVICE = {
     "type": str,
@@ -78,6 +108,8 @@ _SERVICE = {
     "selector": _LABELS,
     "ports": [{"name": str, "port": int, "targetPort": port_number_or_name}],
     "publishNotReadyAddresses": bool,
+    "externalTrafficPolicy": str,
+    "loadBalancerClass": str,
     "internalTrafficPolicy": str,  # A change to it ends a drill's evidence.
 }
 _BACKEND = {"service": _NAMED, "serviceName": str}
@@ -94,9 +126,11 @@ _HTTP_RULE = {
     "timeouts": {"request": str, "backendRequest": str},
     "retry": {"attempts": int, "codes": [int], "backoff": str},
 }
+_DESTINATIONS = {"route": [{"destination": {"host": str, "subset": str}}]}
 _VIRTUAL_ROUTE = {
     "match": [{"method": {"exact": str, "regex": str, "prefix": str}}],
-    "route": [{"destination": {"host": str, "subset": str}}],
+    **_DESTINATIONS,
+    "fault": {},
     "timeout": str,
     "retries": {"attempts": int, "perTryTimeout": str, "retryOn": number_or_text},
 }
@@ -184,7 +218,7 @@ def group_of(api_version: str) -> str:
 def _kind(api_version: str, kind: str, plural: str, spec: Any = None, **fields: Any) -> Kind:
     shape = {"apiVersion": str, "kind": str, "metadata": _METADATA, "spec": spec or {}, **fields}
     built_in = "." not in api_version or api_version.startswith("networking.k8s.io/")
-    return Kind(api_version, kind, plural, cutter(shape), kind != "Namespace", optional=not built_in)
+    return Kind(api_version, kind, plural, cutter(shape), kind not in CLUSTER_SCOPED, optional=not built_in)
 
 
 KINDS = (
@@ -192,6 +226,8 @@ KINDS = (
     _kind("apps/v1", "StatefulSet", "statefulsets", _WORKLOAD),
     _kind("apps/v1", "DaemonSet", "daemonsets", _WORKLOAD),
     _kind("argoproj.io/v1alpha1", "Rollout", "rollouts", _WORKLOAD),
+    _kind("batch/v1", "Job", "jobs", _JOB, metadata={**_METADATA, "ownerReferences": [_REFERENCE]}),
+    _kind("batch/v1", "CronJob", "cronjobs", {"jobTemplate": {"spec": _JOB}}),
     _kind("v1", "Namespace", "namespaces"),
     _kind("v1", "Service", "services", _SERVICE),
     _kind(
@@ -216,13 +252,33 @@ KINDS = (
     _kind("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", _AUTOSCALER),
     _kind("keda.sh/v1alpha1", "ScaledObject", "scaledobjects", _AUTOSCALER),
     _kind("networking.k8s.io/v1", "Ingress", "ingresses", _INGRESS),
+    _kind("networking.k8s.io/v1", "IngressClass", "ingressclasses", {"controller": str}),
     _kind(
         "gateway.networking.k8s.io/v1",
         "HTTPRoute",
         "httproutes",
         {"parentRefs": [_TARGET], "rules": [_HTTP_RULE]},
     ),
-    _kind("networking.istio.io/v1beta1", "VirtualService", "virtualservices", {"http": [_VIRTUAL_ROUTE]}),
+    _kind(
+        "gateway.networking.k8s.io/v1",
+        "GRPCRoute",
+        "grpcroutes",
+        {"parentRefs": [_TARGET], "rules": [{"backendRefs": [_REFERENCE]}]},
+    ),
+    _kind("gateway.networking.k8s.io/v1", "Gateway", "gateways", {"gatewayClassName": str}),
+    _kind(
+        "projectcontour.io/v1",
+        "HTTPProxy",
+        "httpproxies",
+        {"routes": [{"services": [_NAMED]}], "tcpproxy": {"services": [_NAMED]}},
+    ),
+    _kind("route.openshift.io/v1", "Route", "routes", {"to": _NAMED, "alternateBackends": [_NAMED]}),
+    _kind(
+        "networking.istio.io/v1beta1",
+        "VirtualService",
+        "virtualservices",
+        {"gateways": [str], "http": [_VIRTUAL_ROUTE], "tcp": [_DESTINATIONS], "tls": [_DESTINATIONS]},
+    ),
     _kind("networking.istio.io/v1beta1", "DestinationRule", "destinationrules", _DESTINATION_RULE),
     _kind(
         "gateway.envoyproxy.io/v1alpha1",
@@ -252,15 +308,18 @@ KINDS = (
     ),
 )
 
+# Rights within a namespace cannot list IngressClasses, so only files' are read.
+CLUSTER_KINDS = tuple(kind for kind in KINDS if kind.kind != "IngressClass")
 _BY_NAME = {kind.kind: kind for kind in KINDS}
 CONTAINERS = ("spec", "template", "spec", "containers")
-_FORMER_GROUPS = ("extensions", "traefik.containo.us")
+# Earlier names of groups, and EKS Auto Mode's own for TargetGroupBinding.
+_OTHER_GROUPS = ("extensions", "traefik.containo.us", "eks.amazonaws.com")
 
 
 def kind_of(obj: KubeObject) -> Kind | None:
     """None for an object that is not read, such as Knative's Service."""
     kind = _BY_NAME.get(str(obj.get("kind")))
-    if kind and "apiVersion" in obj and group_of(str(obj["apiVersion"])) in (kind.group, *_FORMER_GROUPS):
+    if kind and "apiVersion" in obj and group_of(str(obj["apiVersion"])) in (kind.group, *_OTHER_GROUPS):
         return kind
     return None
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Mesh = Literal["Istio", "Linkerd"]
 
-_MESH_BY_ROLE: dict[str, Mesh] = {"istio": "Istio", "linkerd": "Linkerd"}
+MESH_BY_ROLE: dict[str, Mesh] = {"istio": "Istio", "linkerd": "Linkerd"}
 _ISTIO_CONFIG = "proxy.istio.io/config"
 _LINKERD_WAIT = "config.alpha.linkerd.io/proxy-wait-before-exit-seconds"
 _ISTIO_DRAIN = re.compile(r"""terminationDrainDuration["']?\s*:\s*["']?([\w.]+)""")
@@ -38,8 +38,8 @@ class Proxy:
 
 
 def find_proxy(workload: "Workload") -> Proxy | None:
-    container = next((each for each in workload.containers if each.role in _MESH_BY_ROLE), None)
-    mesh = _MESH_BY_ROLE[container.role] if container else _injector(workload)
+    container = next((each for each in workload.containers if each.role in MESH_BY_ROLE), None)
+    mesh = MESH_BY_ROLE[container.role] if container else _injector(workload)
     if mesh is None:
         return None
     notes = workload.pod_annotations

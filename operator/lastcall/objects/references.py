@@ -1,10 +1,12 @@
 """Which other objects an object points at."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from lastcall.model.base import KubeObject
 from lastcall.objects.fields import dig
+from lastcall.objects.kinds import CLUSTER_SCOPED
+from lastcall.objects.selectors import matches
 
 # Controllers add these to pods, so a template never has them.
 _POD_ONLY_LABELS = (
@@ -24,7 +26,7 @@ class Key(NamedTuple):
 
 def key_of(obj: KubeObject) -> Key:
     metadata = obj["metadata"]
-    namespace = "" if obj["kind"] == "Namespace" else metadata.get("namespace") or "default"
+    namespace = "" if obj["kind"] in CLUSTER_SCOPED else metadata.get("namespace") or "default"
     return Key(obj["kind"], namespace, metadata["name"])
 
 
@@ -56,6 +58,14 @@ def pod_selector(obj: KubeObject) -> KubeObject | None:
     return None
 
 
+def selects(service: KubeObject, pod_labels: Mapping[str, str]) -> bool:
+    """Whether a Service selects a running pod, which unlike a template has its controller's labels."""
+    selector = service["spec"].get("selector")
+    if not selector or service["spec"].get("type") == "ExternalName":
+        return False
+    return matches({"matchLabels": selector}, pod_labels)
+
+
 def _ingress(spec: KubeObject, namespace: str) -> Iterator[Key]:
     paths = [path for rule in spec.get("rules", ()) for path in dig(rule, "http", "paths") or ()]
     for backend in (spec.get("defaultBackend"), *(path.get("backend") for path in paths)):
@@ -70,12 +80,17 @@ def _http_route(spec: KubeObject, namespace: str) -> Iterator[Key]:
 
 
 def _ingress_route(spec: KubeObject, namespace: str) -> Iterator[Key]:
-    for route in spec.get("routes", ()):
+    for route in (*spec.get("routes", ()), spec.get("tcpproxy", {})):
         yield from (referent(service, "Service", namespace) for service in route.get("services", ()))
 
 
+def _openshift_route(spec: KubeObject, namespace: str) -> Iterator[Key]:
+    for backend in (spec.get("to", {}), *spec.get("alternateBackends", ())):
+        yield referent(backend, "Service", namespace)
+
+
 def _virtual_service(spec: KubeObject, namespace: str) -> Iterator[Key]:
-    for rule in spec.get("http", ()):
+    for rule in (*spec.get("http", ()), *spec.get("tcp", ()), *spec.get("tls", ())):
         for route in rule.get("route", ()):
             yield service_for_host(dig(route, "destination", "host") or "", namespace)
 
@@ -94,7 +109,10 @@ def _by_field(field: str, kind: str) -> Callable[[KubeObject, str], list[Key]]:
 _READERS: dict[str, Callable[[KubeObject, str], Iterator[Key] | list[Key]]] = {
     "Ingress": _ingress,
     "HTTPRoute": _http_route,
+    "GRPCRoute": _http_route,
     "IngressRoute": _ingress_route,
+    "HTTPProxy": _ingress_route,
+    "Route": _openshift_route,
     "VirtualService": _virtual_service,
     "DestinationRule": lambda spec, namespace: [service_for_host(spec.get("host", ""), namespace)],
     "BackendTrafficPolicy": _backend_traffic_policy,
@@ -110,13 +128,18 @@ def references(obj: KubeObject) -> set[Key]:
     if kind == "ServiceProfile":
         return {service_for_host(name, namespace)}
     if kind == "Pod":
-        return {_workload_of(obj, owner) for owner in obj["metadata"].get("ownerReferences", ())}
+        return workloads_of(obj)
     reader = _READERS.get(kind)
     return set(reader(obj["spec"], namespace)) if reader else set()
 
 
+def workloads_of(pod: KubeObject) -> set[Key]:
+    """The workloads that own a pod, directly or through a ReplicaSet."""
+    return {_workload_of(pod, owner) for owner in pod["metadata"].get("ownerReferences", ())}
+
+
 def _workload_of(pod: KubeObject, owner: KubeObject) -> Key:
-    key = referent(owner, "", key_of(pod).namespace)
+    key = referent(owner, "", pod["metadata"].get("namespace") or "default")
     if key.kind != "ReplicaSet":
         return key
     by_argo = "rollouts-pod-template-hash" in pod["metadata"].get("labels", ())

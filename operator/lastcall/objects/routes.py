@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lastcall.model.base import KubeObject
-from lastcall.objects.containers import NOT_REQUESTS, PROBES, Container
-from lastcall.objects.fields import dig
+from lastcall.objects.containers import Container
 from lastcall.objects.inventory import Entry, View
+from lastcall.objects.kinds import FRONT_KINDS, trim
+from lastcall.objects.ports import request_ports
+from lastcall.objects.references import Key, references
 
-_METRICS_SERVICE = re.compile(r"-(metrics|exporter)(-service|-svc)?$")
 _NLB = "service.beta.kubernetes.io/aws-load-balancer-"
 _ALB_TARGET_TYPE = "alb.ingress.kubernetes.io/target-type"
 
@@ -26,6 +27,10 @@ class Route:
 
     def fronted_by(self, kind: str) -> list[Entry]:
         return [front for front in self.fronts if front.key.kind == kind]
+
+    @property
+    def from_outside(self) -> bool:
+        return not all(is_inside_mesh(front.obj) for front in self.fronts)
 
     @property
     def by_name_only(self) -> bool:
@@ -58,47 +63,22 @@ def ingress_class(ingress: Entry) -> str:
 
 def find_route(service: Entry, containers: list[Container], view: View) -> Route | None:
     """None if the Service sends these pods nothing but scrapes and health checks."""
-    fronts = view.pointing_at(service.key, "Ingress", "HTTPRoute", "IngressRoute", "TargetGroupBinding")
-    if _METRICS_SERVICE.search(service.key.name) and not fronts:
-        return None
-    route = Route(service, [], [], fronts)
-    for port in service.spec.get("ports", ()):
-        target = target_port(port)
-        listener = _listener(target, containers)
-        declared = listener.declared_port(target) if listener else None
-        # A name that no container declares gets no endpoint.
-        if isinstance(target, str) and not declared:
-            continue
-        if NOT_REQUESTS.search(port.get("name") or dig(declared, "name") or ""):
-            continue
-        if listener and not fronts and _is_only_scraped(listener, target):
-            continue
+    route = Route(service, [], [], view.pointing_at(service.key, *FRONT_KINDS))
+    for port, container in request_ports(service.obj, containers, fronted=bool(route.fronts)):
         route.ports.append(port)
-        if listener and listener not in route.containers:
-            route.containers.append(listener)
+        if container and container not in route.containers:
+            route.containers.append(container)
     return route if route.ports else None
 
 
-def _is_only_scraped(container: Container, port: int | str) -> bool:
-    """Exporters and operators often call their metrics port `http`."""
-    probe = dig(container.spec, "readinessProbe", "httpGet") or {}
-    names = (port, *(container.declared_port(port) or {}).values())
-    probes_metrics = probe.get("path") == "/metrics" and probe.get("port") in names
-    return probes_metrics or "exporter" in container.image.rpartition("/")[2]
+def services_behind(front: KubeObject) -> set[Key]:
+    """The Services to which an object of one of FRONT_KINDS sends requests."""
+    return {key for key in references(trim(front)) if key.kind == "Service"}
 
 
-def target_port(port: KubeObject) -> int | str:
-    target: int | str = port.get("targetPort") or port.get("port", 0)
-    return target
-
-
-def _listener(port: int | str, containers: list[Container]) -> Container | None:
-    declaring = next((container for container in containers if container.declared_port(port)), None)
-    if declaring or isinstance(port, str):
-        return declaring
-    regular = [container for container in containers if not container.native]
-    apps = [container for container in regular if container.is_main] or regular
-    if len(apps) == 1:
-        return apps[0]
-    probed = [app for app in apps if any(dig(app.probe(name), 0) == port for name in PROBES)]
-    return probed[0] if len(probed) == 1 else None
+def is_inside_mesh(front: KubeObject) -> bool:
+    """Whether a route applies only to callers inside the mesh, and so is no way in from outside."""
+    if front["kind"] == "VirtualService":
+        return set(front["spec"].get("gateways", ())) <= {"mesh"}
+    parents = front["spec"].get("parentRefs")
+    return bool(parents) and all(parent.get("kind") == "Service" for parent in parents)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from lastcall.model.audit import DrillEvidence
 from lastcall.model.base import KubeObject
 from lastcall.model.policy import Policy
-from lastcall.objects.containers import Container
+from lastcall.objects.containers import Container, long_running
 from lastcall.objects.fields import dig
 from lastcall.objects.inventory import Entry, Inventory, Key, View
 from lastcall.objects.mesh import Proxy, find_proxy
@@ -163,13 +163,11 @@ class Workload:
             sources.append((self.live_pod.spec, Place(self.live_pod, ("spec",))))
         seen = set()
         for pod_spec, place in sources:
-            for field in ("containers", "initContainers"):
-                for index, spec in enumerate(pod_spec.get(field, ())):
-                    runs_on = field == "containers" or spec.get("restartPolicy") == "Always"
-                    placeholder = spec.get("image") == "auto" and self.live_pod
-                    if runs_on and not placeholder and spec.get("name") not in seen:
-                        seen.add(spec.get("name"))
-                        yield Container(spec, place.at(field, index), self._config_map)
+            for path, spec in long_running(pod_spec):
+                placeholder = spec.get("image") == "auto" and self.live_pod
+                if not placeholder and spec.get("name") not in seen:
+                    seen.add(spec.get("name"))
+                    yield Container(spec, place.at(*path), self._config_map)
 
     def _config_map(self, name: str) -> dict[str, str] | None:
         entry = self.view.get(Key("ConfigMap", self.entry.key.namespace, name))

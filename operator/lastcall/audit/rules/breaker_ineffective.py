@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from lastcall.audit.guard import Breaker
-from lastcall.audit.guards import guards
 from lastcall.audit.problems import Problem
+from lastcall.audit.resilience import declared
+from lastcall.audit.resilience_settings import Breaker
 from lastcall.audit.rule import rule
 from lastcall.objects.workload import Workload
 
@@ -19,5 +19,5 @@ def breaker_ineffective(workload: Workload) -> Iterator[Problem]:
 
     A limit that refuses every request is an error.
     """
-    for breaker in guards(workload, Breaker):
+    for breaker in declared(workload, Breaker):
         yield from breaker.flaws

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from lastcall.audit.guard import Breaker
-from lastcall.audit.guards import guards
 from lastcall.audit.problems import Doubt, Problem
+from lastcall.audit.resilience import declared
+from lastcall.audit.resilience_settings import Breaker
 from lastcall.audit.rule import rule
 from lastcall.objects.workload import Workload
 
@@ -26,9 +26,9 @@ def breaker_missing(workload: Workload) -> Iterator[Problem | Doubt]:
     policy = workload.policy.breaker
     if not policy.required or not workload.containers or not (workload.routes or policy.variable_names):
         return
-    if any(breaker.can_trip for breaker in guards(workload, Breaker)):
+    if any(breaker.can_trip for breaker in declared(workload, Breaker)):
         return
-    if doubts := guards(workload, Doubt):
+    if doubts := declared(workload, Doubt):
         yield Doubt(f"whether it has a breaker is unknown: {doubts[0].message}")
         return
     variable = policy.failure_threshold and policy.failure_threshold.env

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from lastcall.audit.guard import Breaker, Retry, Timeout
-from lastcall.audit.guards import guards
 from lastcall.audit.problems import Doubt, Problem
+from lastcall.audit.resilience import declared
+from lastcall.audit.resilience_settings import Breaker, Retry, Timeout
 from lastcall.audit.rule import rule
 from lastcall.model.policy import Bound
 from lastcall.objects.places import Setting
@@ -20,13 +20,13 @@ def breaker_out_of_bounds(workload: Workload) -> Iterator[Problem | Doubt]:
     Change the setting, or the bound. A value from a Secret is reported as unknown.
     """
     policy = workload.policy.breaker
-    for breaker in guards(workload, Breaker):
+    for breaker in declared(workload, Breaker):
         yield from _judge(breaker.failure_threshold, policy.failure_threshold, "failures")
         yield from _judge(breaker.open_seconds, policy.open_seconds, "s")
         yield from _judge(breaker.half_open_calls, policy.half_open_calls, "calls")
-    for retry in guards(workload, Retry):
+    for retry in declared(workload, Retry):
         yield from _judge(retry.attempts, policy.attempts, "tries in all")
-    for timeout in guards(workload, Timeout):
+    for timeout in declared(workload, Timeout):
         yield from _judge(timeout.limit, policy.timeout_seconds, "s")
 
 

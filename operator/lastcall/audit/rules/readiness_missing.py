@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
 from lastcall.objects.fields import dig
-from lastcall.objects.routes import target_port
+from lastcall.objects.ports import target_port
 from lastcall.objects.workload import Workload
 
 

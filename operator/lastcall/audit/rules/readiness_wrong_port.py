@@ -4,7 +4,7 @@ from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
 from lastcall.objects.containers import Container
 from lastcall.objects.fields import dig
-from lastcall.objects.routes import target_port
+from lastcall.objects.ports import target_port
 from lastcall.objects.workload import Workload
 
 

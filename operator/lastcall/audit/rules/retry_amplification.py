@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 from math import inf, prod
 
-from lastcall.audit.guard import Layer, Retry
-from lastcall.audit.guards import guards
 from lastcall.audit.problems import Problem
+from lastcall.audit.resilience import declared
+from lastcall.audit.resilience_settings import Layer, Retry
 from lastcall.audit.rule import rule
 from lastcall.objects.workload import Workload
 
@@ -24,7 +24,7 @@ def retry_amplification(workload: Workload) -> Iterator[Problem]:
     It is an error above the profile's `breaker.attempts.max`, and only advice below 9 calls.
     """
     chosen = [
-        retry for retry in guards(workload, Retry) if not retry.attempts.default and 1 < _tries(retry) < inf
+        retry for retry in declared(workload, Retry) if not retry.attempts.default and 1 < _tries(retry) < inf
     ]
     by_layer = ([retry for retry in chosen if retry.layer == layer] for layer in _LAYERS)
     stack = [max(retries, key=_tries) for retries in by_layer if retries]

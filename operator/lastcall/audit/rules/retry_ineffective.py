@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from lastcall.audit.guard import Retry
-from lastcall.audit.guards import guards
 from lastcall.audit.problems import Problem
+from lastcall.audit.resilience import declared
+from lastcall.audit.resilience_settings import Retry
 from lastcall.audit.rule import rule
 from lastcall.objects.workload import Workload
 
@@ -18,7 +18,7 @@ def retry_ineffective(workload: Workload) -> Iterator[Problem]:
 
     Istio's plain `attempts: 0` is taken to be meant, and is only advice.
     """
-    for retry in guards(workload, Retry):
+    for retry in declared(workload, Retry):
         yield from retry.flaws
         one, whole = retry.per_try, retry.overall
         if retry.active and one and whole and one.value and whole.value and one.value >= whole.value:

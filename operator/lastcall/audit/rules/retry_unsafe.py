@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from lastcall.audit.guard import Retry
-from lastcall.audit.guards import guards
 from lastcall.audit.problems import Problem
+from lastcall.audit.resilience import declared
+from lastcall.audit.resilience_settings import Retry
 from lastcall.audit.rule import rule
 from lastcall.objects.workload import Workload
 
@@ -18,7 +18,7 @@ def retry_unsafe(workload: Workload) -> Iterator[Problem]:
 
     It is only advice where the route names no method, since it may get no writes.
     """
-    for retry in guards(workload, Retry):
+    for retry in declared(workload, Retry):
         if retry.active and retry.repeats_writes != "no":
             surely = retry.repeats_writes == "surely"
             what = "writes" if surely else "any method, POST too,"

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from lastcall.audit.guard import Timeout
-from lastcall.audit.guards import guards
 from lastcall.audit.problems import Doubt, Problem
+from lastcall.audit.resilience import declared
+from lastcall.audit.resilience_settings import Timeout
 from lastcall.audit.rule import rule
 from lastcall.objects.workload import Workload
 
@@ -22,13 +22,13 @@ def timeout_missing(workload: Workload) -> Iterator[Problem | Doubt]:
     VirtualService or HTTPRoute are reported.
     """
     bound = workload.policy.breaker.timeout_seconds
-    timeouts = guards(workload, Timeout)
+    timeouts = declared(workload, Timeout)
     unbounded = [timeout for timeout in timeouts if timeout.limit is None]
     # A timeout that a policy or the application sets covers routes that have none of their own.
     routes = {timeout.place.entry.key.kind for timeout in unbounded}
     if any(timeout.limit and timeout.place.entry.key.kind not in routes for timeout in timeouts):
         return
-    if bound and (doubts := guards(workload, Doubt)):
+    if bound and (doubts := declared(workload, Doubt)):
         yield Doubt(f"whether it has a timeout is unknown: {doubts[0].message}")
     elif unbounded:
         yield Problem(

@@ -50,7 +50,7 @@ class Timeout:
     """None: this route has no timeout."""
 
 
-Guard = Breaker | Retry | Timeout | Doubt
+ResilienceSetting = Breaker | Retry | Timeout | Doubt
 
 
 def repeats_writes(on_reply: bool, methods: list[str | None]) -> Literal["no", "maybe", "surely"]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from math import ceil
 
-from lastcall.audit.guard import Breaker, Guard, Retry, Timeout
 from lastcall.audit.problems import Problem
+from lastcall.audit.resilience_settings import Breaker, ResilienceSetting, Retry, Timeout
 from lastcall.objects.containers import Container
 from lastcall.objects.fields import milliseconds, number
 from lastcall.objects.places import Place, Setting
@@ -43,7 +43,7 @@ class _Instance:
         return None if hidden else self.text(name) == "true"
 
 
-def read(workload: Workload) -> Iterator[Guard]:
+def read(workload: Workload) -> Iterator[ResilienceSetting]:
     for container in workload.containers:
         for module, instance in _instances(container):
             if module == "CIRCUITBREAKER":

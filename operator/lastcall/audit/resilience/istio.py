@@ -5,8 +5,15 @@ from functools import lru_cache
 from itertools import islice
 
 from lastcall.audit import envoy
-from lastcall.audit.guard import Breaker, Guard, Retry, Timeout, repeats_writes, timed
 from lastcall.audit.problems import Problem
+from lastcall.audit.resilience_settings import (
+    Breaker,
+    ResilienceSetting,
+    Retry,
+    Timeout,
+    repeats_writes,
+    timed,
+)
 from lastcall.model.base import KubeObject
 from lastcall.objects.fields import dig
 from lastcall.objects.inventory import Entry, Key, View
@@ -18,7 +25,7 @@ _ERRORS = "consecutive5xxErrors"
 _FEW_PODS = 3
 
 
-def read(workload: Workload) -> Iterator[Guard]:
+def read(workload: Workload) -> Iterator[ResilienceSetting]:
     view, labels = workload.view, workload.template.entry.pod_labels
     for route in workload.routes:
         service = route.service.key
@@ -97,7 +104,7 @@ def _has_few_pods(workload: Workload) -> bool:
     return None not in replicas and 0 < sum(each.fewest for each in replicas if each) <= _FEW_PODS
 
 
-def _route(virtual: Entry, index: int) -> Iterator[Guard]:
+def _route(virtual: Entry, index: int) -> Iterator[ResilienceSetting]:
     http, place = virtual.spec["http"][index], Place(virtual, ("spec", "http", index))
     overall = timed("timeout", http.get("timeout"), place.at("timeout"))
     settings, at = http.get("retries"), place.at("retries")

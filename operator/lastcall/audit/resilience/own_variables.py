@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from lastcall.audit.guard import Breaker, Guard, Retry, Timeout
 from lastcall.audit.problems import Doubt
+from lastcall.audit.resilience_settings import Breaker, ResilienceSetting, Retry, Timeout
 from lastcall.model.policy import Bound, BreakerPolicy
 from lastcall.objects.containers import Container
 from lastcall.objects.fields import duration, milliseconds, number
@@ -13,14 +13,14 @@ from lastcall.objects.workload import Workload
 _OFF = ("", "false", "no", "off", "none")
 
 
-def read(workload: Workload) -> Iterator[Guard]:
+def read(workload: Workload) -> Iterator[ResilienceSetting]:
     policy = workload.policy.breaker
     if policy.variable_names:
         for container in workload.containers:
-            yield from _guards(container, policy)
+            yield from _settings(container, policy)
 
 
-def _guards(container: Container, policy: BreakerPolicy) -> Iterator[Guard]:
+def _settings(container: Container, policy: BreakerPolicy) -> Iterator[ResilienceSetting]:
     source = f"container {container.name}"
     threshold = _count(container, policy.failure_threshold)
     open_seconds = _seconds(container, policy.open_seconds)

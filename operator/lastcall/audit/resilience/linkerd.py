@@ -2,9 +2,16 @@
 
 from collections.abc import Iterator
 
-from lastcall.audit.guard import Breaker, Guard, Retry, Timeout, repeats_writes, timed
-from lastcall.audit.guards.gateway_api import http_rules, methods
 from lastcall.audit.problems import Problem
+from lastcall.audit.resilience.gateway_api import http_rules, methods
+from lastcall.audit.resilience_settings import (
+    Breaker,
+    ResilienceSetting,
+    Retry,
+    Timeout,
+    repeats_writes,
+    timed,
+)
 from lastcall.objects.fields import dig, duration, number
 from lastcall.objects.inventory import Entry
 from lastcall.objects.places import Place, Setting
@@ -15,7 +22,7 @@ _RETRY = "retry.linkerd.io/"
 _TIMEOUT = "timeout.linkerd.io/request"
 
 
-def read(workload: Workload) -> Iterator[Guard]:
+def read(workload: Workload) -> Iterator[ResilienceSetting]:
     for route in workload.routes:
         service = route.service
         profile = next(iter(workload.view.pointing_at(service.key, "ServiceProfile")), None)
@@ -60,7 +67,9 @@ def _breaker(workload: Workload, service: Entry, profile: Entry | None) -> Break
     return breaker
 
 
-def _annotated(entry: Entry, route_methods: list[str | None], ignored: str | None) -> Iterator[Guard]:
+def _annotated(
+    entry: Entry, route_methods: list[str | None], ignored: str | None
+) -> Iterator[ResilienceSetting]:
     notes, place = entry.annotations, Place(entry, ("metadata", "annotations"))
     overall = timed("the request timeout", notes.get(_TIMEOUT), place.at(_TIMEOUT))
     if overall and not ignored:
@@ -86,7 +95,7 @@ def _annotated(entry: Entry, route_methods: list[str | None], ignored: str | Non
     yield retry
 
 
-def _service_profile(profile: Entry) -> Iterator[Guard]:
+def _service_profile(profile: Entry) -> Iterator[ResilienceSetting]:
     for index, route in enumerate(profile.spec.get("routes", ())):
         place = Place(profile, ("spec", "routes", index))
         if limit := timed("timeout", route.get("timeout"), place.at("timeout")):

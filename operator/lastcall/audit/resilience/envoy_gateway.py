@@ -3,9 +3,16 @@
 from collections.abc import Iterator
 
 from lastcall.audit import envoy
-from lastcall.audit.guard import Breaker, Guard, Retry, Timeout, repeats_writes, timed
-from lastcall.audit.guards.gateway_api import http_rules, methods
 from lastcall.audit.problems import Problem
+from lastcall.audit.resilience.gateway_api import http_rules, methods
+from lastcall.audit.resilience_settings import (
+    Breaker,
+    ResilienceSetting,
+    Retry,
+    Timeout,
+    repeats_writes,
+    timed,
+)
 from lastcall.model.base import KubeObject
 from lastcall.objects.fields import dig
 from lastcall.objects.inventory import Entry
@@ -17,13 +24,13 @@ from lastcall.objects.workload import Workload
 _KIND = "BackendTrafficPolicy"
 
 
-def read(workload: Workload) -> Iterator[Guard]:
+def read(workload: Workload) -> Iterator[ResilienceSetting]:
     for place, rule in http_rules(workload):
         taken: set[str] = set()
         for policy in _policies(workload, place.entry, rule):
             spec = {name: value for name, value in policy.spec.items() if name not in taken}
             taken |= spec.keys()
-            yield from _guards(spec, Place(policy, ("spec",)), rule)
+            yield from _settings(spec, Place(policy, ("spec",)), rule)
 
 
 def _policies(workload: Workload, route: Entry, rule: KubeObject) -> list[Entry]:
@@ -48,7 +55,7 @@ def _policies(workload: Workload, route: Entry, rule: KubeObject) -> list[Entry]
     return own[:1] + [policy for parent in parents for policy in view.pointing_at(parent, _KIND)][:1]
 
 
-def _guards(spec: KubeObject, place: Place, rule: KubeObject) -> Iterator[Guard]:
+def _settings(spec: KubeObject, place: Place, rule: KubeObject) -> Iterator[ResilienceSetting]:
     if (passive := dig(spec, "healthCheck", "passive")) is not None:
         yield envoy.outlier_detection(passive, place.at("healthCheck", "passive"), "consecutive5XxErrors")
     if (limits := spec.get("circuitBreaker")) is not None:

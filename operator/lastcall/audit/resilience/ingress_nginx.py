@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from math import inf
 
-from lastcall.audit.guard import Guard, Retry, Timeout, timed
 from lastcall.audit.problems import Problem
+from lastcall.audit.resilience_settings import ResilienceSetting, Retry, Timeout, timed
 from lastcall.objects.fields import number
 from lastcall.objects.inventory import Entry
 from lastcall.objects.places import Place, Setting
@@ -15,15 +15,15 @@ _PREFIX = "nginx.ingress.kubernetes.io/"
 _CONDITIONS, _TRIES, _WINDOW = (f"proxy-next-upstream{suffix}" for suffix in ("", "-tries", "-timeout"))
 
 
-def read(workload: Workload) -> Iterator[Guard]:
+def read(workload: Workload) -> Iterator[ResilienceSetting]:
     for route in workload.routes:
         for ingress in route.fronted_by("Ingress"):
             annotated = any(name.startswith(_PREFIX) for name in ingress.annotations)
             if "nginx" in ingress_class(ingress) or annotated:
-                yield from _guards(ingress)
+                yield from _settings(ingress)
 
 
-def _guards(ingress: Entry) -> Iterator[Guard]:
+def _settings(ingress: Entry) -> Iterator[ResilienceSetting]:
     notes = {name.removeprefix(_PREFIX): value for name, value in ingress.annotations.items()}
 
     def at(name: str) -> Place:

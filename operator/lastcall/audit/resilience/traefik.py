@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from lastcall.audit.guard import Breaker, Guard, Retry
-from lastcall.audit.guards.gateway_api import http_rules
 from lastcall.audit.problems import Doubt, Problem
+from lastcall.audit.resilience.gateway_api import http_rules
+from lastcall.audit.resilience_settings import Breaker, ResilienceSetting, Retry
 from lastcall.model.base import KubeObject
 from lastcall.objects.fields import dig, duration
 from lastcall.objects.inventory import Key
@@ -17,7 +17,7 @@ _ANNOTATION = "traefik.ingress.kubernetes.io/router.middlewares"
 _RATIO_ABOVE = re.compile(r"\s*NetworkErrorRatio\(\)\s*(>=?)\s*(\d*\.?\d+)\s*")
 
 
-def read(workload: Workload) -> Iterator[Guard]:
+def read(workload: Workload) -> Iterator[ResilienceSetting]:
     waiting, seen = list(_attached(workload)), set()
     for key in waiting:
         if key in seen:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from lastcall.audit.guard import Guard, Retry, Timeout, repeats_writes, timed
 from lastcall.audit.problems import Problem
+from lastcall.audit.resilience_settings import ResilienceSetting, Retry, Timeout, repeats_writes, timed
 from lastcall.model.base import KubeObject
 from lastcall.objects.fields import dig
 from lastcall.objects.places import Place, Setting
@@ -11,7 +11,7 @@ from lastcall.objects.references import referent
 from lastcall.objects.workload import Workload
 
 
-def read(workload: Workload) -> Iterator[Guard]:
+def read(workload: Workload) -> Iterator[ResilienceSetting]:
     for place, rule in http_rules(workload):
         at = place.at("timeouts")
         overall, per_try = (
