@@ -9,13 +9,27 @@ from lastcall.model.base import Model, Verdict, WorkloadRef
 
 Severity = Literal["error", "warning", "info"]
 FailOn = Literal["error", "warning", "info", "never"]
+Headline = Literal["PASS", "AT RISK", "INCONCLUSIVE", "FAIL"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+
+
+class WorkloadId(WorkloadRef):
+    """One workload of an audit. Two overlays or files may each define one of the same name."""
+
+    origin: str | None = None
+    """The chart, overlay or file that deploys it, or `PLACE#NAME` for Flux and Argo CD. None on a cluster."""
+
+    @classmethod
+    def of(cls, ref: WorkloadRef, origin: str | None) -> "WorkloadId":
+        return WorkloadId(kind=ref.kind, namespace=ref.namespace, name=ref.name, origin=origin)
 
 
 class Finding(Model):
     rule: str
     severity: Severity
     workload: WorkloadRef
+    affects: list[WorkloadId] = Field(default_factory=list)
+    """For files: each workload that has this fault, as when several overlays share a base."""
     container: str | None = None
     object: WorkloadRef | None = None
     """The object that holds the field, where that is not the workload."""
@@ -38,6 +52,10 @@ class Finding(Model):
     """On a cluster: the Helm release, Argo CD application or Flux object where the fix belongs."""
     snippet: str | None = None
     """The fix as YAML."""
+
+    @property
+    def workload_ids(self) -> list[WorkloadId]:
+        return self.affects or [WorkloadId.of(self.workload, None)]
 
 
 class TimeBudget(Model):
@@ -63,28 +81,42 @@ class DrillEvidence(Model):
     covered_every_route: bool
 
 
-class AuditedWorkload(WorkloadRef):
+class AuditedWorkload(WorkloadId):
     budget: TimeBudget | None = None
     """None where no Service sends the workload traffic."""
     last_drill: DrillEvidence | None = None
+    team: str | None = None
+    """The value of its `teamLabel`."""
+
+    @property
+    def id(self) -> WorkloadId:
+        return WorkloadId.of(self, self.origin)
 
 
-class Exemption(Model):
+class _AboutWorkload(Model):
     workload: WorkloadRef
+    origin: str | None = None
+    """The chart, overlay or file that deploys the workload."""
+
+    @property
+    def workload_id(self) -> WorkloadId:
+        return WorkloadId.of(self.workload, self.origin)
+
+
+class Exemption(_AboutWorkload):
     rule: str
     reason: str
 
 
-class Unknown(Model):
+class Unknown(_AboutWorkload):
     """Something that a rule needed and the objects do not say. It is no finding."""
 
-    workload: WorkloadRef
     rule: str
     message: str
 
 
 class InputProblem(Model):
-    """Input that could not be audited."""
+    """Input that was not audited, and why."""
 
     file: str | None = None
     line: int | None = None
@@ -102,7 +134,36 @@ class AuditResult(Model):
     exemptions: list[Exemption] = Field(default_factory=list)
     unknowns: list[Unknown] = Field(default_factory=list)
     problems: list[InputProblem] = Field(default_factory=list)
+    """Input that could not be read or rendered."""
+    not_checked: list[InputProblem] = Field(default_factory=list)
+    """Valid input that the audit cannot see into, such as a remote chart or a DeploymentConfig."""
     skipped_checks: list[str] = Field(default_factory=list)
-    """Checks that could not be made: rights were missing, or a file is only a patch."""
+    """Checks that could not be made: rights were missing, or a profile selected nothing."""
     baselined: int = 0
     """Findings left out because the baseline has them."""
+    baselined_findings: list[Finding] = Field(default_factory=list)
+    audited_at: datetime | None = None
+    sources: list[str] = Field(default_factory=list)
+    """What was audited: the paths as given, or a cluster's context and namespace."""
+    team_label: str | None = None
+    """The label or annotation that names a workload's team."""
+
+    @property
+    def at_risk(self) -> set[WorkloadId]:
+        """The workloads that have an error or a warning."""
+        serious = (finding for finding in self.findings if finding.severity != "info")
+        return {workload for finding in serious for workload in finding.workload_ids}
+
+    @property
+    def gaps(self) -> int:
+        """How many things were not checked, for any reason."""
+        return len(self.problems) + len(self.not_checked) + len(self.skipped_checks)
+
+    @property
+    def headline(self) -> Headline:
+        """The verdict in a word for people, who should not read PASS over warnings or gaps."""
+        if self.verdict == "fail":
+            return "FAIL"
+        if any(finding.severity != "info" for finding in self.findings):
+            return "AT RISK"
+        return "INCONCLUSIVE" if self.verdict == "inconclusive" or self.gaps else "PASS"
