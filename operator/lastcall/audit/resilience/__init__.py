@@ -1,4 +1,4 @@
-"""One reader per product. Each file here has `read(workload)`, which yields breakers, retries and timeouts."""
+"""One file per product. Its `read(workload)` yields the breakers, retries and timeouts that it declares."""
 
 from collections.abc import Iterable
 from importlib import import_module
