@@ -41,7 +41,8 @@ spec:
       jsonPath: .status.finishedAt
     schema:
       openAPIV3Schema:
-        description: The last conclusive drill of one workload. The operator writes it, and it goes with its workload.
+        description: The last conclusive drill of one workload. The operator or CLI writes it; it goes with its
+          workload.
         properties:
           apiVersion:
             type: string
@@ -78,7 +79,7 @@ spec:
                 description: A digest of the Services, Ingresses and HTTPRoutes that led to them.
                 type: string
               drill:
-                description: The ResilienceDrill, which may since have been deleted.
+                description: The ResilienceDrill, which may since have been deleted, or the run of `lastcall drill`.
                 type: string
               verdict:
                 description: An inconclusive drill is not recorded.
@@ -87,7 +88,7 @@ spec:
                 - fail
                 type: string
               finishedAt:
-                description: The record lapses 30 days after this.
+                description: A pass lapses 30 days after this. A failure stays until a drill passes.
                 format: date-time
                 type: string
               requests:

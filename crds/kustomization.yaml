@@ -5,3 +5,4 @@ resources:
   - drillrecords.yaml
   - resiliencedrills.yaml
   - resilienceprofiles.yaml
+  - shutdownhistories.yaml

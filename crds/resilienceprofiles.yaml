@@ -38,10 +38,13 @@ spec:
       jsonPath: .status.summary.warnings
     - name: Drill
       type: string
-      jsonPath: .status.lastDrill.verdict
+      jsonPath: .status.worstDrill.verdict
     - name: Dropped
       type: integer
-      jsonPath: .status.lastDrill.dropped
+      jsonPath: .status.worstDrill.dropped
+    - name: Drilled
+      type: string
+      jsonPath: .status.worstDrill.target
     - name: Next
       type: string
       jsonPath: .status.nextScheduleTime
@@ -347,13 +350,11 @@ spec:
                     - evict
                     type: string
                   target:
-                    default: demo
-                    description: 'The bundled demo, or each selected workload with the annotation `lastcall.dev/drill:
-                      allowed`.'
                     enum:
                     - demo
                     - workloads
                     type: string
+                    description: 'Required: each selected workload that has opted in to drills, or the bundled demo.'
                   fault:
                     enum:
                     - none
@@ -394,6 +395,8 @@ spec:
                     maximum: 100
                     minimum: 1
                     type: integer
+                required:
+                - target
                 type: object
                 x-kubernetes-validations:
                 - message: 'fault needs target: demo'
@@ -534,6 +537,45 @@ spec:
                 - finishedAt
                 type: object
                 description: The drill that finished last.
+              worstDrill:
+                properties:
+                  name:
+                    description: The ResilienceDrill.
+                    type: string
+                  verdict:
+                    description: Its verdict.
+                    enum:
+                    - pass
+                    - fail
+                    - inconclusive
+                    type: string
+                  requests:
+                    default: 0
+                    description: Requests sent.
+                    type: integer
+                  dropped:
+                    default: 0
+                    description: Requests dropped.
+                    type: integer
+                  finishedAt:
+                    description: When it ended.
+                    format: date-time
+                    type: string
+                  target:
+                    description: The workload's name, or `the demo`.
+                    type: string
+                  earlierRelease:
+                    default: false
+                    description: 'It failed before this release: the workload has changed since, and no drill has
+                      passed.'
+                    type: boolean
+                required:
+                - name
+                - verdict
+                - finishedAt
+                - target
+                type: object
+                description: The worst of the selected workloads' present verdicts, whoever ran the drill.
               nextScheduleTime:
                 format: date-time
                 type: string

@@ -199,6 +199,7 @@ rules:
   - lastcall.dev
   resources:
   - drillrecords
+  - shutdownhistories
   verbs:
   - list
   - watch
@@ -210,6 +211,7 @@ rules:
   - resilienceprofiles/status
   - resiliencedrills/status
   - drillrecords/status
+  - shutdownhistories/status
   verbs:
   - patch
 - apiGroups:
@@ -292,6 +294,7 @@ rules:
   - resilienceprofiles
   - resiliencedrills
   - drillrecords
+  - shutdownhistories
   verbs:
   - get
   - list

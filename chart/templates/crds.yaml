@@ -41,10 +41,13 @@ spec:
       jsonPath: .status.summary.warnings
     - name: Drill
       type: string
-      jsonPath: .status.lastDrill.verdict
+      jsonPath: .status.worstDrill.verdict
     - name: Dropped
       type: integer
-      jsonPath: .status.lastDrill.dropped
+      jsonPath: .status.worstDrill.dropped
+    - name: Drilled
+      type: string
+      jsonPath: .status.worstDrill.target
     - name: Next
       type: string
       jsonPath: .status.nextScheduleTime
@@ -350,13 +353,11 @@ spec:
                     - evict
                     type: string
                   target:
-                    default: demo
-                    description: 'The bundled demo, or each selected workload with the annotation `lastcall.dev/drill:
-                      allowed`.'
                     enum:
                     - demo
                     - workloads
                     type: string
+                    description: 'Required: each selected workload that has opted in to drills, or the bundled demo.'
                   fault:
                     enum:
                     - none
@@ -397,6 +398,8 @@ spec:
                     maximum: 100
                     minimum: 1
                     type: integer
+                required:
+                - target
                 type: object
                 x-kubernetes-validations:
                 - message: 'fault needs target: demo'
@@ -537,6 +540,45 @@ spec:
                 - finishedAt
                 type: object
                 description: The drill that finished last.
+              worstDrill:
+                properties:
+                  name:
+                    description: The ResilienceDrill.
+                    type: string
+                  verdict:
+                    description: Its verdict.
+                    enum:
+                    - pass
+                    - fail
+                    - inconclusive
+                    type: string
+                  requests:
+                    default: 0
+                    description: Requests sent.
+                    type: integer
+                  dropped:
+                    default: 0
+                    description: Requests dropped.
+                    type: integer
+                  finishedAt:
+                    description: When it ended.
+                    format: date-time
+                    type: string
+                  target:
+                    description: The workload's name, or `the demo`.
+                    type: string
+                  earlierRelease:
+                    default: false
+                    description: 'It failed before this release: the workload has changed since, and no drill has
+                      passed.'
+                    type: boolean
+                required:
+                - name
+                - verdict
+                - finishedAt
+                - target
+                type: object
+                description: The worst of the selected workloads' present verdicts, whoever ran the drill.
               nextScheduleTime:
                 format: date-time
                 type: string
@@ -1301,7 +1343,8 @@ spec:
       jsonPath: .status.finishedAt
     schema:
       openAPIV3Schema:
-        description: The last conclusive drill of one workload. The operator writes it, and it goes with its workload.
+        description: The last conclusive drill of one workload. The operator or CLI writes it; it goes with its
+          workload.
         properties:
           apiVersion:
             type: string
@@ -1338,7 +1381,7 @@ spec:
                 description: A digest of the Services, Ingresses and HTTPRoutes that led to them.
                 type: string
               drill:
-                description: The ResilienceDrill, which may since have been deleted.
+                description: The ResilienceDrill, which may since have been deleted, or the run of `lastcall drill`.
                 type: string
               verdict:
                 description: An inconclusive drill is not recorded.
@@ -1347,7 +1390,7 @@ spec:
                 - fail
                 type: string
               finishedAt:
-                description: The record lapses 30 days after this.
+                description: A pass lapses 30 days after this. A failure stays until a drill passes.
                 format: date-time
                 type: string
               requests:
@@ -1385,5 +1428,223 @@ spec:
             - coveredEveryRoute
             type: object
             description: The evidence. It is a status so that the right to create objects cannot forge it.
+        type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: shutdownhistories.lastcall.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: lastcall.dev
+  names:
+    kind: ShutdownHistory
+    plural: shutdownhistories
+    singular: shutdownhistory
+    shortNames:
+    - shist
+    categories:
+    - lastcall
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Workload
+      type: string
+      jsonPath: .status.workload.name
+    - name: Fault
+      type: string
+      jsonPath: .status.faults[0].cause
+    - name: Container
+      type: string
+      jsonPath: .status.faults[0].container
+    - name: Last
+      type: string
+      jsonPath: .status.rollouts[0].trigger
+    - name: Stopped
+      type: integer
+      jsonPath: .status.rollouts[0].stopped
+    - name: Ended
+      type: date
+      jsonPath: .status.rollouts[0].finishedAt
+    schema:
+      openAPIV3Schema:
+        description: How one workload's pods last stopped. The operator writes it, and it goes with its workload.
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          kind:
+            type: string
+          status:
+            properties:
+              workload:
+                properties:
+                  kind:
+                    default: Deployment
+                    description: The workload's kind.
+                    enum:
+                    - Deployment
+                    - StatefulSet
+                    - DaemonSet
+                    - Rollout
+                    type: string
+                  name:
+                    description: The workload's name, in this namespace.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
+                description: The workload whose pods stopped.
+              rollouts:
+                description: The last few, newest first.
+                items:
+                  description: Pods that stopped together, for one reason. There was no load, so it says nothing
+                    of requests.
+                  properties:
+                    trigger:
+                      description: Why they were stopped.
+                      enum:
+                      - rollout
+                      - scale-down
+                      - eviction
+                      - deletion
+                      type: string
+                    revision:
+                      default: ''
+                      description: Their pod-template-hash or controller-revision-hash.
+                      type: string
+                    startedAt:
+                      description: When the first was deleted.
+                      format: date-time
+                      type: string
+                    finishedAt:
+                      description: When the last ended.
+                      format: date-time
+                      type: string
+                    stopped:
+                      description: How many pods stopped.
+                      type: integer
+                    unjudged:
+                      default: 0
+                      description: How many of them say nothing of the workload, as after a lost node or a gap in
+                        the watch.
+                      type: integer
+                    faults:
+                      description: What went wrong.
+                      items:
+                        properties:
+                          cause:
+                            description: What went wrong; see `lastcall explain`.
+                            type: string
+                          container:
+                            type: string
+                            description: The container at fault.
+                          pods:
+                            description: How many pods showed it.
+                            type: integer
+                        required:
+                        - cause
+                        - pods
+                        type: object
+                      maxItems: 10
+                      type: array
+                  required:
+                  - trigger
+                  - startedAt
+                  - finishedAt
+                  - stopped
+                  type: object
+                maxItems: 5
+                type: array
+              stops:
+                description: The last stops that could be judged, newest first.
+                items:
+                  properties:
+                    pod:
+                      description: The pod's name.
+                      type: string
+                    trigger:
+                      description: Why it was stopped.
+                      enum:
+                      - rollout
+                      - scale-down
+                      - eviction
+                      - deletion
+                      type: string
+                    endedAt:
+                      description: When it ended.
+                      format: date-time
+                      type: string
+                    faults:
+                      description: What went wrong.
+                      items:
+                        properties:
+                          cause:
+                            description: What went wrong; see `lastcall explain`.
+                            type: string
+                          container:
+                            type: string
+                            description: The container at fault.
+                        required:
+                        - cause
+                        type: object
+                      maxItems: 10
+                      type: array
+                  required:
+                  - pod
+                  - trigger
+                  - endedAt
+                  type: object
+                maxItems: 10
+                type: array
+              faults:
+                description: Those that later stops have not cleared. Each is a `shutdown-fault-seen` finding.
+                items:
+                  properties:
+                    cause:
+                      description: What went wrong; see `lastcall explain`.
+                      type: string
+                    container:
+                      type: string
+                      description: The container at fault.
+                    pods:
+                      description: How many pods showed it.
+                      type: integer
+                    of:
+                      description: How many of the last stops were looked at.
+                      type: integer
+                    lastSeen:
+                      description: When the last pod that showed it ended.
+                      format: date-time
+                      type: string
+                    evidence:
+                      description: What was seen of that pod.
+                      type: string
+                    fix:
+                      description: What to change.
+                      type: string
+                  required:
+                  - cause
+                  - pods
+                  - of
+                  - lastSeen
+                  - evidence
+                  - fix
+                  type: object
+                maxItems: 10
+                type: array
+            required:
+            - workload
+            type: object
+            description: What was seen. It is a status so that the right to create objects cannot forge it.
         type: object
 {{- end }}

@@ -16,9 +16,9 @@ rules:
   - {apiGroups: [openreports.io], resources: [reports], verbs: [list, watch, create, patch, delete]}
   - {apiGroups: [lastcall.dev], resources: [resilienceprofiles], verbs: [list, watch]}
   - {apiGroups: [lastcall.dev], resources: [resiliencedrills], verbs: [get, list, watch, create, delete]}
-  - {apiGroups: [lastcall.dev], resources: [drillrecords], verbs: [list, watch, create, patch]}
+  - {apiGroups: [lastcall.dev], resources: [drillrecords, shutdownhistories], verbs: [list, watch, create, patch]}
   - apiGroups: [lastcall.dev]
-    resources: [resilienceprofiles/status, resiliencedrills/status, drillrecords/status]
+    resources: [resilienceprofiles/status, resiliencedrills/status, drillrecords/status, shutdownhistories/status]
     verbs: [patch]
   {{- if not $scope }}
   - {apiGroups: [lastcall.dev], resources: [clusterresilienceprofiles], verbs: [list, watch]}
@@ -73,7 +73,7 @@ rules:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [lastcall.dev]
-    resources: [resilienceprofiles, resiliencedrills, drillrecords]
+    resources: [resilienceprofiles, resiliencedrills, drillrecords, shutdownhistories]
     verbs: [get, list, watch]
 ---
 {{ include "lastcall.role" (list . "edit" "") }}

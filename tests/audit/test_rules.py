@@ -1,8 +1,8 @@
 """Each rule against cases/RULE.yaml.
 
 A case holds changes to a workload with no fault (see `objects`), and may add a `profile`, a Kubernetes
-`version` and a `drill`. `finds` is the severity of the rule's one finding, `unknown` or `nothing`; `says` is
-part of its words; `fixable` is whether `lastcall fix` clears it.
+`version`, a `drill` and the faults `seen` in real stops. `finds` is the severity of the rule's one finding,
+`unknown` or `nothing`; `says` is part of its words; `fixable` is whether `lastcall fix` clears it.
 """
 
 from pathlib import Path
@@ -12,6 +12,7 @@ import yaml
 
 from lastcall.audit.rules import RULES
 from lastcall.model.audit import SEVERITIES, DrillEvidence
+from lastcall.model.history import History
 from tests.support.manifests import audit, fixed, text_of
 
 CASES = {path.stem: yaml.safe_load(path.read_text()) for path in Path(__file__).parent.glob("cases/*.yaml")}
@@ -21,6 +22,7 @@ EACH = [
     for name, case in cases.items()
 ]
 DRILL = {"name": "web-1", "finishedAt": "2026-01-02T00:00:00Z", "requests": 900, "coveredEveryRoute": True}
+SEEN = {"pods": 9, "of": 10, "lastSeen": "2026-01-02T03:04:05Z", "evidence": "Seen.", "fix": "Mend it."}
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -39,8 +41,10 @@ def test_case(rule, case):
     text, settings = text_of(**case), (case.get("profile"), case.get("version") and tuple(case["version"]))
     evidence = DrillEvidence.model_validate(DRILL | case["drill"]) if "drill" in case else None
 
+    seen = History(workload={"name": "web"}, faults=[SEEN | fault for fault in case.get("seen", ())])
+
     def reports(text):
-        result = audit(text, *settings, evidence)
+        result = audit(text, *settings, evidence, seen)
         assert result.problems == []
         everything = (*result.findings, *result.unknowns)
         return [each for each in everything if each.rule == rule and each.workload.name == "web"]

@@ -16,6 +16,7 @@ WRITTEN_BY_USERS = {each.resource: each for each in DEFINITIONS if "spec" in eac
 NEIGHBOURS = {
     "matchExpressions": {"key": "a", "operator": "In", "values": ["b"]},
     "workload": {"name": "web"},
+    "drill": {"target": "demo"},
 }
 
 
@@ -59,8 +60,8 @@ async def test_every_field_refuses_a_wrong_or_oversized_value_by_name(kube, reso
     ("resource", "spec", "named"),
     [
         (PROFILES, {"rules": {"pdb-missing": "off"}}, "spec.rules.pdb-missing"),
-        (PROFILES, {"drill": {"schedule": "daily"}}, "spec.drill.schedule"),
-        (PROFILES, {"drill": {"timeZone": "../../etc/passwd"}}, "spec.drill.timeZone"),
+        (PROFILES, {"drill": {"target": "demo", "schedule": "daily"}}, "spec.drill.schedule"),
+        (PROFILES, {"drill": {"target": "demo", "timeZone": "../../etc/passwd"}}, "spec.drill.timeZone"),
         (PROFILES, {"drill": {"target": "workloads", "fault": "exit-at-once"}}, "fault needs target: demo"),
         (PROFILES, {"selector": {"matchExpressions": [{"key": "a", "operator": "In"}]}}, "need values"),
         (PROFILES, {"selector": {"matchLabels": {"tier": "web, api"}}}, "spec.selector.matchLabels.tier"),
@@ -76,6 +77,12 @@ async def test_a_value_that_makes_no_sense_is_refused(kube, resource, spec, name
         await try_out(kube, resource, spec)
     with pytest.raises(ValidationError):
         WRITTEN_BY_USERS[resource].model.model_validate({"spec": spec})
+
+
+async def test_a_profile_must_say_what_it_drills(kube):
+    spec = {"selector": {"matchLabels": {"tier": "web"}}, "drill": {"schedule": "0 10 * * 2"}}
+    with pytest.raises(ApiError, match=r"spec\.drill\.target: Required"):
+        await try_out(kube, PROFILES, spec)
 
 
 async def test_every_example_is_taken(kube):

@@ -4,16 +4,36 @@ import asyncio
 import json
 from collections import defaultdict
 
+import jsonpatch
 import pytest
 from aiohttp import test_utils, web
 
 from lastcall.kube.cache import AUDITED
 from lastcall.kube.client import connect
-from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, DRILLS, EVENTS, JOBS, LEASES, PROFILES
+from lastcall.kube.resources import (
+    CLUSTER_PROFILES,
+    DRILL_RECORDS,
+    DRILLS,
+    EVENTS,
+    HISTORIES,
+    JOBS,
+    LEASES,
+    PROFILES,
+)
 
 SERVED = {
     resource.plural: resource
-    for resource in (*AUDITED, PROFILES, CLUSTER_PROFILES, DRILLS, DRILL_RECORDS, EVENTS, JOBS, LEASES)
+    for resource in (
+        *AUDITED,
+        PROFILES,
+        CLUSTER_PROFILES,
+        DRILLS,
+        DRILL_RECORDS,
+        HISTORIES,
+        EVENTS,
+        JOBS,
+        LEASES,
+    )
 }
 
 
@@ -62,7 +82,7 @@ class ApiServer:
         if (request.method, resource) in self.refused:
             return web.json_response({"message": f"{plural} is forbidden"}, status=403)
         if resource and request.method != "GET":
-            return web.json_response(self._write(resource, name, await request.json()))
+            return self._write(resource, name, await request.json())
         if resource and not name:
             return await self._list_or_watch(resource, request.query)
         if name not in self.objects[resource]:
@@ -81,9 +101,15 @@ class ApiServer:
         return {"gitVersion": "v1.34.0", "versions": ["v1"], "groups": groups, "resources": resources}
 
     def _write(self, resource, name, body):
+        stored = self.objects[resource].get(name, {})
         if isinstance(body, list):
-            body = {"status": body[-1]["value"]}
-        return self.put(resource, self.objects[resource].get(name, {}) | body)
+            if not stored:
+                return web.json_response({"message": "not found"}, status=404)
+            try:
+                body = jsonpatch.apply_patch(stored, body)
+            except jsonpatch.JsonPatchTestFailed as error:
+                return web.json_response({"message": str(error)}, status=422)
+        return web.json_response(self.put(resource, stored | body))
 
     async def _list_or_watch(self, resource, query):
         if "watch" in query:

@@ -118,19 +118,25 @@ def ingress():
 
 
 @pytest.mark.parametrize("change", [with_new_image(), ingress(), placed(service(sessionAffinity="ClientIP"))])
-def test_evidence_lapses_with_the_template_or_the_routes(change):
-    cache = cache_of()
-    cache.put(record(cache, "fail"))
-    assert found(cache)["drill-failed"] == "error"
-    assert WEB in cache.put(change)
-    assert "drill-failed" not in found(cache)
-    assert cache.record(WEB) is None
+def test_a_change_ends_a_pass_but_not_a_failure(change):
+    passed, failed = cache_of(), cache_of()
+    passed.put(record(passed))
+    failed.put(record(failed, "fail"))
+    assert found(failed)["drill-failed"] == "error"
+    assert WEB in passed.put(change) & failed.put(change)
+    assert passed.evidence(WEB) is None
+    (finding,) = (each for each in failed.audit(WEB).findings if each.rule == "drill-failed")
+    assert finding.severity == "warning"
+    assert "failed before this release: it dropped 9 of 900" in finding.message
+    failed.put(record(failed))
+    assert "drill-failed" not in found(failed)
 
 
-def test_an_old_failure_is_no_evidence_but_still_holds_back_the_schedule():
+@pytest.mark.parametrize(("verdict", "stays"), [("pass", False), ("fail", True)])
+def test_time_ends_a_pass_but_not_a_failure(verdict, stays):
     cache = cache_of()
-    cache.put(record(cache, "fail", days=30))
-    assert (cache.evidence(WEB), cache.record(WEB).verdict) == (None, "fail")
+    cache.put(record(cache, verdict, days=30))
+    assert bool(cache.evidence(WEB)) == stays
 
 
 def test_a_malformed_object_is_named_and_its_earlier_form_forgotten():

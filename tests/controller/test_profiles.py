@@ -8,7 +8,9 @@ import pytest
 
 from lastcall.controller.controller import Controller
 from lastcall.controller.drill_run import DrillRun
+from lastcall.controller.own_objects import OwnObjects
 from lastcall.kube.cache import AUDITED, ClusterCache, key_of
+from lastcall.kube.client import ApiError
 from lastcall.kube.resources import DEPLOYMENTS, DRILL_RECORDS, DRILLS, PROFILES, SERVICES
 from lastcall.model.drill import DrillResult
 from lastcall.model.installation import Installation
@@ -144,3 +146,49 @@ async def test_a_lenient_pass_replaces_only_a_pass_that_has_lapsed(api, kube, we
         await condition_when(api, "Ready", "Audited")
         await drill(controller, verdict="pass", dropped=1, max_dropped=5)
     assert [record["status"]["drill"] for record in api.objects[DRILL_RECORDS].values()] == recorded
+
+
+async def test_a_profile_without_a_target_drills_nothing_and_says_so(api, kube):
+    async with operating(api, kube, drill={"rate": 50}):
+        stalled = await condition_when(api, "Stalled", "InvalidSpec")
+    assert "spec.drill.target is not set" in stalled["message"]
+    assert api.objects[PROFILES]["web"]["status"]["summary"]["workloads"] == 1
+    assert not api.objects[DRILLS]
+
+
+async def test_a_schedule_that_was_given_the_demo_by_default_says_so(api, kube):
+    async with operating(api, kube, selector={}, drill={"target": "demo", "schedule": "0 10 * * 2"}):
+        passed = await condition_when(api, "DrillPassed", "DemoOnly")
+    assert passed["status"] == "Unknown"
+    assert "set spec.drill.target to workloads" in passed["message"]
+
+
+async def test_the_worst_drill_is_shown_whoever_ran_it_and_whatever_changed_since(api, kube, web):
+    record_a_pass(api, web, days_ago=0)
+    api.put(DEPLOYMENTS, workload("shop/api", ["server"], name="api"))
+    earlier = api.objects[DRILL_RECORDS]["earlier"]["status"]
+    failure = {
+        "workload": {"name": "api"},
+        "verdict": "fail",
+        "dropped": 62,
+        "finishedAt": "2020-01-01T00:00:00Z",
+    }
+    api.put(DRILL_RECORDS, {"metadata": {"name": "api"}, "status": earlier | failure})
+    async with operating(api, kube):
+        await condition_when(api, "Ready", "Audited")
+    worst = api.objects[PROFILES]["web"]["status"]["worstDrill"]
+    assert (worst["target"], worst["verdict"], worst["dropped"], worst["earlierRelease"]) == (
+        "api",
+        "fail",
+        62,
+        True,
+    )
+
+
+async def test_a_status_is_not_written_over_a_change_that_came_between(api, kube):
+    drills = OwnObjects(kube, DRILLS, None, lambda *_: None)
+    read = api.put(DRILLS, {"metadata": {"name": "now"}, "status": {"phase": "Pending"}})
+    api.put(DRILLS, read | {"status": {"phase": "Checking"}})
+    with pytest.raises(ApiError) as refusal:
+        await drills.replace_status(read, {"phase": "Finished"}, guard="resourceVersion")
+    assert (refusal.value.status, api.objects[DRILLS]["now"]["status"]) == (422, {"phase": "Checking"})

@@ -156,9 +156,11 @@ def _sources(files):
     return [Source(name, data if isinstance(data, bytes) else data.encode()) for name, data in files.items()]
 
 
-def audit(files, profile=None, version=None, evidence=None):
+def audit(files, profile=None, version=None, evidence=None, history=None):
     """`files` is one file's text or bytes, or several by name."""
     manifests, policy = load(_sources(files), None, version), Policy.model_validate(profile or {})
+    if history:
+        manifests.inventory.histories = {each.key: history for each in manifests.workloads()}
     audits = [audit_workload(manifests.inventory, each, policy, evidence) for each in manifests.workloads()]
     return summarize(audits, problems=manifests.problems, skipped_checks=manifests.passed_over)
 

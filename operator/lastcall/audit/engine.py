@@ -47,8 +47,9 @@ def audit_workload(
     workload = Workload(inventory, entry, policy, evidence)
     key = entry.key
     ref = _ref(key)
+    rollouts = history.rollouts if (history := inventory.histories.get(key)) else []
     result = WorkloadAudit(
-        AuditedWorkload(**key._asdict(), budget=time_budget(workload), last_drill=evidence)
+        AuditedWorkload(**key._asdict(), budget=time_budget(workload), last_drill=evidence, rollouts=rollouts)
     )
     for rule, reports in run_rules(workload):
         problems = [report for report in reports if isinstance(report, Problem)]

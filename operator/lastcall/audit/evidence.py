@@ -46,8 +46,10 @@ def speaks_of(record: RecordedDrill, subject: Subject) -> bool:
     return (record.template, record.routes) == subject
 
 
-def as_evidence(record: RecordedDrill, now: datetime) -> DrillEvidence | None:
-    if now >= record.finished_at + LIFETIME:
+def as_evidence(record: RecordedDrill, subject: Subject | None, now: datetime) -> DrillEvidence | None:
+    """A pass lapses with time or any change. A failure stays until a later drill replaces it."""
+    changed = subject is None or not speaks_of(record, subject)
+    if record.verdict == "pass" and (changed or now >= record.finished_at + LIFETIME):
         return None
     shared = record.model_dump(include=set(DrillEvidence.model_fields))
-    return DrillEvidence(name=record.drill, **shared)
+    return DrillEvidence(name=record.drill, earlier_release=changed, **shared)

@@ -59,7 +59,7 @@ class Auditor:
         identity = self._cache.identity(key)
         if identity is None:
             return None
-        if evidence := self._cache.evidence(key):
+        if (evidence := self._cache.evidence(key)) and evidence.verdict == "pass":
             self.queue.add_after(
                 key, (evidence.finished_at + LIFETIME - datetime.now(UTC)).total_seconds() + 1
             )

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, DRILLS, PROFILES, Resource
+from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, DRILLS, HISTORIES, PROFILES, Resource
 from lastcall.model.base import KubeObject
 from lastcall.model.custom_resource import GROUP, VERSION, CustomResource
 from lastcall.model.drill_resource import DrillRecord, ResilienceDrill
+from lastcall.model.history import ShutdownHistory
 from lastcall.model.profile import ClusterResilienceProfile, ResilienceProfile
 
 
@@ -84,8 +85,9 @@ DEFINITIONS = (
         "rp",
         (
             *AUDIT_COLUMNS,
-            _column("Drill", ".status.lastDrill.verdict"),
-            _column("Dropped", ".status.lastDrill.dropped", "integer"),
+            _column("Drill", ".status.worstDrill.verdict"),
+            _column("Dropped", ".status.worstDrill.dropped", "integer"),
+            _column("Drilled", ".status.worstDrill.target"),
             _column("Next", ".status.nextScheduleTime", wide=True),
             AGE,
         ),
@@ -111,6 +113,19 @@ DEFINITIONS = (
             _column("Workload", ".status.workload.name"),
             *VERDICT_COLUMNS,
             _column("Drilled", ".status.finishedAt", "date"),
+        ),
+    ),
+    Definition(
+        HISTORIES,
+        ShutdownHistory,
+        "shist",
+        (
+            _column("Workload", ".status.workload.name"),
+            _column("Fault", ".status.faults[0].cause"),
+            _column("Container", ".status.faults[0].container"),
+            _column("Last", ".status.rollouts[0].trigger"),
+            _column("Stopped", ".status.rollouts[0].stopped", "integer"),
+            _column("Ended", ".status.rollouts[0].finishedAt", "date"),
         ),
     ),
 )

@@ -20,8 +20,9 @@ from lastcall.kube.cache import describe, key_of
 from lastcall.kube.client import ApiError
 from lastcall.kube.resources import JOBS, PODS, WORKLOADS
 from lastcall.model.base import KubeObject, WorkloadRef
+from lastcall.model.custom_resource import LocalWorkload
 from lastcall.model.drill import DrillResult, Phase
-from lastcall.model.drill_resource import Demo, DrillPhase, DrillSpec, LocalWorkload
+from lastcall.model.drill_resource import Demo, DrillPhase, DrillSpec
 from lastcall.model.errors import EnvironmentFailedError, InputError, describe_invalid
 from lastcall.model.options import RunnerSettings
 from lastcall.stages.cluster.demo import DemoStage

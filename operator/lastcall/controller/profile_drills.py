@@ -1,22 +1,20 @@
-"""A profile's drills: make those that are due, remove those that are spent, and say how they went."""
+"""A profile's drills: make those that are due, and remove those that are no longer needed."""
 
 import asyncio
 from collections import Counter
 from datetime import datetime, timedelta
-from typing import NamedTuple
 
 from pydantic.alias_generators import to_camel
 
 from lastcall.audit.evidence import digest
 from lastcall.controller.context import Context
-from lastcall.controller.drill_status import PASSED, REASONS, phase_of
+from lastcall.controller.drill_status import phase_of
 from lastcall.controller.schedule import GRACE, Schedule
-from lastcall.controller.status import announce, as_json, condition, name_after, now, reference
-from lastcall.kube.cache import describe, key_of
+from lastcall.controller.status import announce, as_json, name_after, now, reference
+from lastcall.kube.cache import key_of
 from lastcall.kube.client import ApiError
 from lastcall.kube.resources import PROFILES
 from lastcall.model.base import KubeObject
-from lastcall.model.custom_resource import Condition
 from lastcall.model.drill_resource import DrillSettings
 from lastcall.model.profile import LastDrill, ProfileDrill, ProfileStatus
 from lastcall.objects.inventory import Key
@@ -26,15 +24,6 @@ SHARED_FIELDS = set(map(to_camel, DrillSettings.model_fields))
 LAST_DRILL_FIELDS = set(map(to_camel, LastDrill.model_fields))
 Target = Key | None
 """A workload, or None for the demo."""
-WORST_FIRST = (False, None, True)
-
-
-class Standing(NamedTuple):
-    """What is known of one target's drills."""
-
-    passed: bool | None
-    reason: str
-    message: str
 
 
 def workload_of(drill: KubeObject) -> Target:
@@ -51,44 +40,40 @@ def owner_of(drill: KubeObject) -> Key | None:
     )
 
 
-def _is_finished(drill: KubeObject) -> bool:
+def is_finished(drill: KubeObject) -> bool:
     return phase_of(drill) == "Finished"
-
-
-def _finished_at(drill: KubeObject) -> datetime:
-    return datetime.fromisoformat(drill["status"]["finishedAt"])
 
 
 class ProfileDrills:
     def __init__(self, context: Context, profile: KubeObject, settings: ProfileDrill | None) -> None:
-        self._context, self._profile, self._settings = context, profile, settings
+        self._context, self._profile, self.settings = context, profile, settings
         self._key = key_of(profile)
         # Defaults are left out, so that a release which adds a setting sets off no drill.
         pace = {"schedule", "time_zone", "start_within_seconds", "suspend", "history_limit"}
         self._digest = digest(settings and settings.model_dump(exclude=pace, exclude_defaults=True))
-        self._targets: list[Target] = []
-        if settings:
+        self.targets: list[Target] = []
+        if settings and settings.target:
             selected = context.auditor.selected_by(self._key)
             opted_in = sorted(key for key in selected if key in context.opted_in)
-            self._targets = [None] if settings.target == "demo" else list(opted_in)
+            self.targets = [None] if settings.target == "demo" else list(opted_in)
 
     async def make_due(
         self, status: ProfileStatus, schedule: Schedule | None, creating: asyncio.Lock
     ) -> None:
         """Names follow from the occasion, so a step that is repeated after a crash makes no second drill."""
         planned, status.next_schedule_time = status.next_schedule_time, None
-        if self._settings is None:
+        if self.settings is None:
             status.drilled_once = []
-        if self._settings is None or self._settings.suspend:
+        if self.settings is None or self.settings.suspend:
             return
         async with creating:
             if schedule:
                 moment = now()
                 status.next_schedule_time = schedule.after(moment)
                 if planned and planned <= moment and schedule.has(planned):
-                    await self._make_scheduled(self._settings, planned)
-            elif not self._settings.schedule:
-                await self._make_once(self._settings, status)
+                    await self._make_scheduled(self.settings, planned)
+            elif not self.settings.schedule:
+                await self._make_once(self.settings, status)
 
     async def _make_scheduled(self, settings: ProfileDrill, planned: datetime) -> None:
         missed = "it was missed" if now() - planned > GRACE else None
@@ -98,8 +83,8 @@ class ProfileDrills:
             return
         start_by = planned + timedelta(seconds=settings.start_within_seconds)
         for target in self._free_targets():
-            record = self._context.cache.record(target) if target else None
-            if not (record and record.verdict == "fail"):
+            last = self._context.cache.evidence(target) if target else None
+            if not last or last.verdict == "pass" or last.earlier_release:
                 await self._create(settings, target, planned.isoformat(), start_by)
 
     async def _make_once(self, settings: ProfileDrill, status: ProfileStatus) -> None:
@@ -122,9 +107,9 @@ class ProfileDrills:
         busy = {
             workload_of(drill)
             for drill in drills
-            if not _is_finished(drill) and (workload_of(drill) or owner_of(drill) == self._key)
+            if not is_finished(drill) and (workload_of(drill) or owner_of(drill) == self._key)
         }
-        return [target for target in self._targets if target not in busy]
+        return [target for target in self.targets if target not in busy]
 
     async def _create(
         self, settings: ProfileDrill, target: Target, occasion: object, start_by: datetime | None
@@ -163,12 +148,12 @@ class ProfileDrills:
 
     async def remove_spent(self) -> None:
         """History past its limit or of a workload that is gone, and waiting drills no longer asked for."""
-        limit = (self._settings or ProfileDrill()).history_limit
+        limit = (self.settings or ProfileDrill()).history_limit
         seen: Counter[Target] = Counter()
-        wanted = set(self._targets)
+        wanted = set(self.targets)
         for drill in self._own():
             target = workload_of(drill)
-            if _is_finished(drill):
+            if is_finished(drill):
                 seen[target] += 1
                 spent = seen[target] > limit or (target and not self._context.cache.identity(target))
             else:
@@ -177,50 +162,17 @@ class ProfileDrills:
                 await self._context.drills.delete(drill)
 
     def last_drill(self, known: LastDrill | None) -> LastDrill | None:
-        drill = next(filter(_is_finished, self._own()), None)
+        drill = next(filter(is_finished, self._own()), None)
         if drill is None:
             return known
         stored = {name: value for name, value in drill["status"].items() if name in LAST_DRILL_FIELDS}
         newest = LastDrill(name=drill["metadata"]["name"], **stored)
         return known if known and known.finished_at > newest.finished_at else newest
 
-    def passed(self) -> Condition:
-        """False if any target fails, True only if each is known to pass as it now is."""
-        if not self._targets:
-            return condition("DrillPassed", None, "NoTargets", "No selected workload has opted in to drills")
-        latest = {workload_of(drill): drill for drill in reversed(self._own()) if self._counts(drill)}
-        failures = self._last_failures()
-        standings = {
-            target: self._standing(target, latest.get(target), failures.get(target))
-            for target in self._targets
+    def latest(self) -> dict[Target, KubeObject]:
+        """Each target's newest drill under the present settings. A scheduled one counts once it is over."""
+        return {
+            workload_of(drill): drill
+            for drill in reversed(self._own())
+            if self._is_current(drill) and (is_finished(drill) or "startBy" not in drill["spec"])
         }
-        target, worst = min(standings.items(), key=lambda item: WORST_FIRST.index(item[1].passed))
-        if worst.passed:
-            return condition("DrillPassed", True, "Passed", "Every target passed its last drill")
-        subject = describe(target) if target else "The demo"
-        return condition("DrillPassed", worst.passed, worst.reason, f"{subject}: {worst.message}")
-
-    def _counts(self, drill: KubeObject) -> bool:
-        """A scheduled drill leaves the last verdict standing until it has its own."""
-        return self._is_current(drill) and (_is_finished(drill) or "startBy" not in drill["spec"])
-
-    def _last_failures(self) -> dict[Target, KubeObject]:
-        """Whoever made the drill."""
-        drills = self._context.drills.within(self._key.namespace)
-        failed = [drill for drill in drills if drill["status"].get("verdict") == "fail"]
-        return {workload_of(drill): drill for drill in sorted(failed, key=_finished_at)}
-
-    def _standing(self, target: Target, drill: KubeObject | None, failure: KubeObject | None) -> Standing:
-        if drill and not _is_finished(drill):
-            return Standing(None, "Drilling", f"{drill['metadata']['name']} has not finished")
-        if target and (evidence := self._context.cache.evidence(target)):
-            passed = evidence.verdict == "pass"
-            if passed and failure and _finished_at(failure) > evidence.finished_at:
-                message = f"{failure['metadata']['name']} failed, but could not be kept as evidence"
-                return Standing(None, "NotRecorded", message)
-            message = f"{evidence.name} dropped {evidence.dropped} of {evidence.requests} requests"
-            return Standing(passed, REASONS[evidence.verdict], message)
-        verdict = drill["status"].get("verdict") if drill else None
-        if drill and verdict and (verdict == "inconclusive" or target is None):
-            return Standing(PASSED[verdict], REASONS[verdict], drill["status"].get("message", ""))
-        return Standing(None, "NotDrilled", "not drilled as it now is")

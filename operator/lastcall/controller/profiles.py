@@ -10,6 +10,7 @@ from lastcall.controller.context import Context
 from lastcall.controller.permission import require_caps
 from lastcall.controller.profile_drills import ProfileDrills
 from lastcall.controller.schedule import Schedule
+from lastcall.controller.standings import DEMO_ONLY, Standings
 from lastcall.controller.status import announce, as_json, condition, now, stamp
 from lastcall.controller.summary import compliance, gaps_in, summarize, worst_findings
 from lastcall.controller.work import WorkQueue
@@ -24,6 +25,7 @@ from lastcall.objects.inventory import Key
 
 SETTLE_SECONDS = 0.2
 """Changes that come together are written together."""
+NO_TARGET = "spec.drill.target is not set, so nothing is drilled: set it to workloads or demo"
 LONGEST_SLEEP_SECONDS = 300
 """Timers do not follow the wall clock when it is set."""
 
@@ -89,6 +91,8 @@ class Profiles:
         try:
             schedule = None
             if settings:
+                if settings.target is None:
+                    raise InputError(NO_TARGET)
                 schedule = Schedule(settings.schedule, settings.time_zone) if settings.schedule else None
                 require_caps(settings, self._context.installation)
             await drills.remove_spent()
@@ -105,14 +109,16 @@ class Profiles:
             wait = (status.next_schedule_time - now()).total_seconds()
             self.queue.add_after(key, min(wait, LONGEST_SLEEP_SECONDS))
         status.last_drill = drills.last_drill(status.last_drill)
-        return [drills.passed()] if settings else []
+        standings = Standings(self._context, profile, drills)
+        status.worst_drill = standings.worst_drill()
+        return [standings.passed()] if settings else []
 
     async def _announce_change(self, profile: KubeObject, old: Condition | None, new: Condition) -> None:
         if old and (old.status, old.reason) == (new.status, new.reason):
             return
-        has_verdict = new.type == "DrillPassed" and new.status != "Unknown"
+        has_verdict = new.type == "DrillPassed" and (new.status != "Unknown" or new.reason == DEMO_ONLY)
         if new.type in ("Stalled", "Compliant") or has_verdict:
-            warning = new.type == "Stalled" or new.status == "False"
+            warning = new.type == "Stalled" or new.status == "False" or new.reason == DEMO_ONLY
             await announce(self._context.kube, profile, new.reason, new.message, warning=warning)
 
 

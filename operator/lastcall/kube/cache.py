@@ -6,13 +6,14 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from lastcall.audit.engine import WorkloadAudit
-from lastcall.audit.evidence import Subject, as_evidence, digest, route_digest, speaks_of, template_digest
+from lastcall.audit.evidence import Subject, as_evidence, digest, route_digest, template_digest
 from lastcall.audit.profiles import ProfilePolicy, audit_under
-from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, PROFILES, Resource
+from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, HISTORIES, PROFILES, Resource
 from lastcall.model.audit import DrillEvidence, InputProblem
 from lastcall.model.base import KubeObject
 from lastcall.model.drill_resource import RecordedDrill
 from lastcall.model.errors import InputError, describe_invalid
+from lastcall.model.history import History
 from lastcall.model.profile import ClusterProfileSpec, ProfileSpec
 from lastcall.objects.fields import dig
 from lastcall.objects.inventory import Inventory, Key, View
@@ -79,7 +80,7 @@ class ClusterCache:
                 return set()
             self._profiles[key.namespace][key] = profile
             return self.workloads(key.namespace)
-        if key.kind == DRILL_RECORDS.kind:
+        if key.kind in (DRILL_RECORDS.kind, HISTORIES.kind):
             return self.remove(key) | self._record(key, obj)
         before = self.inventory.get(key) if key.kind == "Namespace" else None
         touched = self._note_route(key, obj) if key.kind in ("Service", *FRONT_KINDS) else set()
@@ -99,9 +100,13 @@ class ClusterCache:
         if "status" not in obj:
             return set()
         # The operator that wrote it may be of a later release.
-        record = RecordedDrill.model_validate(obj["status"], extra="ignore")
-        workload = Key(record.workload.kind, key.namespace, record.workload.name)
-        self._records[workload], self._recorded_by[key] = record, workload
+        model = History if key.kind == HISTORIES.kind else RecordedDrill
+        record = model.model_validate(obj["status"], extra="ignore")
+        workload = self._recorded_by[key] = Key(record.workload.kind, key.namespace, record.workload.name)
+        if isinstance(record, History):
+            self.inventory.histories[workload] = record
+        else:
+            self._records[workload] = record
         return {workload}
 
     def _identify(self, key: Key, obj: KubeObject, template: str) -> set[Key]:
@@ -118,7 +123,7 @@ class ClusterCache:
         if self._profiles.get(key.namespace, {}).pop(key, None):
             return self.workloads(key.namespace)
         if workload := self._recorded_by.pop(key, None):
-            self._records.pop(workload, None)
+            (self.inventory.histories if key.kind == HISTORIES.kind else self._records).pop(workload, None)
             return {workload}
         touched = self.inventory.remove(key)
         if self._workloads.get(key.namespace, {}).pop(key, None):
@@ -185,13 +190,12 @@ class ClusterCache:
         )
 
     def record(self, key: Key) -> RecordedDrill | None:
-        """The workload's last conclusive drill, however old, unless the workload has changed since."""
-        record = self._records.get(key)
-        return record if record and (now := self.subject(key)) and speaks_of(record, now) else None
+        """The workload's last conclusive drill, however old, and whatever has changed since."""
+        return self._records.get(key)
 
     def evidence(self, key: Key) -> DrillEvidence | None:
         record = self.record(key)
-        return as_evidence(record, datetime.now(UTC)) if record else None
+        return as_evidence(record, self.subject(key), datetime.now(UTC)) if record else None
 
     def audit(self, key: Key) -> WorkloadAudit:
         return audit_under(self.inventory, key, self.profiles(key), self.evidence(key))

@@ -55,3 +55,4 @@ CLUSTER_PROFILES = Resource(
 )
 DRILLS = Resource("lastcall.dev/v1alpha1", "ResilienceDrill", "resiliencedrills")
 DRILL_RECORDS = Resource("lastcall.dev/v1alpha1", "DrillRecord", "drillrecords")
+HISTORIES = Resource("lastcall.dev/v1alpha1", "ShutdownHistory", "shutdownhistories")

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from lastcall.model.base import Model, Verdict, WorkloadRef
+from lastcall.model.history import SeenRollout
 
 Severity = Literal["error", "warning", "info"]
 FailOn = Literal["error", "warning", "info", "never"]
@@ -79,12 +80,16 @@ class DrillEvidence(Model):
     cause: str | None = None
     fix: str | None = None
     covered_every_route: bool
+    earlier_release: bool = False
+    """It failed, and the pod template or the routes have changed since."""
 
 
 class AuditedWorkload(WorkloadId):
     budget: TimeBudget | None = None
     """None where no Service sends the workload traffic."""
     last_drill: DrillEvidence | None = None
+    rollouts: list[SeenRollout] = Field(default_factory=list)
+    """On a cluster: the last few times that the operator saw its pods stop, newest first."""
     team: str | None = None
     """The value of its `teamLabel`."""
 

@@ -31,6 +31,13 @@ class Metadata(Model):
     generation: int = 0
 
 
+class LocalWorkload(Model):
+    kind: Literal["Deployment", "StatefulSet", "DaemonSet", "Rollout"] = "Deployment"
+    """The workload's kind."""
+    name: str = Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")
+    """The workload's name, in this namespace."""
+
+
 VALUES_FIT = "In and NotIn need values; Exists and DoesNotExist take none"
 
 

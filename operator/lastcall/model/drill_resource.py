@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from lastcall.model.base import Model, Verdict
-from lastcall.model.custom_resource import CustomResource, Status, server_checks
+from lastcall.model.custom_resource import CustomResource, LocalWorkload, Status, server_checks
 from lastcall.model.drill import DemoFault, DrillResult
 from lastcall.model.traffic import Protocol, RequestPath
 
@@ -39,13 +39,6 @@ class DrillSettings(Model):
     """A drill that is not over after this long is inconclusive. Unset: the installation's cap."""
     disruption: Literal["restart", "evict"] = "restart"
     """Restart every pod, as `kubectl rollout restart` does, or evict one."""
-
-
-class LocalWorkload(Model):
-    kind: Literal["Deployment", "StatefulSet", "DaemonSet", "Rollout"] = "Deployment"
-    """The workload's kind."""
-    name: str = Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")
-    """The workload's name, in this namespace."""
 
 
 class Demo(Model):
@@ -114,11 +107,11 @@ class RecordedDrill(Model):
     routes: str
     """A digest of the Services, Ingresses and HTTPRoutes that led to them."""
     drill: str
-    """The ResilienceDrill, which may since have been deleted."""
+    """The ResilienceDrill, which may since have been deleted, or the run of `lastcall drill`."""
     verdict: Literal["pass", "fail"]
     """An inconclusive drill is not recorded."""
     finished_at: datetime
-    """The record lapses 30 days after this."""
+    """A pass lapses 30 days after this. A failure stays until a drill passes."""
     requests: int
     """Requests sent."""
     dropped: int
@@ -134,7 +127,7 @@ class RecordedDrill(Model):
 
 
 class DrillRecord(CustomResource):
-    """The last conclusive drill of one workload. The operator writes it, and it goes with its workload."""
+    """The last conclusive drill of one workload. The operator or CLI writes it; it goes with its workload."""
 
     kind: Literal["DrillRecord"] = "DrillRecord"
     status: RecordedDrill | None = None

@@ -19,10 +19,12 @@ MOST_FINDINGS_IN_STATUS = 20
 class ProfileDrill(DrillSettings):
     model_config = ConfigDict(
         json_schema_extra=server_checks(("!has(self.fault) || self.target == 'demo'", FAULT_NEEDS_DEMO))
+        | {"required": ["target"]}
     )
 
-    target: Literal["demo", "workloads"] = "demo"
-    """The bundled demo, or each selected workload with the annotation `lastcall.dev/drill: allowed`."""
+    # Only the API server requires it. An object or file without it still opens, and is audited.
+    target: Literal["demo", "workloads"] | None = None
+    """Required: each selected workload that has opted in to drills, or the bundled demo."""
     fault: DemoFault | None = None
     """How the demo misbehaves when it is stopped."""
     schedule: str | None = Field(None, max_length=200, pattern=r"^[-0-9A-Za-z*/,#]+( +[-0-9A-Za-z*/,#]+){4}$")
@@ -38,7 +40,7 @@ class ProfileDrill(DrillSettings):
 
     @model_validator(mode="after")
     def _fault_is_the_demos(self) -> Self:
-        if self.fault and self.target != "demo":
+        if self.fault and self.target == "workloads":
             raise ValueError(FAULT_NEEDS_DEMO)
         return self
 
@@ -98,6 +100,13 @@ class LastDrill(Model):
     """When it ended."""
 
 
+class WorstDrill(LastDrill):
+    target: str
+    """The workload's name, or `the demo`."""
+    earlier_release: bool = False
+    """It failed before this release: the workload has changed since, and no drill has passed."""
+
+
 class AuditStatus(Status):
     summary: Summary | None = None
     """Counts over the selected workloads."""
@@ -108,6 +117,8 @@ class AuditStatus(Status):
 class ProfileStatus(AuditStatus):
     last_drill: LastDrill | None = None
     """The drill that finished last."""
+    worst_drill: WorstDrill | None = None
+    """The worst of the selected workloads' present verdicts, whoever ran the drill."""
     next_schedule_time: datetime | None = None
     """When drills are next due."""
     drilled_once: list[str] = Field(default_factory=list)

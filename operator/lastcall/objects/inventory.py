@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from lastcall.model.base import KubeObject
+from lastcall.model.history import History
 from lastcall.objects.fields import Path, dig
 from lastcall.objects.kinds import WORKLOAD_KINDS, trim
 from lastcall.objects.references import Key, key_of, pod_selector, references
@@ -69,6 +70,8 @@ class Inventory:
         self.kube_version: tuple[int, int] | None = None
         self.unread: set[str] = set()
         """Kinds that missing rights hid."""
+        self.histories: dict[Key, History] = {}
+        """How each workload's pods last stopped, as the operator saw it."""
         self._filed: dict[Token, dict[Entry, None]] = {}
         self._keys: dict[str, dict[Key, None]] = {}
         # Hashes of tokens take less memory, and a collision costs only a needless audit.

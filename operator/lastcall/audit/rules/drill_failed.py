@@ -7,20 +7,26 @@ from lastcall.objects.workload import Workload
 
 @rule("Drills", "error")
 def drill_failed(workload: Workload) -> Iterator[Problem]:
-    """The last drill of this pod template dropped requests.
+    """The last drill of this workload failed.
 
-    The operator keeps each drill's verdict as evidence. It lapses when the template or the routes
-    change, or after 30 days.
+    A drill's verdict is kept in the cluster. A failure stays until a later drill passes. Once the pod
+    template or the routes have changed it is a warning, "failed before this release", since the change
+    may have mended it.
 
-    `lastcall explain CAUSE` tells what to do about the cause that the finding names. A later drill that
-    passes clears it.
+    `lastcall explain CAUSE` tells what to do about the cause that the finding names.
     """
     drill = workload.evidence
-    if drill and drill.verdict == "fail":
-        cause = f", mostly through {drill.cause}" if drill.cause else ""
+    if not drill or drill.verdict != "fail":
+        return
+    cause = f", mostly through {drill.cause}" if drill.cause else ""
+    lost = f"dropped {drill.dropped:,} of {drill.requests:,} requests on {drill.finished_at:%Y-%m-%d}{cause}."
+    fix = drill.fix or "Run `lastcall drill` on it to see the pods' timelines."
+    if drill.earlier_release:
         yield Problem(
             workload.template,
-            f"Drill {drill.name} dropped {drill.dropped:,} of {drill.requests:,} requests on "
-            f"{drill.finished_at:%Y-%m-%d}{cause}.",
-            drill.fix or "Run `lastcall drill` on it to see the pods' timelines.",
+            f"Drill {drill.name} failed before this release: it {lost} No drill has passed since.",
+            f"Drill it again, if this release has the fix. The fix was: {fix}",
+            "warning",
         )
+    else:
+        yield Problem(workload.template, f"Drill {drill.name} {lost}", fix)

@@ -1,0 +1,37 @@
+from collections.abc import Iterator
+
+from lastcall.audit.problems import Problem
+from lastcall.audit.rule import rule
+from lastcall.objects.workload import Workload
+
+
+@rule("Drills", "error")
+def shutdown_fault_seen(workload: Workload) -> Iterator[Problem]:
+    """Pods of this workload went wrong when they were really stopped.
+
+    The operator follows every pod that a rollout, scale-down or drain stops. It sends no request, so it
+    sees only what Kubernetes reports: a kill at the end of the grace period, a failed preStop hook, a
+    serving container that ended before routing could follow, a sidecar that ended before its
+    application, and a Service with no ready pod.
+
+    A lost node, an out-of-memory kill, a forced deletion or a gap in the operator's watch is not counted.
+    The finding clears once three pods in a row have stopped cleanly, or all pods of a smaller workload.
+    The deploy that brings a fix still stops the old pods, so it is the one after it that shows the fix.
+
+    It is a warning where the harm rests on an assumption: how long routing takes, or that the
+    application needs its sidecar. A passed drill that covered every route clears those two.
+    """
+    history = workload.inventory.histories.get(workload.entry.key)
+    for fault in history.faults if history else ():
+        assumed = fault.cause in ("closed-while-routed", "dependency-stopped-first")
+        if assumed and workload.passed_drill:
+            continue
+        stops = f"{fault.pods} of the last {fault.of} stops" if fault.of > 1 else "the last stop"
+        container = next((each for each in workload.containers if each.name == fault.container), None)
+        yield Problem(
+            container.place if container and workload.owns(container) else workload.template,
+            f"{fault.cause} in {stops}, last at {fault.last_seen:%Y-%m-%d %H:%M:%S} UTC. {fault.evidence}",
+            fault.fix,
+            "warning" if assumed else None,
+            fault.container,
+        )
