@@ -4,9 +4,10 @@ from tests.support.certificates import self_signed, server_context
 from tests.support.load import driven_runner
 
 
-@pytest.fixture
-async def runner():
-    async with driven_runner() as driver:
+@pytest.fixture(params=["own image", "stock image"])
+async def runner(request):
+    """Each test runs on uvloop with httptools, and on asyncio with h11."""
+    async with driven_runner(stock_image=request.param == "stock image") as driver:
         yield driver
 
 

@@ -3,12 +3,15 @@
 import asyncio
 import socket
 import struct
+import sys
+from asyncio.subprocess import PIPE
 from contextlib import asynccontextmanager, suppress
 from time import monotonic
 
 from websockets.server import ServerProtocol
 
-from lastcall.load.link import start_child_runner
+from lastcall.load.bundle import launch_command, launch_input
+from lastcall.load.link import ChildLink, start_child_runner
 from lastcall.load.tally import Traffic
 from lastcall.model import wire
 from lastcall.model.traffic import LoadSpec, RequestSpec, Route
@@ -151,9 +154,20 @@ class Driver:
         return (await self.expect(wire.Checked)).answers[route.name]
 
 
+async def start_as_on_stock_image():
+    """Its Python sees the standard library and the code that it is sent, and nothing else."""
+    _, *arguments = launch_command(stock_image=True)
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, *arguments, stdin=PIPE, stdout=PIPE, start_new_session=True
+    )
+    link = ChildLink(process)
+    await link.write(launch_input(stock_image=True))
+    return link
+
+
 @asynccontextmanager
-async def driven_runner():
-    link = await start_child_runner()
+async def driven_runner(stock_image=False):
+    link = await (start_as_on_stock_image() if stock_image else start_child_runner())
     try:
         yield Driver(link)
     finally:

@@ -1,7 +1,10 @@
 import sys
 
-import uvloop
-
 from lastcall.load.runner import serve
 
-sys.exit(uvloop.run(serve()))
+try:
+    from uvloop import run
+except ImportError:  # on a stock Python image
+    from asyncio import run  # type: ignore[assignment]
+
+sys.exit(run(serve()))

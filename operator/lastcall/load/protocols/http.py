@@ -4,11 +4,18 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
-
 from lastcall.load.connection import FIRST, Connection, Times
 from lastcall.load.failures import Failure, describe_end, status_failure
 from lastcall.load.request import Request
+
+try:
+    from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
+except ImportError:  # on a stock Python image
+    from lastcall.load.h11_parser import (  # type: ignore[assignment]
+        HttpParserError,
+        HttpParserUpgrade,
+        HttpResponseParser,
+    )
 
 MAX_HEAD_BYTES = 65_536
 
