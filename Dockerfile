@@ -5,11 +5,7 @@ FROM ${BASE_IMAGE} AS build
 RUN python3 -m venv /opt/lastcall
 ENV PATH=/opt/lastcall/bin:$PATH PIP_NO_CACHE_DIR=1
 COPY requirements/runtime.txt /src/
-# lastcall reads raw JSON, so the Kubernetes client's typed calls and models (120 MB) are never loaded.
 RUN pip install --no-deps --no-compile -r /src/runtime.txt \
- && find /opt/lastcall -path '*/kubernetes/*client/api/*' -name '*_api.py' -delete \
- && find /opt/lastcall -path '*/kubernetes/*client/models/*' -name '*.py' ! -name __init__.py \
-      ! -name v1_object_meta.py ! -name v1_owner_reference.py ! -name v1_managed_fields_entry.py -delete \
  && find /opt/lastcall \( -name '*.c' -o -name '*.pyx' -o -name '*.pyi' \) -delete
 COPY pyproject.toml README.md LICENSE /src/
 COPY operator /src/operator
@@ -21,7 +17,5 @@ RUN pip install --no-deps --no-compile /src \
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/lastcall /opt/lastcall
 ENV PATH=/opt/lastcall/bin:$PATH
-# The Kubernetes client cannot be imported by a user with no home.
-ENV HOME=/
 USER 65532:65532
 ENTRYPOINT ["lastcall"]

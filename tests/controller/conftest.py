@@ -45,14 +45,13 @@ class ApiServer:
         self.events, self.watches = defaultdict(asyncio.Queue), defaultdict(asyncio.Queue)
         self.refused = set()
         """Methods with the kinds for which they are forbidden."""
-        self.tokens = []
         self.url = None
         self._folder, self._version = folder, 1
 
-    def kubeconfig(self, **user):
+    def kubeconfig(self):
         config = {
             "clusters": [{"name": "test", "cluster": {"server": self.url}}],
-            "users": [{"name": "test", "user": user or {"token": "test"}}],
+            "users": [{"name": "test", "user": {}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
             "current-context": "test",
         }
@@ -71,7 +70,6 @@ class ApiServer:
         self.events[resource].put_nowait({"type": change, "object": obj})
 
     async def handle(self, request):
-        self.tokens.append(request.headers.get("Authorization"))
         parts = request.path.split("/")[3 if request.path.startswith("/api/") else 4 :]
         if not parts:
             return web.json_response(self._discover(request.path))

@@ -23,7 +23,7 @@ UNSEEN = {"observedGeneration": -1}
 
 @pytest.fixture(autouse=True)
 def web(api, monkeypatch):
-    monkeypatch.setattr("lastcall.kube.mirror.FAILURES_TO_BELIEVE", 1)
+    monkeypatch.setattr("lastcall.kube.informer.FAILURES_TO_BELIEVE", 1)
     body = workload("shop/web", ["server"])
     body["metadata"]["annotations"] = OPT_IN
     steady = {"observedGeneration": 1, "replicas": 2, "updatedReplicas": 2, "readyReplicas": 2}

@@ -145,7 +145,7 @@ async def test_a_command_that_exits_is_quoted():
         (["deploy/web", "--url", ""], "--url is empty"),
         (["demo", "--local", "--grace", "5"], "--grace does not apply to the demo"),
         (["pod/web"], "the target must be"),
-        (["deploy/web"], "is empty, or is not a kubeconfig"),
+        (["deploy/web"], "it has no current context"),
     ],
 )
 def test_wrong_usage_is_named(lastcall, args, named):

@@ -17,8 +17,8 @@ from lastcall.controller.reports import Reports
 from lastcall.controller.work import WorkQueue
 from lastcall.kube.cache import AUDITED, ClusterCache, describe
 from lastcall.kube.client import ApiError, Kube
+from lastcall.kube.informer import Informer
 from lastcall.kube.listing import FILTERS, server_version
-from lastcall.kube.mirror import Mirror
 from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, DRILLS, PROFILES, WORKLOADS
 from lastcall.model.base import KubeObject
 from lastcall.model.installation import Installation
@@ -55,8 +55,8 @@ class Controller:
         self._profiles = Profiles(context)
         self._reports = Reports(kube, scope, self._auditor)
         self._relisting: WorkQueue[str] = WorkQueue("relist", self._relist)
-        self._mirrors = [self._reports.mirror, context.freeze.mirror] + [
-            Mirror(kube, resource, scope, self._changed, self._readable, **FILTERS.get(resource, {}))
+        self._informers = [self._reports.informer, context.freeze.informer] + [
+            Informer(kube, resource, scope, self._changed, self._readable, **FILTERS.get(resource, {}))
             for resource in AUDITED
         ]
         self._export_health()
@@ -72,12 +72,12 @@ class Controller:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            for mirror in self._mirrors:
-                mirror.heard = time.monotonic()
-                tasks.create_task(mirror.run())
+            for informer in self._informers:
+                informer.heard = time.monotonic()
+                tasks.create_task(informer.run())
             # Nothing is judged, written or drilled from half a picture.
-            for mirror in self._mirrors:
-                await mirror.synced.wait()
+            for informer in self._informers:
+                await informer.synced.wait()
             log.info("read %d workloads", len(self._cache.workloads("")))
             for queue in (self._auditor.queue, self._profiles.queue, self._reports.queue, self._relisting):
                 tasks.create_task(queue.run())
@@ -85,16 +85,16 @@ class Controller:
             tasks.create_task(self.dispatcher.run())
 
     def dead_watches(self) -> list[str]:
-        silent = [each for each in self._mirrors if time.monotonic() - each.heard > SILENCE_SECONDS]
+        silent = [each for each in self._informers if time.monotonic() - each.heard > SILENCE_SECONDS]
         stalled = [each for each in self.own if each.stalled]
         return [each.resource.kind for each in silent] + [each.resource.kind for each in stalled]
 
     def _is_watch_up(self, kind: str) -> bool:
-        refused = any(each.problem for each in self._mirrors if each.resource.kind == kind)
+        refused = any(each.problem for each in self._informers if each.resource.kind == kind)
         return not refused and kind not in self.dead_watches()
 
     def _export_health(self) -> None:
-        kinds = [each.resource.kind for each in self._mirrors] + [each.resource.kind for each in self.own]
+        kinds = [each.resource.kind for each in self._informers] + [each.resource.kind for each in self.own]
         for kind in kinds:
             metrics.WATCH_UP.labels(kind).set_function(partial(self._is_watch_up, kind))
         metrics.MALFORMED.set_function(lambda: len(self._cache.malformed))
@@ -141,8 +141,8 @@ class Controller:
         self._profiles.touch_within(key.namespace)
         self.dispatcher.wake()
 
-    def _readable(self, mirror: Mirror) -> None:
-        self._auditor.touch(self._cache.set_unread(mirror.resource.kind, mirror.problem))
+    def _readable(self, informer: Informer) -> None:
+        self._auditor.touch(self._cache.set_unread(informer.resource.kind, informer.problem))
         self._profiles.touch_all()
 
     def _audited(self, workload: Key, profiles: set[Key]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from lastcall.controller.metrics import FROZEN
 from lastcall.kube.client import Kube
-from lastcall.kube.mirror import Mirror
+from lastcall.kube.informer import Informer
 from lastcall.kube.resources import CONFIG_MAPS
 from lastcall.model.base import KubeObject
 from lastcall.objects.inventory import Key
@@ -15,7 +15,7 @@ class Freeze:
         self._kube, self._on_change = kube, on_change
         self._query = {"fieldSelector": f"metadata.name={name}"}
         self._switch: KubeObject | None = None
-        self.mirror = Mirror(
+        self.informer = Informer(
             kube, CONFIG_MAPS, kube.namespace, self._changed, lambda _: on_change(), **self._query
         )
         FROZEN.set_function(lambda: bool(self.reason))
@@ -23,8 +23,8 @@ class Freeze:
     @property
     def reason(self) -> str | None:
         """Why drills are frozen, if they are. A switch that cannot be read counts as thrown."""
-        if self.mirror.problem:
-            return f"the freeze switch cannot be read: {self.mirror.problem}"
+        if self.informer.problem:
+            return f"the freeze switch cannot be read: {self.informer.problem}"
         return _reason(self._switch) if self._switch else None
 
     async def reason_now(self) -> str | None:

@@ -11,14 +11,22 @@ import kopf
 from lastcall.controller.controller import Controller
 from lastcall.controller.own_objects import OwnObjects
 from lastcall.kube.client import WATCH_SECONDS
+from lastcall.kube.credentials import Credentials
 
 CLOSING_SECONDS = 15
 
 
-async def run_kopf(controller: Controller, namespace: str | None, on_stop: Callable[[], object]) -> None:
+async def run_kopf(
+    controller: Controller, credentials: Credentials, namespace: str | None, on_stop: Callable[[], object]
+) -> None:
     """Until SIGTERM or SIGINT."""
     registry = kopf.OperatorRegistry()
-    kopf.on.login(registry=registry)(kopf.login_via_client)
+
+    @kopf.on.login(registry=registry)
+    async def log_in(**_: Any) -> kopf.AiohttpSession:
+        # kopf closes its session when it logs in again, so it gets one of its own.
+        return kopf.AiohttpSession(server=credentials.server, aiohttp_session=credentials.open_session())
+
     for objects in controller.own:
         _deliver_to(objects, registry)
 

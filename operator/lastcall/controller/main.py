@@ -69,7 +69,9 @@ class Replica:
             await controller.await_crds()
             working = tasks.create_task(controller.run())
             self._controller = controller
-            await run_kopf(controller, self._installation.watch_namespace, on_stop=working.cancel)
+            await run_kopf(
+                controller, kube.credentials, self._installation.watch_namespace, on_stop=working.cancel
+            )
             # A signal that comes while kopf is starting skips its cleanup handlers.
             working.cancel()
             renewing.cancel()

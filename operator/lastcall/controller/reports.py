@@ -7,7 +7,7 @@ from lastcall.controller.auditor import Audited, Auditor
 from lastcall.controller.status import name_after
 from lastcall.controller.work import WorkQueue
 from lastcall.kube.client import Kube
-from lastcall.kube.mirror import Mirror
+from lastcall.kube.informer import Informer
 from lastcall.kube.resources import REPORTS, WORKLOADS
 from lastcall.model.audit import Finding
 from lastcall.model.base import KubeObject
@@ -84,17 +84,17 @@ class Reports:
         self._workloads: dict[Key, Key] = {}
         self._stored: dict[Key, str] = {}
         self.queue = WorkQueue("report", self._reconcile, workers=2)
-        self.mirror = Mirror(
+        self.informer = Informer(
             kube, REPORTS, namespace, self._seen, self._touch_all, labelSelector=f"{MANAGED_BY}={SOURCE}"
         )
 
     def touch(self, workload: Key) -> None:
-        if self.mirror.served:
+        if self.informer.served:
             key = report_key(workload)
             self._workloads[key] = workload
             self.queue.add(key)
 
-    def _touch_all(self, _: Mirror) -> None:
+    def _touch_all(self, _: Informer) -> None:
         for workload in self._auditor.results:
             self.touch(workload)
 
@@ -107,7 +107,7 @@ class Reports:
 
     async def _reconcile(self, key: Key) -> None:
         await self._auditor.queue.drained()
-        if not self.mirror.served or self.mirror.problem:
+        if not self.informer.served or self.informer.problem:
             return
         workload = self._workloads.get(key)
         report = build_report(workload, self._auditor.results.get(workload)) if workload else None

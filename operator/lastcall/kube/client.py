@@ -1,11 +1,13 @@
-"""Calls to the API server, as raw JSON: the typed client takes five times the CPU."""
+"""Calls to the API server, as raw JSON: a typed client takes five times the CPU."""
 
-from collections.abc import AsyncIterator, Iterator
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 import aiohttp
 import orjson
+from yarl import URL
 
 from lastcall.kube.credentials import Credentials, load_credentials
 from lastcall.kube.plugin import PluginError
@@ -20,6 +22,11 @@ CALL_TIMEOUT = aiohttp.ClientTimeout(total=60, connect=10)
 # An object has at most 1.5 MB, but escapes can make its JSON six times as long.
 LONGEST_EVENT_BYTES = 32 * 2**20
 WATCH_SECONDS = 120
+# As many as kubectl makes.
+MOST_RETRIES = 10
+LONGEST_RETRY_SECONDS = 60
+# Under the 20 s after which kubeadm's HAProxy closes an idle connection.
+PING_SECONDS = 12
 
 
 class ApiError(EnvironmentFailedError):
@@ -31,8 +38,9 @@ class ApiError(EnvironmentFailedError):
 
 
 class Kube:
-    def __init__(self, credentials: Credentials) -> None:
-        self._api = credentials.api
+    def __init__(self, credentials: Credentials, session: aiohttp.ClientSession) -> None:
+        self.credentials = credentials
+        self._session = session
         self.context = credentials.context
         self.namespace = credentials.namespace
 
@@ -92,7 +100,13 @@ class Kube:
                 raise
 
     async def watch(
-        self, resource: Resource, namespace: str | None, version: str, **query: str
+        self,
+        resource: Resource,
+        namespace: str | None,
+        version: str,
+        on_open: Callable[[], None] = lambda: None,
+        /,
+        **query: str,
     ) -> AsyncIterator[tuple[str, KubeObject]]:
         """Changes since `version`, bookmarks included, until the server ends the watch.
 
@@ -106,6 +120,7 @@ class Kube:
         }
         timeout = aiohttp.ClientTimeout(total=WATCH_SECONDS + 15, connect=10)
         async with self._open("GET", resource.path(namespace), query, timeout=timeout) as response:
+            on_open()
             while line := await response.content.readline(max_line_length=LONGEST_EVENT_BYTES):
                 event = orjson.loads(line)
                 if event["type"] == "ERROR":
@@ -127,26 +142,14 @@ class Kube:
     async def attach(self, namespace: str, pod: str, container: str) -> aiohttp.ClientWebSocketResponse[bool]:
         """A socket to a container's stdin and stdout. Each frame starts with its channel's number."""
         query = {"container": container, "stdin": "true", "stdout": "true", "stderr": "true"}
-        url, headers = await self._authorize("GET", PODS.path(namespace, pod, "attach"), query)
-        rest = self._api.rest_client  # Its session exists: a pod's name comes from an earlier call.
+        url = self._url(PODS.path(namespace, pod, "attach"), query)
         with self._explained():
-            socket: aiohttp.ClientWebSocketResponse[bool] = await rest.pool_manager.ws_connect(
-                url,
-                headers=headers,
-                protocols=["v4.channel.k8s.io"],
-                proxy=rest.proxy,
-                server_hostname=self._api.configuration.tls_server_name,
+            return await self._session.ws_connect(
+                url, protocols=["v4.channel.k8s.io"], heartbeat=PING_SECONDS
             )
-        return socket
 
-    async def _authorize(self, method: str, path: str, query: dict[str, str]) -> tuple[str, dict[str, str]]:
-        try:
-            _, url, headers, *_ = await self._api.param_serialize(
-                method, path, query_params=list(query.items()), auth_settings=["BearerToken"]
-            )
-        except PluginError as error:
-            raise ApiError(401, str(error)) from error
-        return url, headers
+    def _url(self, path: str, query: dict[str, str]) -> URL:
+        return URL(self.credentials.server + path, encoded=True).with_query(query)
 
     @asynccontextmanager
     async def _open(
@@ -158,23 +161,47 @@ class Kube:
         content_type: str = "application/json",
         timeout: aiohttp.ClientTimeout = CALL_TIMEOUT,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        url, headers = await self._authorize(method, path, query)
-        headers["Content-Type"] = content_type
-        with self._explained():
-            reply = await self._api.call_api(method, url, headers, body, _request_timeout=timeout)
-            async with reply.response as response:
-                if not response.ok:
+        """Make a call. One that the server is too busy for is made again after the time that it asks."""
+        data = None if body is None else orjson.dumps(body)
+        for retries_left in range(MOST_RETRIES, -1, -1):
+            with self._explained():
+                async with self._session.request(
+                    method,
+                    self._url(path, query),
+                    data=data,
+                    headers={"Content-Type": content_type, "Accept": "application/json"},
+                    timeout=timeout,
+                    allow_redirects=False,
+                ) as response:
+                    if response.status < 300:
+                        yield response
+                        return
                     message = _refusal(await response.text(errors="replace"))
-                    raise ApiError(response.status, message or f"the API server answered {response.status}")
-                yield response
+            delay = _retry_delay(response)
+            if delay is None or not retries_left:
+                raise ApiError(response.status, message or f"the API server answered {response.status}")
+            await asyncio.sleep(delay)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (aiohttp.ClientError, TimeoutError, orjson.JSONDecodeError) as error:
-            reason = str(error) or "it timed out"
+        except PluginError as error:
+            raise ApiError(401, str(error)) from error
+        except (aiohttp.ClientError, OSError, orjson.JSONDecodeError) as error:
+            # The whole text of a proxy's refusal holds its URL, with the password.
+            refused = isinstance(error, aiohttp.ClientResponseError) and f"{error.status} {error.message}"
+            reason = refused or str(error) or "it timed out"
             raise ApiError(0, f"no answer from the API server of context {self.context}: {reason}") from error
+
+
+def _retry_delay(response: aiohttp.ClientResponse) -> int | None:
+    """How long to wait before a refused call is made again. None: it is not."""
+    asked = response.headers.get("Retry-After", "")
+    if asked.isdecimal() and (response.status == 429 or response.status >= 500):
+        return int(asked) if int(asked) <= LONGEST_RETRY_SECONDS else None
+    # To an eviction, a bare 429 is a disruption budget's refusal.
+    return 1 if response.status == 429 and response.method == "GET" else None
 
 
 def _refusal(text: str) -> str:
@@ -187,5 +214,5 @@ def _refusal(text: str) -> str:
 @asynccontextmanager
 async def connect(kubeconfig: str | None = None, context: str | None = None) -> AsyncIterator[Kube]:
     credentials = await load_credentials(kubeconfig, context)
-    async with credentials.api:
-        yield Kube(credentials)
+    async with credentials.open_session() as session:
+        yield Kube(credentials, session)

@@ -1,20 +1,20 @@
-"""Run a kubeconfig's credential plugin as kubectl does.
-
-The client library hides what a plugin says to the user, and goes on without credentials when it fails.
-"""
+"""Run a kubeconfig's credential plugin as kubectl does."""
 
 import asyncio
 import os
 import time
+from base64 import b64encode
 from pathlib import Path
 
 import orjson
 from pydantic import AwareDatetime, ValidationError
 
+from lastcall.kube.kubeconfig import Cluster, Exec
 from lastcall.model.base import KubeObject, Model
 from lastcall.model.errors import EnvironmentFailedError
 
 RENEW_SECONDS = 10
+EXTENSION = "client.authentication.k8s.io/exec"
 
 
 class PluginError(EnvironmentFailedError):
@@ -38,16 +38,18 @@ class _Output(Model):
 
 
 class Plugin:
-    def __init__(self, settings: KubeObject, kubeconfig: Path) -> None:
-        """`settings` is the `exec` of a user in that kubeconfig."""
-        self._name = settings["command"]
-        program = kubeconfig.absolute().parent / self._name if "/" in self._name else self._name
-        self._command = [program, *(settings.get("args") or ())]
-        self._install_hint = settings.get("installHint") or ""
-        self._interactive = os.isatty(0) and settings.get("interactiveMode") != "Never"
-        spec = {"interactive": self._interactive}
-        request = {"apiVersion": settings["apiVersion"], "kind": "ExecCredential", "spec": spec}
-        self._variables = {each["name"]: each["value"] for each in settings.get("env") or ()}
+    def __init__(self, settings: Exec, cluster: Cluster) -> None:
+        self._name = Path(settings.command).name
+        self._command = [settings.command, *settings.args]
+        self._install_hint = settings.install_hint
+        self._interactive = os.isatty(0) and settings.interactive_mode != "Never"
+        if settings.interactive_mode == "Always" and not self._interactive:
+            raise self._failure("needs a terminal (interactiveMode: Always)")
+        spec: KubeObject = {"interactive": self._interactive}
+        if settings.provide_cluster_info:
+            spec["cluster"] = _cluster_info(cluster)
+        request = {"apiVersion": settings.api_version, "kind": "ExecCredential", "spec": spec}
+        self._variables = {each.name: each.value for each in settings.env}
         self._variables["KUBERNETES_EXEC_INFO"] = orjson.dumps(request).decode()
         self._credential: Credential | None = None
         self._running = asyncio.Lock()
@@ -58,6 +60,11 @@ class Plugin:
             if self._credential is None or self._credential.is_lapsing:
                 self._credential = self._parse(await self._run())
             return self._credential
+
+    def discard(self, refused: Credential) -> None:
+        """Forget a credential that the server refused, so that the next call runs the plugin again."""
+        if self._credential is refused:
+            self._credential = None
 
     async def _run(self) -> bytes:
         """Its stderr is the user's: that is where it asks for a login, or says why it failed."""
@@ -91,3 +98,12 @@ class Plugin:
 
     def _failure(self, what: str) -> PluginError:
         return PluginError(f"the kubeconfig's credential plugin {self._name} {what}")
+
+
+def _cluster_info(cluster: Cluster) -> KubeObject:
+    fields = {"server", "tls_server_name", "insecure_skip_tls_verify", "proxy_url"}
+    info = cluster.model_dump(include=fields, by_alias=True, exclude_defaults=True)
+    if authority := cluster.authority():
+        info["certificate-authority-data"] = b64encode(authority).decode()
+    info["config"] = next((each.extension for each in cluster.extensions if each.name == EXTENSION), None)
+    return info

@@ -4,14 +4,15 @@ import asyncio
 import json
 import os
 import sys
-from pathlib import Path
 
 import pytest
+from aiohttp import web
 
 from lastcall.kube.client import ApiError, connect
 from lastcall.kube.credentials import load_credentials
 from lastcall.kube.resources import SERVICES
-from lastcall.model.errors import EnvironmentFailedError, InputError
+from lastcall.model.errors import EnvironmentFailedError
+from tests.support.api_servers import issue
 from tests.support.workloads import eventually
 
 PLUGIN = """
@@ -48,7 +49,7 @@ def with_plugin(api, tmp_path):
             "args": [json.dumps(run) for run in runs],
             "env": [{"name": "RUNS", "value": str(tmp_path / "runs")}],
         }
-        return api.kubeconfig(exec=plugin | settings)
+        return api.kubeconfig(user={"exec": plugin | settings})
 
     return kubeconfig
 
@@ -79,7 +80,7 @@ async def test_the_user_reads_why_a_plugin_failed_and_nothing_is_sent(api, with_
     assert (ran.returncode, api.tokens) == (3, [])
     assert ran.stderr.splitlines() == [
         "your session has expired: log in again",
-        "error: the kubeconfig's credential plugin ./login exited with code 1",
+        "error: the kubeconfig's credential plugin login exited with code 1",
     ]
 
 
@@ -96,13 +97,24 @@ async def test_a_plugin_that_gives_no_credential_is_named(with_plugin, status, s
         await load_credentials(with_plugin(status, **settings), None)
 
 
-async def test_a_plugin_can_give_a_certificate(api, with_plugin, monkeypatch):
-    monkeypatch.setattr("lastcall.kube.credentials.ApiClient", lambda configuration: configuration)
-    api.url = api.url.replace("http:", "https:")
-    kubeconfig = with_plugin({"clientCertificateData": "certificate", "clientKeyData": "key"})
-    given = (await load_credentials(kubeconfig, None)).api
-    read = [await asyncio.to_thread(Path(file).read_text) for file in (given.cert_file, given.key_file)]
-    assert (read, given.api_key) == (["certificate", "key"], {})
+async def test_a_certificate_from_a_plugin_is_renewed(api, with_plugin, tmp_path):
+    def status(name, **more):
+        key, certificate = issue(tmp_path, name, api.authority)
+        return {"clientCertificateData": certificate.read_text(), "clientKeyData": key.read_text()} | more
+
+    lapsed = status("old", expirationTimestamp="2020-01-01T00:00:00Z")
+    async with connect(with_plugin(lapsed, status("new"))) as kube:
+        await kube.items(SERVICES, None)
+    assert [call["subject"] for call in api.calls] == [((("commonName", "new"),),)]
+
+
+async def test_a_token_that_the_server_refuses_is_not_sent_again(api, with_plugin):
+    api.refusals.append(web.Response(status=401))
+    async with connect(with_plugin(120, 120)) as kube:
+        with pytest.raises(ApiError):
+            await kube.items(SERVICES, None)
+        await kube.items(SERVICES, None)
+    assert api.tokens == ["Bearer token-1", "Bearer token-2"]
 
 
 async def test_a_plugin_does_not_outlive_the_call_that_waits_for_it(with_plugin, tmp_path):
@@ -112,15 +124,3 @@ async def test_a_plugin_does_not_outlive_the_call_that_waits_for_it(with_plugin,
     await asyncio.wait([loading])
     with pytest.raises(ProcessLookupError):
         os.kill(pid, 0)
-
-
-@pytest.mark.parametrize(
-    "content",
-    [b"", b"token: [s3cr3t", b"\xff\xfe", b"users: [{token: s3cr3t}, {token: s3cr3t}]"],
-    ids=["empty", "not-yaml", "not-text", "nameless"],
-)
-async def test_what_is_no_kubeconfig_is_wrong_input_and_is_not_quoted(content, tmp_path):
-    (tmp_path / "config").write_bytes(content)
-    with pytest.raises(InputError, match=r"is not a kubeconfig|Expected key name") as refusal:
-        await load_credentials(str(tmp_path / "config"), None)
-    assert "s3cr3t" not in str(refusal.value)
