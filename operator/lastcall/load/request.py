@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from lastcall.load.tls import client_context
 from lastcall.model.errors import InputError
 from lastcall.model.traffic import RequestSpec, Route
 
@@ -100,9 +101,6 @@ def _read_headers(folder: str | None) -> dict[str, str]:
 
 @cache
 def _tls_context(ca_pem: str | None, alpn: str) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cadata=ca_pem)
-    except (ssl.SSLError, TypeError, ValueError):
-        raise InputError("the CA is not a certificate in PEM form") from None
+    context = client_context(ca_pem)
     context.set_alpn_protocols([alpn])
     return context
