@@ -16,6 +16,7 @@ from tests.support.demo import COMMAND, accepts, reply, scripted_server, wait_fo
 # -P: that folder has modules named like Python's own.
 QUIRKY = [sys.executable, "-P", Path(__file__).parents[1] / "support" / "quirky_service.py"]
 STOCK = ["--dependency-env", "STOCK_ADDRESS={host}:{port}"]
+SLOW_TO_OPEN = {"MAX_FAILURES": "200", "WARM_UP_SECONDS": "6"}
 PROFILE = """
 apiVersion: lastcall.dev/v1alpha1
 kind: ResilienceProfile
@@ -43,11 +44,12 @@ def runs(lastcall, upstream, tmp_path_factory):
     lax = {"BREAKER_HALF_OPEN_CALLS": "1000", "UPSTREAM_TIMEOUT_SECONDS": "0", "RETRY_ATTEMPTS": "1"}
     silent = profile.with_name("silent.yaml")
     silent.write_text(PROFILE.partition("  breaker:")[0] + "  shutdown: {requirePreStop: true}")
-    plans = {
+    plans = {  # the longest first
+        "bare demo": (["--profile", silent, *demo], {"HOST": "127.0.0.1", "UPSTREAM_TIMEOUT_SECONDS": "1"}),
+        "slow to open": ([*STOCK, "--", *QUIRKY, "crashes-when-refused"], SLOW_TO_OPEN),
         "good demo": (demo, EVERYTHING_ON | {"RETRY_ATTEMPTS": "4", "RETRY_DELAY_SECONDS": "0.06"}),
         "retries inside": ([*STOCK, "--", *QUIRKY], {"RETRY_DELAYS": "0.1 0.1"}),
         "lax demo": (["--profile", profile, *demo], EVERYTHING_ON | lax),
-        "bare demo": (["--profile", silent, *demo], {"HOST": "127.0.0.1", "UPSTREAM_TIMEOUT_SECONDS": "1"}),
         "one at a time": ([*STOCK, "--", *QUIRKY, "one-at-a-time"], {}),
         "real replies": (
             [*STOCK, "--upstream", upstream.url, "--", *QUIRKY, "needs-real-replies", "falls-back"],
@@ -57,7 +59,7 @@ def runs(lastcall, upstream, tmp_path_factory):
         "polls": ([*STOCK, "--", *QUIRKY, "polls-the-same-path"], {}),
         "caches": ([*STOCK, "--", *QUIRKY, "caches"], {}),
     }
-    with ThreadPoolExecutor(3) as pool:
+    with ThreadPoolExecutor(4) as pool:
         yield {
             name: pool.submit(run_breaker, lastcall, *args, env=env) for name, (args, env) in plans.items()
         }
@@ -94,6 +96,15 @@ def test_no_breaker_fails_also_under_a_profile_without_a_breaker_section(runs):
     result = runs["bare demo"].result()
     assert (result["verdict"], checks_with(result, "fail")) == ("fail", {"breaker-opens"})
     assert result["breakerStates"] == []
+    (outage,) = (span for span in result["dependencyStates"] if span["state"] == "failing")
+    assert outage["end"] - outage["start"] >= 30
+    assert result["measurements"]["failuresToOpen"]["low"] >= 1000
+
+
+def test_a_breaker_that_needs_many_failures_and_a_warm_up_is_seen_to_open(runs):
+    seen = runs["slow to open"].result()["measurements"]
+    assert seen["opens"] is True
+    assert seen["failuresToOpen"]["high"] >= 200
 
 
 def test_a_breaker_around_fixed_retries_counts_requests(runs):

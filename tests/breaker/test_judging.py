@@ -126,3 +126,24 @@ def test_a_long_run_keeps_to_600_buckets():
     result = build_result(recording, DEFAULT_POLICY, "app", datetime.now(UTC))
     assert len(result.buckets) <= 600
     assert sum(bucket.failed for bucket in result.buckets) == 3600
+
+
+@pytest.mark.parametrize(
+    ("requests", "seconds", "verdict", "said"),
+    [
+        (111, 3, "inconclusive", "111 failed calls in 3 s, too few to rule out"),
+        (2000, 20, "inconclusive", "2,000 failed calls in 20 s, too few to rule out"),
+        (1500, 90, "inconclusive", "1,500 failed calls in 90 s, too few to rule out"),
+        (1500, 31, "fail", "still calling after 1,500 failed calls in 31 s"),
+    ],
+    ids=["few failures", "a short outage", "a low rate", "long and busy"],
+)
+def test_a_breaker_fails_to_open_only_in_a_long_and_busy_outage(requests, seconds, verdict, said):
+    times = [seconds * index / (requests - 1) for index in range(requests)]
+    outage = [
+        Exchange("outage", time, time, calls=[Call("GET /", 1, time, time, "failed")]) for time in times
+    ]
+    recording = Recording(outage, duration=seconds, failure_limit=Demands.of(None).failure_limit)
+    result = build_result(recording, DEFAULT_POLICY, "app", datetime.now(UTC))
+    assert result.verdict == verdict
+    assert said in result.reasons[0]

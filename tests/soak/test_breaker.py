@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.breaker import VARIANTS, assert_variant, checks_with, exactly, run_breaker, run_variant
+from tests.support.programs import need
 
 pytestmark = [pytest.mark.soak, pytest.mark.timeout(900)]
 
@@ -23,19 +24,24 @@ def test_each_variant_of_the_demo_is_told_apart_ten_times(lastcall, name):
         assert_variant(result, name)
 
 
-@pytest.mark.skipif(not shutil.which("npm"), reason="needs node and npm")
-def test_a_node_service_on_opossum_is_measured_ten_times(lastcall, tmp_path):
-    install = [
-        "npm",
-        "install",
-        "--no-package-lock",
-        "--ignore-scripts",
-        "--prefix",
-        tmp_path,
-        "opossum@9.0.0",
-    ]
-    subprocess.run(install, check=True, capture_output=True)
-    service = shutil.copy(Path(__file__).with_name("opossum_service.js"), tmp_path)
+@pytest.fixture(scope="module")
+def node_project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("node")
+    install = [need("npm"), "install", "--no-package-lock", "--ignore-scripts", "--prefix", folder]
+    subprocess.run([*install, "opossum@9.0.0", "cockatiel@3.2.1"], check=True, capture_output=True)
+    return folder
+
+
+@pytest.mark.parametrize(("breaker", "failures"), [("sampling", 745), ("warm-up", 111)])
+def test_breakers_that_need_a_rate_or_a_warm_up_are_seen_to_open(lastcall, node_project, breaker, failures):
+    service = shutil.copy(Path(__file__).with_name("slow_breakers.js"), node_project)
+    result = run_breaker(lastcall, "--dependency-env", "STOCK_URL", "--", "node", service, breaker)
+    assert result["verdict"] == "pass", result["reasons"]
+    assert result["measurements"]["failuresToOpen"]["high"] >= failures
+
+
+def test_a_node_service_on_opossum_is_measured_ten_times(lastcall, node_project):
+    service = shutil.copy(Path(__file__).with_name("opossum_service.js"), node_project)
     results = ten_times(lambda: run_breaker(lastcall, "--dependency-env", "STOCK_URL", "--", "node", service))
     print(f"opossum: {sorted(round(result['duration']) for result in results)} s")
     for result in results:

@@ -10,10 +10,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer, ThreadingHTTPServer
 
 QUIRKS = set(sys.argv[1:])
 MAX_FAILURES, TIMEOUT_SECONDS = int(os.environ.get("MAX_FAILURES", 4)), 1
+WARM_UP_SECONDS = float(os.environ.get("WARM_UP_SECONDS", 0))
 OPEN_SECONDS = 3600 if "stays-open" in QUIRKS else 0.5
 RETRY_DELAYS = [float(delay) for delay in os.environ.get("RETRY_DELAYS", "").split()]
 lock = threading.Lock()
 failures, open_until, cached = 0, 0, None
+warm_at = time.monotonic() + WARM_UP_SECONDS
 
 
 def fetch(path="/items/7"):
@@ -49,14 +51,14 @@ def guarded():
     with lock:
         if time.monotonic() < open_until:
             raise OSError("open")
-        if failures >= MAX_FAILURES:
+        if open_until:
             open_until = float("inf")  # until this trial ends
     try:
         cached = fetch_with_retries()
     except OSError:
         with lock:
             failures += 1
-            if failures >= MAX_FAILURES:
+            if failures >= MAX_FAILURES and time.monotonic() > warm_at:
                 open_until = time.monotonic() + OPEN_SECONDS
         raise
     failures = open_until = 0

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from lastcall.breaker.demands import USUAL_ATTEMPTS, USUAL_HALF_OPEN_CALLS, USUAL_TIMEOUT_SECONDS, tolerance
 from lastcall.breaker.recording import Recording
 from lastcall.model.breaker import Check, CheckStatus, Measurements, Range
+from lastcall.model.plural import count
 from lastcall.model.policy import Bound, BreakerPolicy
 
 SLOW_REJECTION_SECONDS = 0.25
 NOT_SHOWN = "the run could not show it"
+NEVER_OPENED = "no breaker opened in this run"
 
 _STATUSES: dict[bool | None, CheckStatus] = {True: "pass", False: "fail", None: "unknown"}
 
@@ -104,15 +106,21 @@ def survives(evidence: Evidence) -> Check:
 def breaker_opens(evidence: Evidence) -> Check:
     seen, outage = evidence.seen, evidence.recording.of("outage", "surge")
     calls = sum(len(exchange.calls) for exchange in outage)
-    measured = _either(seen.opens, "calls stopped", f"still calling after {calls} failed calls")
-    fix = "Put a circuit breaker around the call, and count 5xx replies as failures."
+    lasted = (outage[-1].ended or evidence.recording.duration) - outage[0].sent if outage else 0
+    extent = f"{count(calls, 'failed call')} in {_time(lasted)}"
+    measured = {
+        True: f"calls stopped after {extent}",
+        False: f"still calling after {extent}",
+        None: f"still calling after {extent}, too few to rule out a breaker that needs more traffic",
+    }[seen.opens]
+    fix = "Put a circuit breaker around the call. If there is one, make it count 5xx replies and open sooner."
     return _check("breaker-opens", seen.opens, evidence.policy.required, measured, "calls stop", fix)
 
 
 def failure_threshold(evidence: Evidence) -> Check:
     seen, bound = evidence.seen, evidence.policy.failure_threshold
     if seen.opens is False and not _limits(bound):
-        return _skipped("failure-threshold", "no breaker")
+        return _skipped("failure-threshold", NEVER_OPENED)
     noun = {"calls": "failed call", "requests": "failed request", None: "failure"}[seen.counts]
     holds = within(seen.failures_to_open, bound) if seen.opens or _limits(bound) else None
     fix = f"Change {_setting(bound, 'the number of failures that opens the breaker')}."
@@ -122,7 +130,7 @@ def failure_threshold(evidence: Evidence) -> Check:
 
 def fails_fast(evidence: Evidence) -> Check:
     if evidence.seen.opens is False:
-        return _skipped("fails-fast", "no breaker")
+        return _skipped("fails-fast", NEVER_OPENED)
     figure = evidence.seen.fail_fast_seconds
     healthy = [
         exchange.ended - exchange.sent for exchange in evidence.recording.of("baseline") if exchange.ended
@@ -136,7 +144,7 @@ def fails_fast(evidence: Evidence) -> Check:
 
 def open_seconds(evidence: Evidence) -> Check:
     if evidence.seen.opens is False:
-        return _skipped("open-seconds", "no breaker")
+        return _skipped("open-seconds", NEVER_OPENED)
     figure, bound = evidence.seen.open_seconds, evidence.policy.open_seconds
     holds = within(figure, bound, timed=True) if _limits(bound) or (figure and figure.high) else None
     fix = f"Change {_setting(bound, 'how long the breaker stays open')}."
@@ -145,7 +153,7 @@ def open_seconds(evidence: Evidence) -> Check:
 
 def half_open_calls(evidence: Evidence) -> Check:
     if evidence.seen.opens is False:
-        return _skipped("half-open-calls", "no breaker")
+        return _skipped("half-open-calls", NEVER_OPENED)
     figure, given = evidence.seen.half_open_calls, evidence.policy.half_open_calls
     bound, trial = _or_usual(given, USUAL_HALF_OPEN_CALLS), evidence.recording.trial
     every = figure is not None and trial is not None and figure.low >= trial.size
@@ -178,7 +186,7 @@ def opens_on_timeouts(evidence: Evidence) -> Check:
 
 def _opens_on(failures: str, opens: bool | None, seen: Measurements) -> Check:
     if seen.opens is False and not opens:
-        return _skipped(f"opens-on-{failures}", "no breaker")
+        return _skipped(f"opens-on-{failures}", NEVER_OPENED)
     measured, fix = _either(opens, "calls stopped", "calls went on"), f"Count {failures} as failures too."
     return _check(f"opens-on-{failures}", opens, False, measured, "calls stop", fix)
 

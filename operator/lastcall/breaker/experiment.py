@@ -1,24 +1,20 @@
 """The steps of a run. Where it can, a step holds calls to force an order, and does not trust a clock."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
 from lastcall.breaker.burst import send_burst
 from lastcall.breaker.demands import Demands
+from lastcall.breaker.outage import fail_until_open
 from lastcall.breaker.recording import Exchange, Recovery, Step
 from lastcall.breaker.retries import measure_retries
-from lastcall.breaker.rig import NotListeningError, Rig
+from lastcall.breaker.rig import WAVE_SIZE, NotListeningError, Rig
 from lastcall.model.breaker import DependencyState
 from lastcall.model.errors import EnvironmentFailedError
 
 BASELINE_REQUESTS = 4  # few, since a breaker that goes by the failure rate counts them
-PAUSE_SECONDS = 0.02
-PAUSE_SHARE = 0.02
 RECOVERED_STREAK = 12  # more than common breakers allow as trial calls
-ONE_BY_ONE_SECONDS = 20
-WAVE_SIZE = 20
 WAVES_SECONDS = 15
 PADDING = 2
 MAX_SAMPLES = 100
@@ -37,7 +33,8 @@ class Experiment:
     async def run(self) -> None:
         await self._await_start()
         await self._baseline()
-        opened = await self._outage()
+        await self._become("failing")
+        opened = await fail_until_open(self.rig, self.demands, self.announce)
         if opened:
             await self._half_open()
         await self._recover()
@@ -83,20 +80,6 @@ class Experiment:
             (target for target in steady if all(count[target] == 1 for count in counts)), None
         )
 
-    async def _outage(self) -> bool:
-        """Whether the breaker opened."""
-        await self._become("failing")
-        limit = self.recording.failure_limit = self.demands.failure_limit
-        began = self.rig.now()
-        while True:
-            exchange = await self._paced("outage")
-            sent, elapsed = len(self.recording.of("outage", "surge")), self.rig.now() - began
-            if exchange.turned_away or exchange.ended is None or sent > limit or elapsed > self.wait:
-                return exchange.turned_away
-            # Slow retries make the way to the limit long. Give up an exact count once no bound needs it.
-            if elapsed > ONE_BY_ONE_SECONDS and sent > self.demands.exact_failures:
-                await self._wave("surge")
-
     async def _half_open(self) -> None:
         """Hold the trial call, so that the breaker stays half-open while a burst arrives."""
         self.announce("the breaker is open: waiting for a trial call")
@@ -114,7 +97,7 @@ class Experiment:
                 )
                 return
             await rig.finish(task)
-            await self._pause(began)
+            await self.rig.pause(began)
 
     async def _recover(self) -> None:
         await self._become("healthy")
@@ -126,7 +109,7 @@ class Experiment:
             exchanges.append(await self.rig.request("recovery"))
             streak = streak + 1 if exchanges[-1].served else 0
             if not streak:
-                await self._pause(began)
+                await self.rig.pause(began)
         self.recording.recoveries.append(Recovery(began, self.rig.now(), exchanges, complete=bool(streak)))
         if not streak:
             raise EnvironmentFailedError("the service did not recover in time; --wait allows longer")
@@ -142,7 +125,7 @@ class Experiment:
             for _ in range(count):
                 if self.rig.now() > deadline:
                     return
-                await self._wave("wave")
+                await self.rig.wave("wave")
             await self._become("healthy")
             if (await self.rig.request("peek")).turned_away:
                 self.recording.opens_on[state] = True
@@ -205,9 +188,6 @@ class Experiment:
         await rig.finish(task)
         return closed and not exchange.turned_away
 
-    async def _wave(self, step: Step) -> None:
-        await self.rig.finish(*(self.rig.start(step)[1] for _ in range(WAVE_SIZE)))
-
     def _concurrency(self) -> int:
         return self.recording.capacity.passed if self.recording.capacity else 1
 
@@ -219,17 +199,8 @@ class Experiment:
 
     async def _paced(self, step: Step) -> Exchange:
         exchange = await self.rig.request(step)
-        await self._pause()
+        await self.rig.pause()
         return exchange
-
-    async def _pause(self, waiting_since: float | None = None) -> None:
-        """The longer a wait has lasted, the less often it needs a look."""
-        waited = 0 if waiting_since is None else self.rig.now() - waiting_since
-        await asyncio.sleep(max(PAUSE_SECONDS, PAUSE_SHARE * waited))
-        if self.recording.stray_calls:
-            raise EnvironmentFailedError(
-                "the service also makes the same call outside requests, so calls cannot be attributed"
-            )
 
 
 def _not_served(exchange: Exchange) -> str:

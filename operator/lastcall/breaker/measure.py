@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import takewhile
 from typing import Literal
 
+from lastcall.breaker.outage import never_opened
 from lastcall.breaker.recording import Burst, Exchange, Recording
 from lastcall.breaker.retries import measure_retries
 from lastcall.model.breaker import Measurements, Range
@@ -52,8 +53,7 @@ def _opens(recording: Recording) -> bool | None:
         return None
     if outage[-1].turned_away:
         return True
-    failures = max(len(recording.of("outage", "surge")), len(outage[-1].calls))  # retries may never end
-    return False if failures > recording.failure_limit else None
+    return False if never_opened(recording) else None
 
 
 def _counts(recording: Recording, open_seconds: Range | None) -> Literal["calls", "requests"] | None:

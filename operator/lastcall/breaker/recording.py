@@ -93,7 +93,7 @@ class Recording:
     retry_target: str | None = None
     """A call that every healthy request makes exactly once, so that a repeat of it is a retry."""
     failure_limit: int = 0
-    """After more failed requests than this, a breaker that has not opened is taken to be absent."""
+    """The outage lasts for more failed requests than this, unless the breaker opens."""
     trial: Burst | None = None
     capacity: Burst | None = None
     recoveries: list[Recovery] = field(default_factory=list)

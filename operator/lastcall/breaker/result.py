@@ -56,7 +56,8 @@ def _limits(evidence: Evidence) -> list[str]:
     if evidence.seen.opens:
         successes = len(recording.of("baseline")) + 1
         notes.append(
-            f"{successes} successes came before the outage; a breaker that goes by rate counts them."
+            "A breaker that judges a rate or has a warm-up opens after another number of failures under"
+            f" other traffic. Here {successes} successes came before the outage."
         )
     if recording.of("outage") and recording.retry_target is None:
         notes.append("A healthy request repeats its call, so retries and trial calls cannot be counted.")

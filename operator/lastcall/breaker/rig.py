@@ -17,6 +17,9 @@ from lastcall.model.errors import EnvironmentFailedError, InputError
 
 POLL_SECONDS = 0.002
 STALL_SECONDS = 0.02
+PAUSE_SECONDS = 0.02
+PAUSE_SHARE = 0.02
+WAVE_SIZE = 20
 MAX_CALLS_PER_REQUEST = 1000
 
 
@@ -97,6 +100,19 @@ class Rig:
         exchange, task = self.start(step)
         await self.finish(task)
         return exchange
+
+    async def wave(self, step: Step, size: int = WAVE_SIZE) -> None:
+        """Send several requests at once, and wait for them all."""
+        await self.finish(*(self.start(step)[1] for _ in range(size)))
+
+    async def pause(self, waiting_since: float | None = None) -> None:
+        """Wait between two requests. The longer a wait has lasted, the longer its pauses are."""
+        waited = 0 if waiting_since is None else self.now() - waiting_since
+        await asyncio.sleep(max(PAUSE_SECONDS, PAUSE_SHARE * waited))
+        if self.recording.stray_calls:
+            raise EnvironmentFailedError(
+                "the service also makes the same call outside requests, so calls cannot be attributed"
+            )
 
     async def finish(self, *tasks: asyncio.Task[object]) -> None:
         await asyncio.gather(*tasks)

@@ -99,7 +99,7 @@ class BreakerResult(Model):
     checks: list[Check] = Field(default_factory=list)
     dependency_states: list[DependencySpan] = Field(default_factory=list)
     breaker_states: list[BreakerSpan] = Field(default_factory=list)
-    """As the traffic showed them. Empty: no breaker was seen."""
+    """As the traffic showed them. Empty: no breaker was seen to open."""
     bucket_seconds: float = 0.1
     buckets: list[CallBucket] = Field(default_factory=list)
     """At most 600, however long the run."""
