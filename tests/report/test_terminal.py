@@ -39,7 +39,9 @@ def test_drops_are_told_with_their_status_or_error():
         *[Drop(outcome="status", status=503, **times)] * 2,
         Drop(outcome="refused", detail="connection refused", **times),
     ]
-    assert row(render(drill(drops=drops)), "Errors").endswith(" 503 · TLS certificate: expired")
+    assert row(render(drill(drops=drops)), "Seen as").endswith(
+        " HTTP 503 · garbled (TLS certificate: expired)"
+    )
 
 
 def test_ten_drops_in_ten_million_requests_still_show():
@@ -107,7 +109,7 @@ def test_progress_without_a_terminal_is_a_line_for_each_phase_and_each_five_seco
             phase = "baseline" if tenth < 20 else "following"
             show(Progress(phase=phase, elapsed=tenth / 10, requests=tenth * 10, dropped=tenth // 30, pods=[]))
     assert sys.stderr.getvalue().splitlines() == [
-        "Measuring a baseline: 0.0 s, 0 requests, 0 dropped",
+        "Measuring a baseline: 0.0 s",
         "Following the rollout: 2.0 s, 200 requests, 0 dropped",
         "Following the rollout: 7.0 s, 700 requests, 2 dropped",
     ]

@@ -58,11 +58,6 @@ def _show(results: list["Result"], outputs: Outputs) -> None:
     if len(results) == 1:
         outputs.finish(results[0])
     before, after = results
-    if before.kind != after.kind or after.kind == "audit":
-        raise InputError(
-            "only two drills, two loads or two breaker tests can be compared; "
-            "for what is new in an audit, use `lastcall audit --baseline`"
-        )
     outputs.write_comparison(before, after)
     raise typer.Exit(exit_code(after))
 

@@ -1,11 +1,14 @@
 """Charts and state bars on one time axis, for the terminal and the page alike."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Literal, get_args
 
-MAX_COLUMNS = 200
+OVERVIEW_COLUMNS = 200
+DETAIL_COLUMNS = 800  # more than a result has buckets
 BRIDGED_COLUMNS = 2
 
 Tone = Literal["waiting", "good", "uneasy", "shut", "bad"]
@@ -31,6 +34,10 @@ class Track:
     note: str = ""
     blamed: bool = False
     events: list[tuple[float, str]] = field(default_factory=list)
+    parts: list["Track"] = field(default_factory=list)
+    """A pod's containers."""
+    stop: tuple[float, float] | None = None
+    """When a pod's shutdown began and ended."""
 
 
 @dataclass
@@ -41,6 +48,8 @@ class Chart:
     series: dict[str, list[float]]
     """One value per column of the timeline."""
     note: str = ""
+    peak: float = 0
+    """The tallest column that the scale must hold. `on_one_scale` sets it."""
 
     @property
     def heights(self) -> list[float]:
@@ -56,15 +65,16 @@ class Timeline:
     charts: list[Chart] = field(default_factory=list)
     tracks: list[Track] = field(default_factory=list)
     marks: list[tuple[float, str]] = field(default_factory=list)
-    shaded: list[tuple[float, float]] = field(default_factory=list)
-    """Stretches to point out through every row."""
+    started_at: datetime | None = None
+    axis_seconds: float = 0
+    """The length of the time axis. `on_one_scale` sets it."""
 
     @classmethod
-    def over(cls, duration: float, bucket_seconds: float) -> "Timeline":
-        """Columns hold whole buckets, so that an even load is drawn even."""
+    def over(cls, duration: float, bucket_seconds: float, started_at: datetime | None = None) -> "Timeline":
+        """An empty timeline with one column for each bucket."""
         bucket_seconds = max(bucket_seconds, 0.001)
         duration = max(duration, bucket_seconds)
-        return cls(duration, bucket_seconds * math.ceil(duration / bucket_seconds / MAX_COLUMNS))
+        return cls(duration, _step(duration, bucket_seconds, DETAIL_COLUMNS), started_at=started_at)
 
     @property
     def columns(self) -> int:
@@ -76,9 +86,10 @@ class Timeline:
     def peaks(self, points: Iterable[tuple[float, float]]) -> list[float]:
         return [max(values, default=0) for values in self._by_column(points)]
 
-    def stretches(self, values: list[float]) -> list[tuple[float, float]]:
-        """Where there is a value. A gap that chance can leave does not end a stretch."""
+    def drop_periods(self) -> list[tuple[float, float]]:
+        """When requests were dropped. A gap of a column or two, which chance can leave, is bridged."""
         found: list[tuple[float, float]] = []
+        values = next((chart.heights for chart in self.charts if chart.name == "dropped"), [])
         for column in (column for column, value in enumerate(values) if value):
             start = column * self.step
             if found and start - found[-1][1] < (BRIDGED_COLUMNS + 0.5) * self.step:
@@ -86,22 +97,72 @@ class Timeline:
             found.append((start, (column + 1) * self.step))
         return found
 
+    def with_step(self, step: float) -> "Timeline":
+        """A copy with wider columns."""
+        wider = replace(self, step=step, charts=[])
+        for chart in self.charts:
+            merge = wider.peaks if chart.kind == "latency" else wider.sums
+            series = {
+                name: merge((column * self.step, value) for column, value in enumerate(values))
+                for name, values in chart.series.items()
+            }
+            wider.charts.append(replace(chart, series=series))
+        return wider
+
     def _by_column(self, points: Iterable[tuple[float, float]]) -> list[list[float]]:
         columns: list[list[float]] = [[] for _ in range(self.columns)]
         for time, value in points:
             columns[int(min(max(time / self.step + 1e-6, 0), len(columns) - 1))].append(value)
         return columns
 
-    def chief_tracks(self, most: int) -> list[Track]:
-        """At most so many, in their order; the blamed ones are the last to be left out."""
+    def top_tracks(self, most: int) -> list[Track]:
+        """The first `most` tracks in their order. Those that a cause names are the last to be left out."""
         kept = sorted(range(len(self.tracks)), key=lambda index: not self.tracks[index].blamed)[:most]
         return [self.tracks[index] for index in sorted(kept)]
+
+
+def on_one_scale(
+    timelines: Sequence[Timeline | None], columns: int = OVERVIEW_COLUMNS
+) -> list[Timeline | None]:
+    """Copies to draw, with the same time axis, column width, heights and order of colours."""
+    present = [timeline for timeline in timelines if timeline]
+    if not present:
+        return list(timelines)
+    seconds = max(timeline.duration for timeline in present)
+    shared_step = math.lcm(*(round(timeline.step * 1000) for timeline in present)) / 1000
+    scaled = [
+        timeline and replace(timeline.with_step(_step(seconds, shared_step, columns)), axis_seconds=seconds)
+        for timeline in timelines
+    ]
+    charts: dict[str, list[Chart]] = {}
+    for chart in (chart for timeline in scaled if timeline for chart in timeline.charts):
+        charts.setdefault(chart.name, []).append(chart)
+    for alike in charts.values():
+        _share_scale(alike)
+    return scaled
+
+
+def _share_scale(charts: list[Chart]) -> None:
+    peak = max(max(chart.heights, default=0) for chart in charts)
+    totals: Counter[str] = Counter()
+    for chart in charts:
+        totals.update({name: round(sum(values)) for name, values in chart.series.items()})
+    for chart in charts:
+        chart.peak = peak
+        if chart.kind == "drops":
+            none = [0.0] * len(chart.heights)
+            chart.series = {name: chart.series.get(name, none) for name, _ in totals.most_common()}
+
+
+def _step(duration: float, bucket_seconds: float, columns: int) -> float:
+    """A column holds whole buckets, so that an even load is drawn even."""
+    return bucket_seconds * max(math.ceil(duration / bucket_seconds / columns), 1)
 
 
 def legends(tracks: list[Track]) -> dict[str, dict[str, Tone]]:
     """By group, the states that occur."""
     found: dict[str, dict[str, Tone]] = {}
-    for track in tracks:
+    for track in (track for track in tracks if track.spans):
         found.setdefault(track.group, {}).update((span.state, span.tone) for span in track.spans)
     order = get_args(Tone)
     return {

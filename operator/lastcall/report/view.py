@@ -1,13 +1,15 @@
-"""What a report says of any result. A format draws this, and needs to know no kind of result."""
+"""The content of a report, the same for every kind of result. Each format renders a View."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
-from lastcall.model.audit import Severity
+from lastcall.model.audit import SEVERITIES, Severity
 from lastcall.model.base import Verdict
-from lastcall.report.timeline import Timeline
+from lastcall.report.timeline import Timeline, on_one_scale
 from lastcall.report.words import printable
+
+WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 
 
 @dataclass(slots=True)
@@ -58,18 +60,20 @@ class View:
     verdict: Verdict
     headline: str
     subjects: list[str]
-    """All that was judged, with issues or without."""
+    """Everything that was judged, with or without issues."""
     reasons: list[str] = field(default_factory=list)
     issues: list[Issue] = field(default_factory=list)
-    """The weightiest first."""
+    """The most severe first."""
     measurements: list[Measurement] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     """Limits of the verdict."""
     timeline: Timeline | None = None
+    time: datetime | None = None
+    """When the run began."""
 
     def alerts(self) -> list[Issue]:
-        """The issues, and the verdict where they do not show it: a machine takes silence for a pass."""
+        """The issues, plus one for a bad verdict that they do not explain. CI takes no alert for a pass."""
         if self.verdict == "pass" or (self.verdict == "fail" and any(issue.fails for issue in self.issues)):
             return self.issues
         subject = self.subjects[0] if len(self.subjects) == 1 else self.title
@@ -77,5 +81,34 @@ class View:
         return [Issue(f"{self.kind}-{self.verdict}", "error", subject, message), *self.issues]
 
 
-def longest_duration(views: Iterable[View]) -> float | None:
-    return max((view.timeline.duration for view in views if view.timeline), default=None)
+@dataclass
+class Comparison:
+    title: str
+    sides: dict[str, View]
+    """By label, such as `Before`."""
+    caveat: str = ""
+
+    @classmethod
+    def of(cls, first: View, second: View) -> "Comparison":
+        """Only two runs on the same subject, in order, are called before and after."""
+        if first.subjects != second.subjects:
+            caveat = f"These are different subjects: {first.subjects[0]} and {second.subjects[0]}."
+        elif first.time and second.time and second.time.timestamp() < first.time.timestamp():
+            caveat = "The second run is the older one."
+        else:
+            return cls("Before and after", {"Before": first, "After": second})
+        return cls("Two runs side by side", {"First": first, "Second": second}, caveat)
+
+    @property
+    def timelines(self) -> list[Timeline | None]:
+        return on_one_scale([view.timeline for view in self.sides.values()])
+
+
+def alerts_of(views: list[View]) -> list[Issue]:
+    """The alerts of all views, errors first."""
+    alerts = (alert for view in views for alert in view.alerts())
+    return sorted(alerts, key=lambda alert: SEVERITIES.index(alert.severity))
+
+
+def worst_verdict(views: list[View]) -> Verdict:
+    return min((view.verdict for view in views), key=WORST_FIRST.index, default="inconclusive")

@@ -64,7 +64,7 @@ def seconds(value: float) -> str:
 
 
 def moment(time: datetime) -> str:
-    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def share(part: int, whole: int) -> str:

@@ -1,1 +1,5 @@
-"""Each module is a format: it has `render(result)`, and may have `compare(before, after)`."""
+"""One module per output format.
+
+Each has `render(result)`. It may have `compare(before, after)`, and `render_several(results)` for one
+document that covers many results.
+"""

@@ -1,9 +1,10 @@
 """Workflow commands, which GitHub Actions shows as annotations."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from lastcall.report.view import Issue
-from lastcall.report.views import view_of
+from lastcall.report.view import Issue, alerts_of
+from lastcall.report.views import views_of
 from lastcall.report.words import as_python, printable, without_commands
 
 if TYPE_CHECKING:
@@ -16,9 +17,13 @@ PROPERTY_ESCAPES = str.maketrans(IN_MESSAGE | {":": "%3A", ",": "%2C"})
 
 
 def render(result: "Result") -> str:
-    view = view_of(result)
-    verdict = printable(f"{view.verdict.upper()}: {view.title}: {view.headline}")
-    return "".join(map(_annotation, view.alerts())) + without_commands(verdict, as_python) + "\n"
+    return render_several([result])
+
+
+def render_several(results: Sequence["Result"]) -> str:
+    views = views_of(results)
+    verdicts = (printable(f"{view.verdict.upper()}: {view.title}: {view.headline}") + "\n" for view in views)
+    return "".join(map(_annotation, alerts_of(views))) + without_commands("".join(verdicts), as_python)
 
 
 def _annotation(issue: Issue) -> str:

@@ -1,18 +1,34 @@
 """JUnit XML: one test case for each thing that was judged."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from lastcall.report.view import Issue, View
-from lastcall.report.views import view_of
+from lastcall.report.views import views_of
 from lastcall.report.words import as_entity, printable, without_commands
 
 if TYPE_CHECKING:
     from lastcall.model.results import Result
 
+COUNTS = ("tests", "failures", "errors", "time")
+
 
 def render(result: "Result") -> str:
-    view = view_of(result)
+    return render_several([result])
+
+
+def render_several(results: Sequence["Result"]) -> str:
+    suites = [_suite(view) for view in views_of(results)]
+    totals = {name: sum(float(suite.attrib[name]) for suite in suites) for name in COUNTS}
+    root = Element("testsuites", {name: f"{total:.10g}" for name, total in totals.items()}, name="lastcall")
+    root.extend(suites)
+    indent(root)
+    document = f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+    return without_commands(document, as_entity)
+
+
+def _suite(view: View) -> Element:
     by_subject: dict[str, list[Issue]] = {subject: [] for subject in view.subjects}
     for issue in view.alerts():
         by_subject.setdefault(issue.subject, []).append(issue)
@@ -23,14 +39,11 @@ def render(result: "Result") -> str:
         "errors": str(sum(case.find("error") is not None for case in cases)),
         "time": f"{view.timeline.duration if view.timeline else 0:.3f}",
     }
-    root = Element("testsuites", counts, name="lastcall")
-    suite = SubElement(root, "testsuite", counts, name=printable(view.title), skipped="0")
+    suite = Element("testsuite", counts, name=printable(view.title), skipped="0")
     suite.extend(cases)
     summary = [view.headline, *(f"{label}: {value}" for label, value in view.facts.items()), *view.notes]
     SubElement(suite, "system-out").text = "\n".join(map(printable, summary))
-    indent(root)
-    document = f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
-    return without_commands(document, as_entity)
+    return suite
 
 
 def _case(subject: str, issues: list[Issue], view: View) -> Element:

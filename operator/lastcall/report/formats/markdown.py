@@ -2,22 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from lastcall.model.plural import count
 from lastcall.report.text.terminal import PLAIN
 from lastcall.report.text.timeline import draw
-from lastcall.report.view import Issue, View, longest_duration
-from lastcall.report.views import view_of
+from lastcall.report.timeline import Timeline, on_one_scale
+from lastcall.report.view import WORST_FIRST, Issue, View, worst_verdict
+from lastcall.report.views import comparison_of, view_of, views_of
 from lastcall.report.words import as_python, code_spans, printable, without_commands
 
 if TYPE_CHECKING:
     from lastcall.model.results import Result
 
 # A pull request's comment holds 65,536 characters.
+MAX_CHARACTERS = 60_000
 MAX_ISSUE_CHARACTERS = 40_000
 MAX_NOTE_CHARACTERS = 5_000
+MAX_ROWS = 100
 OPEN_ISSUES = 5
 SIGNS = {"pass": "✅", "fail": "❌", "inconclusive": "❔"}
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])")
@@ -26,42 +29,66 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$]|:(?=[^\s\d])|(?<=www)\.|^[-+=]", re.IG
 
 
 def render(result: "Result") -> str:
-    view = view_of(result)
-    heading = f"## {SIGNS[view.verdict]} {_text(view.title)}"
-    facts = [[label, value] for label, value in view.facts.items()]
-    return _document(
-        [
-            heading,
-            *_verdict(view),
-            *_rule_counts(view.issues),
-            *_issues(view.issues, MAX_ISSUE_CHARACTERS),
-            *_timeline(view),
-            *_measurements(view),
-            *_table(["Detail", "Value"], facts),
-            *_notes(view),
-        ]
-    )
+    return _document(_report(view_of(result), "##", share=1))
+
+
+def render_several(results: Sequence["Result"]) -> str:
+    """A table of all verdicts, then the reports that fit, with those that did not pass first."""
+    views = sorted(views_of(results), key=lambda view: WORST_FIRST.index(view.verdict))
+    passed = sum(view.verdict == "pass" for view in views)
+    rows = [[_signed(view), view.title, view.headline] for view in views]
+    blocks = [f"## {SIGNS[worst_verdict(views)]} lastcall: {passed:,} of {len(views):,} passed"]
+    blocks += _table(["Verdict", "Run", "Result"], rows[:MAX_ROWS])
+    share = 1 / min(max(len(views), 2), 8)
+    reports = ("\n\n".join(_folded_if_passed(view, _report(view, "###", share))) for view in views)
+    room = MAX_CHARACTERS - sum(map(len, blocks))
+    return _document([*blocks, *_as_many_as_fit(reports, len(views), room)])
 
 
 def compare(before: "Result", after: "Result") -> str:
-    views = {"Before": view_of(before), "After": view_of(after)}
-    pair = views.values()
+    comparison = comparison_of(before, after)
+    sides, pair = comparison.sides, comparison.sides.values()
     labels = dict.fromkeys(label for view in pair for label in view.facts)
     rows = [
-        ["Verdict", *(f"{SIGNS[view.verdict]} {view.verdict}" for view in pair)],
+        ["Verdict", *map(_signed, pair)],
         ["Result", *(view.headline for view in pair)],
         *([label, *(view.facts.get(label, "") for view in pair)] for label in labels),
     ]
-    blocks = ["## Before and after", *_table(["", *views], rows)]
-    for label, view in views.items():
+    heading = " → ".join(f"{label} {_signed(view)}" for label, view in sides.items())
+    blocks = [f"## {heading}", _prose(comparison.caveat), *_table(["", *sides], rows)]
+    for (label, view), timeline in zip(sides.items(), comparison.timelines, strict=True):
         blocks += [f"### {label}: {_text(view.title)}", *_verdict(view)]
-        blocks += [*_issues(view.issues, MAX_ISSUE_CHARACTERS // 2), *_timeline(view, longest_duration(pair))]
-        blocks += [*_measurements(view), *_notes(view)]
+        blocks += [*_issues(view.issues, MAX_ISSUE_CHARACTERS // 2), *_timeline(timeline)]
+        blocks += [*_measurements(view), *_notes(view, MAX_NOTE_CHARACTERS)]
     return _document(blocks)
 
 
+def _report(view: View, heading_marks: str, share: float) -> list[str]:
+    """`share` is the part of a comment that its issues and notes may fill."""
+    return [
+        f"{heading_marks} {SIGNS[view.verdict]} {_text(view.title)}",
+        *_verdict(view),
+        *_rule_counts(view.issues),
+        *_issues(view.issues, int(share * MAX_ISSUE_CHARACTERS)),
+        *_timeline(*on_one_scale([view.timeline])),
+        *_measurements(view),
+        *_table(["Detail", "Value"], [[label, value] for label, value in view.facts.items()]),
+        *_notes(view, int(share * MAX_NOTE_CHARACTERS)),
+    ]
+
+
+def _folded_if_passed(view: View, blocks: list[str]) -> list[str]:
+    if view.verdict != "pass" or view.issues:
+        return blocks
+    return [blocks[0], "<details><summary>Details</summary>", *blocks[1:], "</details>"]
+
+
+def _signed(view: View) -> str:
+    return f"{SIGNS[view.verdict]} {view.verdict}"
+
+
 def _document(blocks: list[str]) -> str:
-    return without_commands("\n\n".join(blocks) + "\n", as_python)
+    return without_commands("\n\n".join(filter(None, blocks)) + "\n", as_python)
 
 
 def _verdict(view: View) -> list[str]:
@@ -99,9 +126,9 @@ def _measurements(view: View) -> list[str]:
     return _table(["Check", "Status", "Measured", "Expected"], rows)
 
 
-def _notes(view: View) -> list[str]:
+def _notes(view: View, room: int) -> list[str]:
     items = (f"> {_prose(note)}" for note in view.notes)
-    return _as_many_as_fit(items, len(view.notes), MAX_NOTE_CHARACTERS)
+    return _as_many_as_fit(items, len(view.notes), room)
 
 
 def _as_many_as_fit(items: Iterable[str], total: int, room: int) -> list[str]:
@@ -117,10 +144,10 @@ def _as_many_as_fit(items: Iterable[str], total: int, room: int) -> list[str]:
     return kept
 
 
-def _timeline(view: View, seconds: float | None = None) -> list[str]:
-    if view.timeline is None:
+def _timeline(timeline: Timeline | None) -> list[str]:
+    if timeline is None:
         return []
-    picture = "\n".join(draw(view.timeline, PLAIN, seconds))
+    picture = "\n".join(draw(timeline, PLAIN))
     fence = _longer_backticks(picture, 3)
     return [f"{fence}text\n{picture}\n{fence}"]
 

@@ -1,5 +1,6 @@
 """SARIF 2.1.0, within what GitHub code scanning takes."""
 
+from collections.abc import Sequence
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
@@ -10,8 +11,8 @@ import orjson
 
 from lastcall.audit.rules import RULES
 from lastcall.drill.causes import CAUSES
-from lastcall.report.view import Issue
-from lastcall.report.views import view_of
+from lastcall.report.view import Issue, alerts_of, worst_verdict
+from lastcall.report.views import views_of
 from lastcall.report.words import inert_json, printable
 
 if TYPE_CHECKING:
@@ -24,31 +25,39 @@ LEVELS = {"error": "error", "warning": "warning", "info": "note"}
 
 
 def render(result: "Result") -> str:
-    view = view_of(result)
-    alerts = view.alerts()
-    notes = list(view.notes)
+    return render_several([result])
+
+
+def render_several(results: Sequence["Result"]) -> str:
+    """One run holds them all, since GitHub refuses several runs of one tool in a file."""
+    views = views_of(results)
+    alerts = alerts_of(views)
+    notes = list(dict.fromkeys(note for view in views for note in view.notes))
     if len(alerts) > MAX_RESULTS:
-        notes.append(f"Only the weightiest {MAX_RESULTS:,} of {len(alerts):,} results are listed.")
+        notes.append(f"Only {MAX_RESULTS:,} of {len(alerts):,} results are listed, the most severe.")
     alerts = alerts[:MAX_RESULTS]
-    weightiest = {issue.rule: issue for issue in reversed(alerts)}
+    most_severe = {issue.rule: issue for issue in reversed(alerts)}
     run = {
         "tool": {
             "driver": {
                 "name": "lastcall",
                 "semanticVersion": version("lastcall"),
-                "rules": [_rule(weightiest[name]) for name in sorted(weightiest)],
+                "rules": [_rule(most_severe[name]) for name in sorted(most_severe)],
             }
         },
         "invocations": [
             {
-                "executionSuccessful": view.verdict != "inconclusive",
+                "executionSuccessful": all(view.verdict != "inconclusive" for view in views),
                 "toolExecutionNotifications": [
                     {"level": "note", "message": _message(printable(note))} for note in notes
                 ],
             }
         ],
         "results": [_result(issue) for issue in alerts],
-        "properties": {"verdict": view.verdict, "summary": printable(view.headline)},
+        "properties": {
+            "verdict": worst_verdict(views),
+            "summary": printable("; ".join(view.headline for view in views)),
+        },
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
     return inert_json(orjson.dumps(log, option=orjson.OPT_INDENT_2).decode()) + "\n"

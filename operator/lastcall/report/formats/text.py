@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from lastcall.report.text.terminal import PLAIN, Terminal
+from lastcall.report.views import comparison_of
 from lastcall.report.words import as_python, without_commands
 
 if TYPE_CHECKING:
@@ -23,4 +24,4 @@ def render(result: "Result", terminal: Terminal = PLAIN) -> str:
 def compare(before: "Result", after: "Result", terminal: Terminal = PLAIN) -> str:
     from lastcall.report.text import run
 
-    return run.compare(before, after, terminal)
+    return run.compare(comparison_of(before, after), terminal)

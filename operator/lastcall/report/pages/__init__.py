@@ -8,7 +8,15 @@ import orjson
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from lastcall.report.words import as_entity, as_json, code_spans, inert_json, printable, without_commands
+from lastcall.report.words import (
+    as_entity,
+    as_json,
+    code_spans,
+    inert_json,
+    moment,
+    printable,
+    without_commands,
+)
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -22,8 +30,8 @@ def fill(page: str, **values: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(code_spans=code_spans, data=_data)
-    script = _read(f"{page}.js")
+    environment.filters.update(code_spans=code_spans, data=_data, moment=moment)
+    script = _read("page.js") + _read(f"{page}.js")
     document = environment.get_template(f"{page}.html").render(
         style=_read("page.css") + _read(f"{page}.css"),
         script=script,

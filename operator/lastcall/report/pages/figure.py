@@ -4,8 +4,18 @@ import math
 from dataclasses import dataclass
 from itertools import groupby
 
-from lastcall.report.timeline import Chart, Timeline, Tone, Track, legends, round_up, ticks
-from lastcall.report.view import View, longest_duration
+from lastcall.report.timeline import (
+    DETAIL_COLUMNS,
+    Chart,
+    Timeline,
+    Tone,
+    Track,
+    legends,
+    on_one_scale,
+    round_up,
+    ticks,
+)
+from lastcall.report.view import View
 from lastcall.report.words import printable, seconds
 
 MAX_TRACKS = 60
@@ -15,38 +25,40 @@ MAX_TICKS = 8
 @dataclass
 class Figure:
     timeline: Timeline
-    seconds: float
-    """The length of the time axis."""
-    peaks: dict[str, float]
-    """By chart, the highest value that its scale must hold."""
+    detail: "Figure | None" = None
+    """The same with narrower columns, shown when the reader zooms in."""
+
+    @property
+    def seconds(self) -> float:
+        return self.timeline.axis_seconds
 
     def x(self, time: float) -> str:
-        return f"{100 * min(max(time / self.seconds, 0), 1):.2f}"
+        return f"{100 * min(max(time / self.seconds, 0), 1):.3f}".rstrip("0").rstrip(".")
 
     def box(self, start: float, end: float) -> str:
         return f"left:{self.x(start)}%;width:{self.x(min(end, self.seconds) - start)}%"
 
     @property
     def tracks(self) -> list[Track]:
-        return self.timeline.chief_tracks(MAX_TRACKS)
+        return self.timeline.top_tracks(MAX_TRACKS)
 
     @property
     def legends(self) -> dict[str, dict[str, Tone]]:
-        return legends(self.tracks)
+        return legends([*self.tracks, *(part for track in self.tracks for part in track.parts)])
 
     @property
     def ticks(self) -> list[float]:
         return ticks(self.seconds, MAX_TICKS)
 
     def top(self, chart: Chart) -> float:
-        peak = self.peaks[chart.name] or 1
+        peak = chart.peak * _unit(chart, self.timeline) or 1
         step = round_up(peak / 5)
         return step * math.ceil(peak / step * 0.999)
 
     def top_label(self, chart: Chart) -> str:
         top = self.top(chart)
         if chart.kind == "drops":
-            return f"{top:,.0f} per {seconds(self.timeline.step)}" if chart.series else ""
+            return f"{top:,.0f} per {seconds(self.timeline.step)}" if chart.peak else ""
         return seconds(top) if chart.kind == "latency" else f"{top:,g}/s"
 
     def path(self, chart: Chart, values: list[float]) -> str:
@@ -79,45 +91,55 @@ class Figure:
         ]
 
     @property
-    def details(self) -> dict[str, object]:
-        """What the script shows under the pointer."""
-        timeline = self.timeline
+    def tooltip_data(self) -> dict[str, object]:
+        started_at = self.timeline.started_at
         return {
             "seconds": self.seconds,
-            "step": timeline.step,
-            "columns": [
-                [reading for chart in timeline.charts for reading in _readings(chart, column)]
-                for column in range(timeline.columns)
-            ],
+            "startedAt": started_at and started_at.timestamp(),
+            "levels": [_columns(figure.timeline) for figure in (self, self.detail) if figure],
             "tracks": [
-                {"name": printable(track.name), "spans": [(s.start, s.end, s.state) for s in track.spans]}
-                for track in self.tracks
+                {
+                    "name": printable(track.name),
+                    "spans": [(span.start, span.end, span.state) for span in track.spans],
+                    "ended": track.ended,
+                    "blamed": track.blamed,
+                }
+                for track in self.timeline.tracks
             ],
         }
 
 
 def figures(views: list[View]) -> list[Figure | None]:
-    """On the same scales, so that they can be compared by eye."""
-    peaks: dict[str, float] = {}
-    for timeline in (view.timeline for view in views if view.timeline):
-        for chart in timeline.charts:
-            peak = max(chart.heights, default=0) * _unit(chart, timeline)
-            peaks[chart.name] = max(peaks.get(chart.name, 0), peak)
-    length = longest_duration(views) or 1
-    return [Figure(view.timeline, length, peaks) if view.timeline else None for view in views]
+    """One figure for each view, on the same scales."""
+    timelines = [view.timeline for view in views]
+    return [
+        Figure(overview, Figure(detail) if detail.step < overview.step else None)
+        if overview and detail
+        else None
+        for overview, detail in zip(
+            on_one_scale(timelines), on_one_scale(timelines, DETAIL_COLUMNS), strict=True
+        )
+    ]
 
 
 def _unit(chart: Chart, timeline: Timeline) -> float:
     return 1 / timeline.step if chart.kind == "rate" else 1
 
 
-def _readings(chart: Chart, column: int) -> list[tuple[str, str, str]]:
-    return [
-        (
-            chart.name if chart.kind == "rate" else f"{chart.name}, {name}",
-            seconds(values[column]) if chart.kind == "latency" else f"{values[column]:,.0f}",
-            chart.kind,
-        )
+def _columns(timeline: Timeline) -> dict[str, object]:
+    series = [
+        {
+            "label": chart.name if chart.kind == "rate" else f"{chart.name}, {name}",
+            "kind": chart.kind,
+            "values": [_reading(chart, value) for value in values],
+        }
+        for chart in timeline.charts
         for name, values in chart.series.items()
-        if values[column] or chart.kind == "rate"
     ]
+    return {"step": timeline.step, "count": timeline.columns, "series": series}
+
+
+def _reading(chart: Chart, value: float) -> str:
+    if not value and chart.kind != "rate":
+        return ""
+    return seconds(value) if chart.kind == "latency" else f"{value:,.0f}"

@@ -38,6 +38,7 @@ def audit_page(result: AuditResult) -> str:
     return fill(
         "audit",
         title=view.title,
+        time=view.time,
         view=view,
         problems=result.problems,
         states=Counter(row["state"] for row in rows),

@@ -3,12 +3,13 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from lastcall.model.drill import Phase, Progress
 from lastcall.model.plural import count
 from lastcall.report.text.terminal import Terminal
 from lastcall.report.text.timeline import draw
-from lastcall.report.timeline import Chart, Timeline
+from lastcall.report.timeline import Chart, Timeline, on_one_scale
 from lastcall.report.views.pods import pod_tracks
 
 PHASES: dict[Phase, str] = {
@@ -25,7 +26,7 @@ FIRST_AXIS_SECONDS = 10
 
 @contextmanager
 def live_progress(activity: str | None = None) -> Iterator[Callable[[Progress], None]]:
-    """`activity` stands in for the names of a drill's phases."""
+    """Yields the function to call with each update. `activity` is shown in place of the phase."""
     if not sys.stderr.isatty():
         yield _PlainLines(activity).show
         return
@@ -40,6 +41,8 @@ def _status(progress: Progress, activity: str | None, terminal: Terminal) -> str
     doing = terminal.paint(activity or PHASES[progress.phase], "bold")
     if progress.phase == "checking":
         return doing
+    if not progress.requests:
+        return f"{doing}: {progress.elapsed:.1f} s"
     dropped = terminal.paint(f"{progress.dropped:,} dropped", "bold red" if progress.dropped else "green")
     return f"{doing}: {progress.elapsed:.1f} s, {count(progress.requests, 'request')}, {dropped}"
 
@@ -86,12 +89,16 @@ class _Picture:
         self._drawn_at = progress.elapsed
         terminal = Terminal.of(sys.stderr)
         timeline = Timeline.over(progress.elapsed, 0.1)
-        timeline.charts = [Chart("dropped", "drops", {"": timeline.sums(self._drops)}, f"{self._dropped:,}")]
+        if progress.requests:
+            drops = {"": timeline.sums(self._drops)}
+            timeline.charts = [Chart("dropped", "drops", drops, f"{self._dropped:,}")]
         timeline.tracks = pod_tracks(progress.pods, timeline.duration)
         axis = FIRST_AXIS_SECONDS
         while axis < progress.elapsed:
             axis *= 2
-        lines = [_status(progress, self._activity, terminal), "", *draw(timeline, terminal, axis)]
+        (scaled,) = on_one_scale([timeline])
+        picture = draw(scaled and replace(scaled, axis_seconds=axis), terminal)
+        lines = [_status(progress, self._activity, terminal), "", *picture]
         self._live.start()
         self._live.update(Text.from_ansi("\n".join(lines), no_wrap=True), refresh=True)
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from lastcall.report.text.terminal import PLAIN, VERDICT_STYLES, Terminal
 from lastcall.report.text.timeline import draw
-from lastcall.report.view import Issue, Measurement, Status, View, longest_duration
+from lastcall.report.timeline import Timeline, on_one_scale
+from lastcall.report.view import Comparison, Issue, Measurement, Status, View
 from lastcall.report.views import view_of
 from lastcall.report.words import as_python, printable, without_commands
 
@@ -22,30 +23,32 @@ SIGNS: dict[Status, tuple[str, str]] = {
 
 
 def render(result: "Result", terminal: Terminal = PLAIN) -> str:
-    return _document(_lines(view_of(result), terminal))
+    view = view_of(result)
+    (timeline,) = on_one_scale([view.timeline])
+    return _document(_lines(view, timeline, terminal))
 
 
-def compare(before: "Result", after: "Result", terminal: Terminal = PLAIN) -> str:
-    """One above the other, on one time scale."""
-    views = {"Before": view_of(before), "After": view_of(after)}
-    seconds = longest_duration(views.values())
-    lines = []
-    for label, view in views.items():
+def compare(comparison: Comparison, terminal: Terminal = PLAIN) -> str:
+    """One run above the other. Both verdicts come first, and again at the end."""
+    sides = comparison.sides
+    lines = [" → ".join(f"{label} {_badge(view, terminal).rstrip(':')}" for label, view in sides.items())]
+    lines += [*_wrap(comparison.caveat, terminal, ""), ""]
+    for (label, view), timeline in zip(sides.items(), comparison.timelines, strict=True):
         lines += [terminal.paint(f"── {label} ".ljust(terminal.width, "─"), "dim")]
-        lines += [*_lines(view, terminal, seconds), ""]
-    return _document([*lines, *(f"{label:<7}{_verdict(view, terminal)}" for label, view in views.items())])
+        lines += [*_lines(view, timeline, terminal), ""]
+    return _document([*lines, *(f"{label:<7}{_verdict(view, terminal)}" for label, view in sides.items())])
 
 
 def _document(lines: list[str]) -> str:
     return without_commands("\n".join(lines) + "\n", as_python)
 
 
-def _lines(view: View, terminal: Terminal, seconds: float | None = None) -> list[str]:
-    """The verdict and the fix come last, where a terminal leaves the eye."""
+def _lines(view: View, timeline: Timeline | None, terminal: Terminal) -> list[str]:
+    """The verdict and the fix come last, so that they stay on the screen."""
     margin = max(map(len, view.facts), default=0) + 2
     blocks = [
         [terminal.paint(printable(view.title), "bold")],
-        draw(view.timeline, terminal, seconds) if view.timeline else [],
+        draw(timeline, terminal),
         _measurements(view.measurements, terminal),
         [
             line
@@ -59,10 +62,13 @@ def _lines(view: View, terminal: Terminal, seconds: float | None = None) -> list
     return [line for block in blocks if block for line in ("", *block)][1:]
 
 
-def _verdict(view: View, terminal: Terminal) -> str:
+def _badge(view: View, terminal: Terminal) -> str:
     word = f" {view.verdict.upper()} " if terminal.colour else f"{view.verdict.upper()}:"
-    badge = terminal.paint(word, f"bold reverse {VERDICT_STYLES[view.verdict]}")
-    return f"{badge} {terminal.paint(printable(view.headline), 'bold')}"
+    return terminal.paint(word, f"bold reverse {VERDICT_STYLES[view.verdict]}")
+
+
+def _verdict(view: View, terminal: Terminal) -> str:
+    return f"{_badge(view, terminal)} {terminal.paint(printable(view.headline), 'bold')}"
 
 
 def _measurements(measurements: list[Measurement], terminal: Terminal) -> list[str]:

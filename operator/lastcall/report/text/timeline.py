@@ -1,6 +1,7 @@
-"""A timeline in characters. Each state has its own, so that it reads without colour."""
+"""A timeline for the terminal. Each state has its own character, so that it reads without colour."""
 
 import math
+from dataclasses import replace
 from itertools import groupby
 
 from lastcall.report.text.terminal import Terminal
@@ -25,12 +26,15 @@ TONES: dict[Tone, Cell] = {
 }
 
 
-def draw(timeline: Timeline, terminal: Terminal, seconds: float | None = None) -> list[str]:
-    """`seconds` is the length of the axis, where that is not the timeline's own."""
-    tracks = timeline.chief_tracks(MAX_TRACKS)
+def draw(timeline: Timeline | None, terminal: Terminal) -> list[str]:
+    """The lines of a timeline that has been through `on_one_scale`."""
+    if timeline is None:
+        return []
+    pods = timeline.top_tracks(MAX_TRACKS)
+    tracks = _with_containers(pods)
     names = _short_names(tracks, terminal.width * 3 // 10)
     margin = max(map(len, [*names, *(chart.name for chart in timeline.charts)]), default=0) + 2
-    axis = _Axis(seconds or timeline.duration, terminal.width - margin - NOTE_WIDTH - 2)
+    axis = _Axis(timeline.axis_seconds, terminal.width - margin - NOTE_WIDTH - 2)
 
     def row(name: str, cells: list[Cell], note: str = "", blamed: bool = False) -> str:
         label = terminal.paint(f"! {name}", "bold red") if blamed else f"  {name}"
@@ -45,11 +49,22 @@ def draw(timeline: Timeline, terminal: Terminal, seconds: float | None = None) -
         row(name, axis.track(track), track.note, track.blamed)
         for name, track in zip(names, tracks, strict=True)
     ]
-    if left_out := len(timeline.tracks) - len(tracks):
+    if left_out := len(timeline.tracks) - len(pods):
         lines.append(terminal.paint(f"  and {left_out:,} more", "dim"))
     times = ticks(axis.seconds, max(axis.width // 9, 1))
     lines.append(row("", axis.labels([(time, f"╵{time:g} s") for time in times], "dim")))
     return lines + _legend(tracks, terminal)
+
+
+def _with_containers(pods: list[Track]) -> list[Track]:
+    """Adds the containers of one pod that has several: a suspect, if there is one."""
+    opened = max((pod for pod in pods if len(pod.parts) > 1), key=lambda pod: pod.blamed, default=None)
+    tracks = []
+    for pod in pods:
+        tracks.append(pod)
+        if pod is opened:
+            tracks += [replace(part, name=f"└ {part.name}") for part in pod.parts]
+    return tracks
 
 
 class _Axis:
@@ -73,7 +88,7 @@ class _Axis:
             for index in range(first, min(last + 1, len(heights))):
                 heights[index] = max(heights[index], height)
         # Drops get the full height; the rest stay low, so that the eye goes to the drops.
-        scale = (len(LEVELS) if chart.kind == "drops" else 3) / (max(heights) or 1)
+        scale = (len(LEVELS) if chart.kind == "drops" else 3) / (chart.peak or 1)
         cells = [
             (LEVELS[math.ceil(height * scale * 0.999) - 1], CHART_STYLES[chart.kind])
             if height > 0
@@ -98,7 +113,7 @@ def _paint(cells: list[Cell], terminal: Terminal) -> str:
 
 
 def _short_names(tracks: list[Track], width: int) -> list[str]:
-    """A pod's name differs from its neighbours' at the end."""
+    """Cuts a long name at its start, since the names of pods differ at the end."""
     names = [printable(track.name) for track in tracks]
     return [name if len(name) <= width else "…" + name[1 - width :] for name in names]
 

@@ -1,9 +1,11 @@
 """One module per kind of result, each of which turns it into the View that the formats draw."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from lastcall.report.view import View
+from lastcall.model.errors import InputError
+from lastcall.report.view import Comparison, View
 
 if TYPE_CHECKING:
     from lastcall.model.results import Result
@@ -12,3 +14,20 @@ if TYPE_CHECKING:
 def view_of(result: "Result") -> View:
     view: View = import_module(f"{__name__}.{result.kind}").view(result)
     return view
+
+
+def views_of(results: Sequence["Result"]) -> list[View]:
+    return [view_of(result) for result in results]
+
+
+def comparison_of(first: "Result", second: "Result") -> Comparison:
+    kinds = [_comparable_kind(first), _comparable_kind(second)]
+    if "audit" in kinds:
+        raise InputError("audits cannot be compared: to see what is new, use `lastcall audit --baseline`")
+    if kinds[0] != kinds[1]:
+        raise InputError(f"a {kinds[0]} result cannot be compared with a {kinds[1]} result")
+    return Comparison.of(view_of(first), view_of(second))
+
+
+def _comparable_kind(result: "Result") -> str:
+    return "calibration" if result.kind == "drill" and result.routing_lag_seconds is not None else result.kind

@@ -40,6 +40,7 @@ def view(result: BreakerResult) -> View:
         ],
         facts={"Load": f"{load} in {seconds(result.duration)}", "Started": moment(result.started_at)},
         notes=result.notes,
+        time=result.started_at,
         timeline=_timeline(result) if result.buckets else None,
     )
 
@@ -65,7 +66,7 @@ def _issue(check: Check, result: BreakerResult) -> Issue:
 
 
 def _timeline(result: BreakerResult) -> Timeline:
-    line, buckets = Timeline.over(result.duration, result.bucket_seconds), result.buckets
+    line, buckets = Timeline.over(result.duration, result.bucket_seconds, result.started_at), result.buckets
     failed = line.sums((bucket.start, bucket.failed) for bucket in buckets)
     requests = line.sums((bucket.start, bucket.requests) for bucket in buckets)
     calls = line.sums((bucket.start, bucket.calls) for bucket in buckets)

@@ -10,30 +10,48 @@ from lastcall.report.words import seconds
 
 def view(result: DrillResult) -> View:
     timeline = traffic.timeline(result)
-    blamed = frozenset(pod for cause in result.causes for pod in cause.pods)
-    timeline.tracks = pod_tracks(result.pods, timeline.duration, blamed)
+    timeline.tracks = pod_tracks(result.pods, timeline.duration, result.causes)
     timeline.marks = [(time, result.disruption) for time in result.disrupted_at]
-    title = f"Local drill of {result.target.name}" if result.stage == "local" else f"Drill of {result.target}"
-    headline = traffic.headline(result)
-    if result.routing_lag_seconds is not None:
-        title = "Calibration of the routing lag"
-        headline = f"Allow {result.routing_lag_seconds} s for routing to let go of a pod"
     return View(
         kind="drill",
-        title=title,
+        title=_title(result),
         verdict=result.verdict,
-        headline=headline,
+        headline=_headline(result),
         subjects=[str(result.target)],
         reasons=[*result.reasons, *_reach(result)],
         issues=[_issue(cause, result) for cause in result.causes],
         facts=traffic.facts(result),
         notes=[*(f"Not tested: {route}" for route in result.untested_routes), *result.notes],
-        timeline=timeline if result.requests else None,
+        time=result.started_at,
+        timeline=timeline if result.requests or _stopped(result) else None,
     )
+
+
+def _title(result: DrillResult) -> str:
+    if result.routing_lag_seconds is not None:
+        return "Calibration of the routing lag"
+    return f"Local drill of {result.target.name}" if result.stage == "local" else f"Drill of {result.target}"
+
+
+def _headline(result: DrillResult) -> str:
+    if result.routing_lag_seconds is not None:
+        return f"Allow {result.routing_lag_seconds} s for routing to stop sending requests to a pod"
+    if not result.requests and (stopped := _stopped(result)):
+        return f"{count(stopped, 'pod')} stopped without load, so drops were not measured"
+    return traffic.headline(result)
+
+
+def _stopped(result: DrillResult) -> int:
+    return sum(pod.deleted is not None for pod in result.pods)
 
 
 def _issue(cause: Cause, result: DrillResult) -> Issue:
     fails = result.verdict == "fail"
+    details = [
+        f"container {cause.container}" if cause.container else "",
+        f"{cause.dropped:,} dropped" if cause.dropped else "",
+        cause.basis,
+    ]
     return Issue(
         cause.cause,
         "error" if fails else "warning",
@@ -41,15 +59,19 @@ def _issue(cause: Cause, result: DrillResult) -> Issue:
         cause.evidence,
         cause.fix,
         fails,
-        detail=f"{cause.dropped:,} dropped, {cause.basis}",
+        detail=", ".join(filter(None, details)),
+        key=cause.container or "",
     )
 
 
 def _reach(result: DrillResult) -> list[str]:
+    """How much a pass could have seen."""
     reach = result.reach
-    if reach is None or result.verdict != "pass":
+    if reach is None or result.verdict != "pass" or not result.requests:
         return []
-    return [
-        f"Any outage over {seconds(reach.shortest_outage_seconds)} would have shown. "
-        f"{reach.pods_busy_at_stop} of {count(reach.pods_stopped, 'pod')} had requests open when stopped."
-    ]
+    said = f"Any outage over {seconds(reach.shortest_outage_seconds)} would have shown."
+    # The count covers only requests sent straight to a pod, so beside drops it would seem to deny them.
+    if reach.pods_busy_at_stop and not result.dropped:
+        busy = f"{reach.pods_busy_at_stop} of {count(reach.pods_stopped, 'pod')}"
+        said += f" {busy} had requests open when stopped."
+    return [said]

@@ -15,5 +15,6 @@ def view(result: LoadResult) -> View:
         subjects=[result.url],
         reasons=[reason for reason in result.reasons if not headline.startswith(reason)],
         facts=traffic.facts(result),
+        time=result.started_at,
         timeline=traffic.timeline(result) if result.requests else None,
     )

@@ -1,49 +1,102 @@
-"""A pod's timeline as a bar of states."""
+"""Each pod and its containers as bars of states."""
 
-from lastcall.model.drill import PodTimeline
+from collections.abc import Sequence
+
+from lastcall.model.drill import Cause, ContainerTimeline, PodTimeline
 from lastcall.report.timeline import Span, Tone, Track
 
+State = tuple[str, Tone, float | None]
+"""A name, its colour, and when it began, if it did."""
 
-def pod_tracks(pods: list[PodTimeline], until: float, blamed: frozenset[str] = frozenset()) -> list[Track]:
+
+def pod_tracks(pods: list[PodTimeline], until: float, causes: Sequence[Cause] = ()) -> list[Track]:
     """Old pods in the order of their deletion, then new ones in that of their creation."""
+    blamed: dict[str, set[str | None]] = {}
+    for cause in causes:
+        for name in cause.pods:
+            blamed.setdefault(name, set()).add(cause.container)
     ordered = sorted(pods, key=lambda pod: (pod.new, _first(pod.created if pod.new else pod.deleted, until)))
-    return [_track(pod, until, pod.name in blamed) for pod in ordered]
+    return [_pod_track(pod, until, blamed.get(pod.name, set())) for pod in ordered]
 
 
 def _first(*times: float | None) -> float:
     return next((time for time in times if time is not None), 0)
 
 
-def _track(pod: PodTimeline, until: float, blamed: bool) -> Track:
+def _spans(states: list[State], end: float) -> list[Span]:
+    spans: list[Span] = []
+    # From the last state back: a watch can report a deletion after the close that it caused.
+    for state, tone, start in reversed(states):
+        if start is not None and start < end:
+            spans.insert(0, Span(state, tone, max(start, 0), end))
+            end = start
+    return spans
+
+
+def _pod_track(pod: PodTimeline, until: float, blamed_containers: set[str | None]) -> Track:
     ended = pod.gone if pod.exited is None else pod.exited
-    stages: list[tuple[str, Tone, float | None]] = [
+    states: list[State] = [
         ("starting", "waiting", _first(pod.created, pod.started, pod.ready) if pod.new else None),
         ("ready", "good", pod.ready if pod.new else 0),
         ("terminating", "uneasy", pod.deleted),
         ("listener closed", "shut", pod.listener_closed),
     ]
-    spans: list[Span] = []
-    end = min(_first(ended, until), until)
-    # From the last stage back: a watch can report a deletion after the close that it caused.
-    for state, tone, start in reversed(stages):
-        if start is not None and start < end:
-            spans.insert(0, Span(state, tone, max(start, 0), end))
-            end = start
-    return Track(pod.name, spans, ended=ended, note=_note(pod), blamed=blamed, events=_events(pod))
+    spans = _spans(states, min(_first(ended, until), until))
+    if ended is not None and pod.endpoint_withdrawn is not None:
+        spans += _spans([("exited, still routed to", "bad", ended)], min(pod.endpoint_withdrawn, until))
+    track = Track(pod.name, spans, ended=ended, note=_note(pod), events=_events(pod))
+    track.blamed = bool(blamed_containers)
+    if pod.deleted is not None:
+        track.parts = [_container_track(each, pod, until, blamed_containers) for each in pod.containers]
+        ends = [span.end for bar in (track, *track.parts) for span in bar.spans]
+        track.stop = (pod.deleted, max([pod.deleted, *ends]))
+    return track
+
+
+def _container_track(
+    container: ContainerTimeline, pod: PodTimeline, until: float, blamed: set[str | None]
+) -> Track:
+    before_signal: State = ("terminating", "uneasy", pod.deleted)
+    if container.sidecar:
+        before_signal = ("waiting for the other containers", "waiting", pod.deleted)
+    elif container.hook_seconds != 0 and container.signalled is not None:
+        before_signal = ("preStop hook", "waiting", pod.deleted)
+    states: list[State] = [
+        ("running", "good", _first(pod.started, pod.ready) if pod.new else 0),
+        before_signal,
+        ("terminating", "uneasy", container.signalled),
+        ("listener closed", "shut", pod.listener_closed if container.serves else None),
+    ]
+    events = [(container.signalled, "stop signal"), (container.exited, _exit(container))]
+    return Track(
+        container.name,
+        _spans(states, min(_first(container.exited, pod.gone, until), until)),
+        group="containers",
+        ended=container.exited,
+        note=_outcome(container),
+        blamed=container.name in blamed,
+        events=[(time, f"{container.name}: {what}") for time, what in events if time is not None],
+    )
 
 
 def _note(pod: PodTimeline) -> str:
-    if pod.killed:
+    return _outcome(pod) or ("new" if pod.new else "")
+
+
+def _outcome(stopped: PodTimeline | ContainerTimeline) -> str:
+    if stopped.killed:
         return "killed"
-    if pod.hook_failure:
+    if stopped.hook_failure:
         return "hook failed"
-    if pod.exit_code is not None:
-        return f"exit {pod.exit_code}"
-    return "new" if pod.new else ""
+    return "" if stopped.exit_code is None else f"exit {stopped.exit_code}"
+
+
+def _exit(stopped: PodTimeline | ContainerTimeline) -> str:
+    code = "" if stopped.exit_code is None else f", code {stopped.exit_code}"
+    return ("killed at the deadline" if stopped.killed else "exited") + code
 
 
 def _events(pod: PodTimeline) -> list[tuple[float, str]]:
-    code = "" if pod.exit_code is None else f", code {pod.exit_code}"
     events = [
         (pod.created if pod.new else None, "created"),
         (pod.started if pod.new else None, "started"),
@@ -52,7 +105,7 @@ def _events(pod: PodTimeline) -> list[tuple[float, str]]:
         (pod.deleted, "deleted"),
         (pod.endpoint_withdrawn, "endpoint withdrawn"),
         (pod.listener_closed, "listener closed"),
-        (pod.exited, ("killed at the deadline" if pod.killed else "exited") + code),
+        (pod.exited, _exit(pod)),
         (pod.gone, "gone"),
     ]
     return sorted(((time, what) for time, what in events if time is not None), key=lambda event: event[0])

@@ -1,4 +1,4 @@
-"""What the views of a load run and of a drill share."""
+"""The figures and charts of the requests, for a load run and a drill."""
 
 from collections import Counter
 
@@ -32,15 +32,15 @@ def outcomes(result: TrafficResult) -> str:
 
 def facts(result: TrafficResult) -> dict[str, str]:
     if not result.requests:
-        return {}
+        return {"Started": moment(result.started_at)}
     latency = result.latency
     found = {
         "Drops": outcomes(result),
-        "Errors": _errors(result.drops),
+        "Seen as": _errors(result.drops),
         "By lane": _tallies({str(lane): tally for lane, tally in result.by_lane.items()}, result),
         "By route": _tallies(result.by_route, result),
         "Allowed": count(result.max_dropped, "drop") if result.max_dropped else "",
-        "Not sent": f"{result.unsent:,}, by a failure of lastcall's own" if result.unsent else "",
+        "Not sent": f"{result.unsent:,}, because lastcall itself failed" if result.unsent else "",
         "Latency": ", ".join(f"{name} {seconds(value)}" for name, value in vars(latency).items())
         if latency
         else "",
@@ -51,9 +51,10 @@ def facts(result: TrafficResult) -> dict[str, str]:
 
 
 def _errors(sample: list[Drop]) -> str:
-    """What the outcomes' names leave out, such as which status or which fault of a certificate."""
+    """The most common statuses and error texts among the sampled drops."""
     words = (
-        f"{drop.status or ''} {drop.detail}".strip()
+        (f"HTTP {drop.status}" if drop.status else drop.outcome)
+        + (f" ({drop.detail})" if drop.detail else "")
         for drop in sample
         if drop.outcome == "status" or (drop.detail and drop.outcome in ("502", "timeout", "garbled"))
     )
@@ -68,17 +69,16 @@ def _tallies(tallies: dict[str, Tally], result: TrafficResult) -> str:
 
 def timeline(result: TrafficResult) -> Timeline:
     buckets = result.buckets
-    line = Timeline.over(result.duration, result.bucket_seconds)
-    if not buckets:
+    line = Timeline.over(result.duration, result.bucket_seconds, result.started_at)
+    if not buckets or not result.requests:
         return line
     sent = {"sent": line.sums((bucket.start, bucket.requests) for bucket in buckets)}
     drops = {
         outcome_name(outcome): line.sums((bucket.start, bucket.dropped.get(outcome, 0)) for bucket in buckets)
-        for outcome in sorted(result.by_outcome, key=lambda outcome: -result.by_outcome[outcome])
+        for outcome in result.by_outcome
     }
     dropped = Chart("dropped", "drops", drops, f"{result.dropped:,}")
     line.charts = [Chart("requests", "rate", sent, f"{result.requests:,}"), dropped]
-    line.shaded = line.stretches(dropped.heights)
     if result.latency:
         timed = [(bucket.start, bucket.latency) for bucket in buckets if bucket.latency]
         latency = {

@@ -1,5 +1,3 @@
-"use strict";
-
 const PAGE = 50;
 const RANKED = 7;
 const STATE_NAMES = { failing: "Failing", "at-risk": "At risk", clear: "Clear" };
@@ -12,14 +10,6 @@ const form = document.querySelector("form");
 const tiles = [...document.querySelectorAll(".tile")];
 let chosenState = "";
 let matching = [];
-
-// Strings become text nodes, so nothing in the data is ever read as markup.
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children.filter(Boolean));
-  return made;
-}
 
 const number = (value) => value.toLocaleString("en");
 const quiet = (text) => element("span", "quiet", text);
