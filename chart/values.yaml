@@ -25,6 +25,16 @@ drills:
   maxRate: 500  # requests per second
   maxSeconds: 900
 
+# Print the audit's errors and warnings at `kubectl apply`. It never refuses or changes an object.
+admission:
+  enabled: false
+  namespaceSelector:
+    matchExpressions:
+      - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
+
+metrics:
+  byWorkload: false  # a few series for each workload that has findings, with its namespace and name
+
 # The pods that drills make. Each key is optional:
-# image, pullSecrets, labels, resources, tolerations.
+# image, pullSecrets, serviceAccount, labels, resources, tolerations.
 runner: {}

@@ -278,6 +278,13 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - ''
+  resources:
+  - resourcequotas
+  - limitranges
+  verbs:
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -323,6 +330,29 @@ rules:
   - patch
   - delete
   - deletecollection
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lastcall-drill-recorder
+  labels:
+    app.kubernetes.io/name: lastcall
+    app.kubernetes.io/instance: lastcall
+rules:
+- apiGroups:
+  - lastcall.dev
+  resources:
+  - drillrecords
+  verbs:
+  - list
+  - create
+  - patch
+- apiGroups:
+  - lastcall.dev
+  resources:
+  - drillrecords/status
+  verbs:
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -430,8 +460,9 @@ spec:
           failureThreshold: 120
         readinessProbe:
           httpGet:
-            path: /healthz
+            path: /readyz
             port: metrics
+          periodSeconds: 2
           timeoutSeconds: 5
         livenessProbe:
           httpGet:
@@ -558,6 +589,13 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - ''
+  resources:
+  - resourcequotas
+  - limitranges
+  verbs:
+  - list
 - apiGroups:
   - apps
   resources:

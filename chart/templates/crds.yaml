@@ -1407,11 +1407,16 @@ spec:
                 description: What to do about that cause.
               disruption:
                 default: restart
-                description: What was done to the workload.
+                description: What stopped the pods.
                 enum:
                 - restart
                 - evict
+                - trigger
                 type: string
+              ofCopy:
+                default: false
+                description: Whether a private copy was drilled, and not the live pods.
+                type: boolean
               coveredEveryRoute:
                 description: Whether all ways in had load through a whole restart, at a rate of 20 or more, with
                   no drop excused.

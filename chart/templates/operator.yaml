@@ -68,15 +68,34 @@ spec:
             - {name: LASTCALL_MAX_RATE, value: {{ .Values.drills.maxRate | int | quote }}}
             - {name: LASTCALL_MAX_SECONDS, value: {{ .Values.drills.maxSeconds | int | quote }}}
             - {name: LASTCALL_RUNNER, value: {{ .Values.runner | toJson | quote }}}
+            {{- if .Values.metrics.byWorkload }}
+            - {name: LASTCALL_WORKLOAD_METRICS, value: "true"}
+            {{- end }}
+            {{- if .Values.admission.enabled }}
+            - {name: LASTCALL_ADMISSION_CERTIFICATES, value: /etc/lastcall/admission}
+            {{- end }}
           ports:
             - {name: metrics, containerPort: 8080}
+          {{- if .Values.admission.enabled }}
+            - {name: admission, containerPort: 8443}
+          volumeMounts:
+            - {name: admission, mountPath: /etc/lastcall/admission, readOnly: true}
+          lifecycle:
+            preStop:
+              {{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}
+              sleep: {seconds: 3}
+              {{- else }}
+              exec: {command: [sleep, "3"]}
+              {{- end }}
+          {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 1
             timeoutSeconds: 5
             failureThreshold: 120
           readinessProbe:
-            httpGet: {path: /healthz, port: metrics}
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
             timeoutSeconds: 5
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
@@ -86,6 +105,11 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+      {{- if .Values.admission.enabled }}
+      volumes:
+        - name: admission
+          secret: {secretName: {{ .Release.Name }}-admission}
+      {{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

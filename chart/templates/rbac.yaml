@@ -8,6 +8,7 @@
   - {apiGroups: [""], resources: [pods/attach], verbs: [get, create]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list]}
 {{- end }}
 {{ include "lastcall.role" (list . "auditor" $scope) }}
 rules:
@@ -82,6 +83,12 @@ rules:
   - apiGroups: [lastcall.dev]
     resources: [resilienceprofiles, resiliencedrills]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+# With this, `lastcall drill` and `lastcall watch` record their verdicts. Its holder can also forge one.
+{{ include "lastcall.role" (list . "drill-recorder" "") }}
+rules:
+  - {apiGroups: [lastcall.dev], resources: [drillrecords], verbs: [list, create, patch]}
+  - {apiGroups: [lastcall.dev], resources: [drillrecords/status], verbs: [patch]}
 ---
 # Teams are judged by these, and `lastcall audit --cluster` needs them to give the operator's findings.
 {{ include "lastcall.role" (list . "cluster-profile-reader" "") }}

@@ -9,6 +9,7 @@ spec:
     matchLabels: {app.kubernetes.io/name: lastcall}
   podMetricsEndpoints:
     - port: metrics
+      honorLabels: true  # `namespace` is the workload's, where a series has one
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -48,6 +49,19 @@ spec:
           labels: {severity: info}
           annotations:
             summary: "{{ $value }} findings of {{ $labels.rule }}; see `lastcall audit --cluster -A`."
+        # These two need the chart's metrics.byWorkload. Route them by `namespace`.
+        - alert: LastcallWorkloadStopsBadly
+          expr: max by (namespace, workload, cause) (lastcall_workload_faulty_stops) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: "Pods of {{ $labels.workload }} showed {{ $labels.cause }} as they stopped."
+            description: "`lastcall audit --cluster -n {{ $labels.namespace }}` gives the fix."
+        - alert: LastcallWorkloadFailedItsDrill
+          expr: max by (namespace, workload) (lastcall_workload_drill_failed) == 1
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.workload }} failed its last drill."
+            description: "`lastcall audit --cluster -n {{ $labels.namespace }}` gives the fix."
         - alert: LastcallDrillsStillFrozen
           expr: max(lastcall_drills_frozen) == 1
           for: 7d

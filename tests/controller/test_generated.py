@@ -6,7 +6,10 @@ import pytest
 from prometheus_client import generate_latest
 
 from lastcall.controller import metrics  # noqa: F401 (importing it registers them)
+from lastcall.controller.auditor import Auditor
 from lastcall.controller.crds import DEFINITIONS
+from lastcall.controller.workload_metrics import WorkloadMetrics
+from lastcall.kube.cache import ClusterCache
 from tests.support.installation import ROOT, run
 
 
@@ -31,7 +34,12 @@ def test_our_install_passes_our_audit(lastcall):
     assert done.returncode == 0, json.loads(done.stdout)["findings"]
 
 
-def test_the_alerts_ask_for_metrics_that_exist():
-    asked = set(re.findall(r"lastcall_\w+", (ROOT / "manifests/monitoring/prometheus.yaml").read_text()))
+@pytest.mark.parametrize("file", ["prometheus.yaml", "grafana-dashboard.json"])
+def test_the_alerts_and_the_dashboard_ask_for_metrics_that_exist(file):
+    asked = set(re.findall(r"lastcall_\w+", (ROOT / "manifests/monitoring" / file).read_text()))
+    cache = ClusterCache()
+    by_workload = WorkloadMetrics(Auditor(cache, print), cache)
     assert asked
-    assert asked <= set(re.findall(r"# TYPE (\w+)", generate_latest().decode()))
+    assert asked <= set(
+        re.findall(r"# TYPE (\w+)", (generate_latest() + generate_latest(by_workload)).decode())
+    )

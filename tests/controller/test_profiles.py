@@ -5,10 +5,12 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from prometheus_client import generate_latest
 
 from lastcall.controller.controller import Controller
 from lastcall.controller.drill_run import DrillRun
 from lastcall.controller.own_objects import OwnObjects
+from lastcall.controller.profiles import SETTLE_SECONDS
 from lastcall.kube.cache import AUDITED, ClusterCache, key_of
 from lastcall.kube.client import ApiError
 from lastcall.kube.resources import DEPLOYMENTS, DRILL_RECORDS, DRILLS, PROFILES, SERVICES
@@ -183,6 +185,33 @@ async def test_the_worst_drill_is_shown_whoever_ran_it_and_whatever_changed_sinc
         62,
         True,
     )
+
+
+async def test_metrics_by_workload_name_findings_and_drills_while_they_last(api, kube, web):
+    record_a_pass(api, web, days_ago=0)
+    async with operating(api, kube, shutdown={"requirePreStop": True}) as controller:
+        await condition_when(api, "Compliant", "ErrorsFound")
+        text = generate_latest(controller.workload_metrics).decode()
+        labels = 'kind="Deployment",namespace="shop"'
+        assert f'findings{{{labels},rule="prestop-missing",severity="error",workload="web"}} 1.0' in text
+        assert f'drill_failed{{{labels},workload="web"}} 0.0' in text
+        api.announce(DEPLOYMENTS, "DELETED", web)
+        await condition_when(api, "Compliant", "NoWorkloads")
+        assert b'workload="web"' not in generate_latest(controller.workload_metrics)
+    assert b"namespace=" not in generate_latest()
+
+
+async def test_a_replica_writes_nothing_until_it_is_elected(api, kube):
+    api.put(PROFILES, {"metadata": {"name": "web"}, "spec": {}, "status": UNSEEN})
+    controller, elected = Controller(kube, Installation()), asyncio.Event()
+    await controller.await_crds()
+    running = asyncio.create_task(controller.run(elected))
+    await controller.synced.wait()
+    await asyncio.sleep(3 * SETTLE_SECONDS)
+    assert api.objects[PROFILES]["web"]["status"] == UNSEEN
+    elected.set()
+    await condition_when(api, "Compliant", "NoErrors")
+    running.cancel()
 
 
 async def test_a_status_is_not_written_over_a_change_that_came_between(api, kube):

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -38,10 +39,27 @@ def command(
         str,
         _setting("RUNNER", "JSON with the runners' image, pullSecrets, labels, resources or tolerations."),
     ] = "{}",
+    workload_metrics: Annotated[
+        bool, _setting("WORKLOAD_METRICS", "Also give metrics by namespace and workload.")
+    ] = False,
+    admission_certificates: Annotated[
+        Path | None,
+        _setting(
+            "ADMISSION_CERTIFICATES",
+            "Serve the admission webhook, with this folder's tls.crt and tls.key.",
+            exists=True,
+            file_okay=False,
+        ),
+    ] = None,
+    admission_port: Annotated[
+        int, _setting("ADMISSION_PORT", "The webhook's port.", min=1, max=65535)
+    ] = DEFAULT.admission_port,
     host: Annotated[
-        str, _setting("HOST", "Where to serve /healthz and /metrics; * is everywhere.")
+        str, _setting("HOST", "Where to serve health, metrics and the webhook; * is everywhere.")
     ] = "127.0.0.1",
-    port: Annotated[int, _setting("PORT", "Their port.", min=0, max=65535)] = 8080,
+    port: Annotated[
+        int, _setting("PORT", "The port of /healthz, /readyz and /metrics.", min=0, max=65535)
+    ] = 8080,
 ) -> None:
     """Run the operator: audit the cluster continuously, and run the drills that its objects ask for."""
     # As PID 1 we would ignore the signal for as long as the import takes. An import can swallow SystemExit.
@@ -61,5 +79,8 @@ def command(
         max_rate=max_rate,
         max_seconds=max_seconds,
         runner=runner_settings,
+        workload_metrics=workload_metrics,
+        admission_certificates=admission_certificates,
+        admission_port=admission_port,
     )
     run(installation, None if host == "*" else host, port)

@@ -1,4 +1,4 @@
-"""The leader's parts, and which change wakes which."""
+"""The operator's parts, and which change wakes which."""
 
 import asyncio
 import logging
@@ -15,11 +15,12 @@ from lastcall.controller.permission import opted_in
 from lastcall.controller.profiles import Profiles
 from lastcall.controller.reports import Reports
 from lastcall.controller.work import WorkQueue
+from lastcall.controller.workload_metrics import WorkloadMetrics
 from lastcall.kube.cache import AUDITED, ClusterCache, describe
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.informer import Informer
 from lastcall.kube.listing import FILTERS, server_version
-from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, DRILLS, PROFILES, WORKLOADS
+from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, DRILLS, HISTORIES, PROFILES, WORKLOADS
 from lastcall.model.base import KubeObject
 from lastcall.model.installation import Installation
 from lastcall.objects.inventory import Key
@@ -35,12 +36,13 @@ log = logging.getLogger(__name__)
 class Controller:
     def __init__(self, kube: Kube, installation: Installation) -> None:
         scope = installation.watch_namespace
-        self._cache = ClusterCache()
-        self._auditor = Auditor(self._cache, self._audited)
+        self.cache = ClusterCache()
+        self._leading = False
+        self._auditor = Auditor(self.cache, self._audited)
         self._context = context = Context(
             kube,
             installation,
-            self._cache,
+            self.cache,
             self._auditor,
             Freeze(kube, installation.freeze_name, lambda: self.dispatcher.wake()),
             profiles=OwnObjects(kube, PROFILES, scope, self._profile_changed),
@@ -55,11 +57,15 @@ class Controller:
         self._profiles = Profiles(context)
         self._reports = Reports(kube, scope, self._auditor)
         self._relisting: WorkQueue[str] = WorkQueue("relist", self._relist)
-        self._informers = [self._reports.informer, context.freeze.informer] + [
+        self._cache_informers = [
             Informer(kube, resource, scope, self._changed, self._readable, **FILTERS.get(resource, {}))
-            for resource in AUDITED
+            for resource in (*AUDITED, HISTORIES)
         ]
-        self._export_health()
+        self._informers: list[Informer] = []
+        """Those that are running."""
+        self.synced = asyncio.Event()
+        """Set once the cache has every kind that can be read."""
+        self.workload_metrics = WorkloadMetrics(self._auditor, self.cache)
 
     async def await_crds(self) -> None:
         """kopf looks for them only as it starts."""
@@ -70,19 +76,36 @@ class Controller:
                 log.warning("waiting until the CRDs can be read: %s", error)
                 await asyncio.sleep(2)
 
-    async def run(self) -> None:
+    async def run(self, elected: asyncio.Event | None = None) -> None:
+        """Keep the cache up to date and, once `elected` is set, do the leader's work."""
         async with asyncio.TaskGroup() as tasks:
-            for informer in self._informers:
-                informer.heard = time.monotonic()
-                tasks.create_task(informer.run())
             # Nothing is judged, written or drilled from half a picture.
-            for informer in self._informers:
-                await informer.synced.wait()
-            log.info("read %d workloads", len(self._cache.workloads("")))
-            for queue in (self._auditor.queue, self._profiles.queue, self._reports.queue, self._relisting):
+            await self._start(self._cache_informers, tasks)
+            tasks.create_task(self._relisting.run())
+            self.synced.set()
+            log.info("read %d workloads", len(self.cache.workloads("")))
+            if elected:
+                await elected.wait()
+            await self._start([self._reports.informer, self._context.freeze.informer], tasks)
+            self._leading = True
+            self._export_health()
+            self._audit(self.cache.workloads(""))
+            for queue in (self._auditor.queue, self._profiles.queue, self._reports.queue):
                 tasks.create_task(queue.run())
             await self._auditor.queue.drained()
             tasks.create_task(self.dispatcher.run())
+
+    async def _start(self, informers: list[Informer], tasks: asyncio.TaskGroup) -> None:
+        self._informers += informers
+        for informer in informers:
+            informer.heard = time.monotonic()
+            tasks.create_task(informer.run())
+        for informer in informers:
+            await informer.synced.wait()
+
+    def _audit(self, workloads: set[Key]) -> None:
+        if self._leading:
+            self._auditor.touch(workloads)
 
     def dead_watches(self) -> list[str]:
         silent = [each for each in self._informers if time.monotonic() - each.heard > SILENCE_SECONDS]
@@ -97,21 +120,21 @@ class Controller:
         kinds = [each.resource.kind for each in self._informers] + [each.resource.kind for each in self.own]
         for kind in kinds:
             metrics.WATCH_UP.labels(kind).set_function(partial(self._is_watch_up, kind))
-        metrics.MALFORMED.set_function(lambda: len(self._cache.malformed))
+        metrics.MALFORMED.set_function(lambda: len(self.cache.malformed))
 
     async def _relist(self, item: str) -> None:
         for objects in self.own:
             await objects.relist()
         version = await server_version(self._context.kube)
-        if version != self._cache.inventory.kube_version:
-            self._cache.inventory.kube_version = version
-            self._auditor.touch(self._cache.workloads(""))
+        if version != self.cache.inventory.kube_version:
+            self.cache.inventory.kube_version = version
+            self._audit(self.cache.workloads(""))
         self._relisting.add_after(item, RELIST_SECONDS)
 
     def _remember(self, key: Key, obj: KubeObject | None) -> None:
-        known_fault = self._cache.malformed.get(key)
-        self._auditor.touch(self._cache.put(obj) if obj else self._cache.remove(key))
-        fault = self._cache.malformed.get(key)
+        known_fault = self.cache.malformed.get(key)
+        self._audit(self.cache.put(obj) if obj else self.cache.remove(key))
+        fault = self.cache.malformed.get(key)
         if fault == known_fault:
             return
         if fault:
@@ -130,7 +153,7 @@ class Controller:
 
     def _note_opt_in(self, key: Key, obj: KubeObject | None) -> None:
         ready = None
-        if obj and opted_in(obj) and key not in self._cache.malformed:
+        if obj and opted_in(obj) and key not in self.cache.malformed:
             ready = not unsteadiness(obj)
         if self._context.opted_in.get(key) == ready:
             return
@@ -142,7 +165,7 @@ class Controller:
         self.dispatcher.wake()
 
     def _readable(self, informer: Informer) -> None:
-        self._auditor.touch(self._cache.set_unread(informer.resource.kind, informer.problem))
+        self._audit(self.cache.set_unread(informer.resource.kind, informer.problem))
         self._profiles.touch_all()
 
     def _audited(self, workload: Key, profiles: set[Key]) -> None:

@@ -50,10 +50,10 @@ class Dispatcher:
         self._turning: WorkQueue[str] = WorkQueue("dispatch", self._dispatch)
         self._idle = WorkQueue("drill status", self._account_for, workers=2)
         self._sweeping: WorkQueue[str] = WorkQueue("sweep", self._sweep)
-        metrics.DRILLS_RUNNING.set_function(lambda: len(self._turns))
-        metrics.DRILLS_WAITING.set_function(lambda: len(self._pending()))
 
     async def run(self) -> None:
+        metrics.DRILLS_RUNNING.set_function(lambda: len(self._turns))
+        metrics.DRILLS_WAITING.set_function(lambda: len(self._pending()))
         self._sweeping.add("leftovers")
         await asyncio.gather(self._turning.run(), self._idle.run(), self._sweeping.run())
 
@@ -76,7 +76,7 @@ class Dispatcher:
             await asyncio.wait(tasks, timeout=seconds)
 
     def _pending(self) -> list[KubeObject]:
-        return [drill for drill in self._unfinished.values() if phase_of(drill) == "Pending"]
+        return [drill for drill in self._unfinished.copy().values() if phase_of(drill) == "Pending"]
 
     def _is_running(self, drill: KubeObject) -> bool:
         return drill["metadata"]["uid"] in self._turns

@@ -12,7 +12,7 @@ from lastcall.audit.evidence import Subject, template_digest
 from lastcall.controller.context import Context
 from lastcall.controller.drill_status import RUNNING, OvertakenError, StatusWriter
 from lastcall.controller.permission import Permit, RefusedError, require_opt_in
-from lastcall.controller.records import record_drill
+from lastcall.controller.records import Drilled, subject_of
 from lastcall.controller.sweep import run_id_of
 from lastcall.drill.engine import Hooks, run_drill
 from lastcall.drill.stage import Stage
@@ -95,15 +95,18 @@ class DrillRun:
         if self._subject is None:
             result.reasons.append(f"{NOT_KEPT}: the operator had not yet audited the workload as it was.")
             return
+        name, uid = self._drill["metadata"]["name"], self._workload["metadata"]["uid"]
+        drilled = Drilled(name, key_of(self._workload), uid, self._subject)
         try:
-            await _patiently(record_drill)(self._context, self._workload, self._subject, self._drill, result)
+            if stored := await _patiently(drilled.record)(self._kube, self._context.cache, result):
+                self._context.records.put(stored)
         except ApiError as error:
             result.reasons.append(f"{NOT_KEPT}: {error}.")
 
     async def _measure(self, spec: DrillSpec) -> DrillResult:
         if spec.workload:
             self._workload = await self._read(spec.workload)
-            self._subject = self._subject_of(self._workload)
+            self._subject = subject_of(self._context.cache, self._workload)
         permit = Permit(spec, self._context.installation, self._workload)
         runner = (await self._runner()).model_copy(update={"headers_secret": permit.headers_secret})
         if spec.workload:
@@ -164,12 +167,3 @@ class DrillRun:
         require_opt_in(live)
         if template_digest(live) != template_digest(self._workload):
             raise EnvironmentFailedError("the workload was changed during the drill")
-
-    def _subject_of(self, workload: KubeObject) -> Subject | None:
-        """None if the cache has yet to see the workload as it is."""
-        key = key_of(workload)
-        identity = self._context.cache.identity(key)
-        drilled = (workload["metadata"]["uid"], template_digest(workload))
-        if identity is None or (identity.uid, identity.template) != drilled:
-            return None
-        return self._context.cache.subject(key)

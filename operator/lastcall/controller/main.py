@@ -7,11 +7,13 @@ import signal
 import socket
 import sys
 from contextlib import AsyncExitStack, suppress
+from pathlib import Path
 
 import kopf
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, generate_latest
 
+from lastcall.controller.admission import Webhook
 from lastcall.controller.controller import Controller
 from lastcall.controller.handlers import run_kopf
 from lastcall.controller.metrics import LEADER
@@ -43,6 +45,7 @@ class Replica:
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
         self._controller: Controller | None = None
+        self._webhook: Webhook | None = None
 
     async def live(self, host: str | None, port: int) -> None:
         if task := asyncio.current_task():
@@ -55,30 +58,54 @@ class Replica:
             identity = self._installation.pod or f"{socket.gethostname()}-{secrets.token_hex(4)}"
             lease = Lease(kube, kube.namespace, self._installation.name, identity)
             LEADER.set_function(lambda: lease.held)
-            log.info("waiting for the Lease", extra={"identity": identity})
-            await lease.acquire()
             stack.push_async_callback(lease.release)
-            log.info("leading", extra={"identity": identity})
-            await self._lead(kube, lease)
+            # Only the webhook needs a cache in a replica that does not lead.
+            if not self._installation.admission_certificates:
+                await _elect(lease, identity)
+            await self._work(kube, lease, identity, host)
 
-    async def _lead(self, kube: Kube, lease: Lease) -> None:
+    async def _work(self, kube: Kube, lease: Lease, identity: str, host: str | None) -> None:
         """A leader that loses the Lease ends, and comes back as a new process with nothing stale in it."""
-        controller = Controller(kube, self._installation)
+        installation = self._installation
+        controller = Controller(kube, installation)
+        if installation.workload_metrics:
+            REGISTRY.register(controller.workload_metrics)
+        elected = asyncio.Event()
+
+        async def hold_lease() -> None:
+            if not lease.held:
+                # The leader goes on with its work while this replica reads the cluster.
+                await controller.synced.wait()
+                await _elect(lease, identity)
+            elected.set()
+            await lease.keep()
+
+        async def serve_webhook(certificates: Path) -> None:
+            await controller.synced.wait()
+            self._webhook = Webhook(controller.cache)
+            await self._webhook.serve(host, installation.admission_port, certificates)
+
         async with asyncio.TaskGroup() as tasks:
-            renewing = tasks.create_task(lease.keep())
+            beside = [tasks.create_task(hold_lease())]
+            if installation.admission_certificates:
+                beside.append(tasks.create_task(serve_webhook(installation.admission_certificates)))
             await controller.await_crds()
-            working = tasks.create_task(controller.run())
+            working = tasks.create_task(controller.run(elected))
             self._controller = controller
-            await run_kopf(
-                controller, kube.credentials, self._installation.watch_namespace, on_stop=working.cancel
-            )
+            await run_kopf(controller, kube.credentials, installation.watch_namespace, on_stop=working.cancel)
             # A signal that comes while kopf is starting skips its cleanup handlers.
-            working.cancel()
-            renewing.cancel()
+            for task in (working, *beside):
+                task.cancel()
 
     async def _serve(self, stack: AsyncExitStack, host: str | None, port: int) -> None:
         app = web.Application()
-        app.add_routes([web.get("/healthz", self._health), web.get("/metrics", _metrics)])
+        app.add_routes(
+            [
+                web.get("/healthz", self._health),
+                web.get("/readyz", self._ready),
+                web.get("/metrics", _metrics),
+            ]
+        )
         server = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await server.setup()
         stack.push_async_callback(server.cleanup)
@@ -92,6 +119,20 @@ class Replica:
             return web.Response(status=503, text=f"dead watches: {', '.join(dead)}\n")
         return web.Response(text="ok\n")
 
+    async def _ready(self, request: web.Request) -> web.Response:
+        if self._installation.admission_certificates and not (self._webhook and self._webhook.listening):
+            return web.Response(status=503, text="the webhook waits until the cluster has been read\n")
+        return await self._health(request)
+
+
+async def _elect(lease: Lease, identity: str) -> None:
+    log.info("waiting for the Lease", extra={"identity": identity})
+    await lease.acquire()
+    log.info("leading", extra={"identity": identity})
+
 
 async def _metrics(_: web.Request) -> web.Response:
-    return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+    # With metrics by workload it can take a second, and drills on this loop are reading clocks.
+    return web.Response(
+        body=await asyncio.to_thread(generate_latest), headers={"Content-Type": CONTENT_TYPE_LATEST}
+    )

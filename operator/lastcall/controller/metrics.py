@@ -20,8 +20,14 @@ FROZEN = Gauge("lastcall_drills_frozen", "1 while all drills are frozen.")
 DRILLS_WAITING = Gauge("lastcall_drills_waiting", "Drills that wait for their turn.")
 DRILLS_RUNNING = Gauge("lastcall_drills_running", "Drills that are running.")
 DRILLS_FINISHED = Counter("lastcall_drills_finished", "Drills that ended.", ["target", "verdict"])
+POD_STOPS = Counter("lastcall_pod_stops", "Pods that were seen to stop.", ["outcome"])
+ADMISSION_REVIEWS = Counter("lastcall_admission_reviews", "Objects that the webhook audited.", ["outcome"])
 
 # `increase` misses the first step of a series that did not begin at 0.
+for outcome in ("clean", "faulty", "unjudged"):
+    POD_STOPS.labels(outcome)
+for outcome in ("clean", "warned"):
+    ADMISSION_REVIEWS.labels(outcome)
 for target in ("workload", "demo"):
     for verdict in get_args(Verdict):
         DRILLS_FINISHED.labels(target, verdict)

@@ -7,6 +7,7 @@ notice a watch that has died. A list of our own, now and then, settles all three
 import asyncio
 from collections.abc import Callable, Iterable
 
+from lastcall.controller.status import replace_status
 from lastcall.kube.cache import key_of
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import Resource
@@ -82,15 +83,8 @@ class OwnObjects:
         return created
 
     async def replace_status(self, obj: KubeObject, status: KubeObject, *, guard: str = "uid") -> None:
-        """Only if the object's metadata field `guard` is still what it was."""
-        patch = [
-            {"op": "test", "path": f"/metadata/{guard}", "value": obj["metadata"][guard]},
-            {"op": "add", "path": "/status", "value": status},
-        ]
-        key = key_of(obj)
-        path = self.resource.path(key.namespace, key.name, "status")
-        written = await self._kube.call("PATCH", path, patch, "application/json-patch+json")
-        if self.get(key):
+        written = await replace_status(self._kube, self.resource, obj, status, guard)
+        if self.get(key_of(obj)):
             self.put(written)
 
     async def delete(self, obj: KubeObject) -> None:

@@ -4,11 +4,12 @@ from collections import Counter
 
 from lastcall.audit.evidence import digest
 from lastcall.controller.auditor import Audited, Auditor
+from lastcall.controller.records import workload_reference
 from lastcall.controller.status import name_after
 from lastcall.controller.work import WorkQueue
 from lastcall.kube.client import Kube
 from lastcall.kube.informer import Informer
-from lastcall.kube.resources import REPORTS, WORKLOADS
+from lastcall.kube.resources import REPORTS
 from lastcall.model.audit import Finding
 from lastcall.model.base import KubeObject
 from lastcall.objects.inventory import Key
@@ -38,7 +39,7 @@ def build_report(workload: Key, audited: Audited | None) -> KubeObject | None:
         results = [{"policy": "audit", "result": "error", "message": "The workload could not be audited."}]
     if not results:
         return None
-    owner = WORKLOADS[workload.kind].type_fields | {"name": workload.name, "uid": audited.uid}
+    owner = workload_reference(workload, audited.uid)
     counts = Counter(result["result"] for result in results)
     return {
         "metadata": {

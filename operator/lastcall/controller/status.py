@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from lastcall.kube.cache import describe, key_of
 from lastcall.kube.client import ApiError, Kube
-from lastcall.kube.resources import EVENTS
+from lastcall.kube.resources import EVENTS, Resource
 from lastcall.model.base import KubeObject, Model
 from lastcall.model.custom_resource import Condition, ConditionStatus, Status
 
@@ -55,6 +55,19 @@ def reference(obj: KubeObject) -> KubeObject:
         "name": metadata["name"],
         "uid": metadata["uid"],
     }
+
+
+async def replace_status(
+    kube: Kube, resource: Resource, obj: KubeObject, status: KubeObject, guard: str = "uid"
+) -> KubeObject:
+    """Write a whole status, but only if the object's metadata field `guard` is still what it was."""
+    patch = [
+        {"op": "test", "path": f"/metadata/{guard}", "value": obj["metadata"][guard]},
+        {"op": "add", "path": "/status", "value": status},
+    ]
+    key = key_of(obj)
+    path = resource.path(key.namespace, key.name, "status")
+    return await kube.call("PATCH", path, patch, "application/json-patch+json")
 
 
 async def announce(kube: Kube, obj: KubeObject, reason: str, message: str, *, warning: bool = False) -> None:

@@ -161,12 +161,13 @@ class ClusterCache:
     def identity(self, key: Key) -> Identity | None:
         return self._workloads.get(key.namespace, {}).get(key)
 
-    def profiles(self, key: Key) -> list[ProfilePolicy]:
-        """The profiles that select a workload, the cluster's first."""
+    def profiles(self, key: Key, labels: dict[str, str] | None = None) -> list[ProfilePolicy]:
+        """The profiles that select a workload, or would with these labels. The cluster's come first."""
         namespace = self.inventory.get(Key("Namespace", "", key.namespace))
         automatic_label = {"kubernetes.io/metadata.name": key.namespace}
         namespace_labels = dig(namespace, "metadata", "labels") or automatic_label
-        labels = self._workloads[key.namespace][key].labels
+        if labels is None:
+            labels = self._workloads[key.namespace][key].labels
         return [
             profile
             for scope in ("", key.namespace)

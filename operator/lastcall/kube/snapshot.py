@@ -1,18 +1,22 @@
 """Read a cluster once, for `lastcall audit --cluster`."""
 
 import asyncio
+from collections.abc import Iterable
 
 from lastcall.kube.cache import AUDITED, OPTIONAL_KINDS, ClusterCache
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.listing import FILTERS, pages_if_served, server_version
 from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, HISTORIES, PROFILES, Resource
 
+READ = (*AUDITED, PROFILES, CLUSTER_PROFILES, DRILL_RECORDS, HISTORIES)
 
-async def read_cluster(kube: Kube, namespace: str | None) -> ClusterCache:
+
+async def read_cluster(
+    kube: Kube, namespace: str | None, resources: Iterable[Resource] = READ
+) -> ClusterCache:
     """One namespace, or with None all. A kind that cannot be read becomes a skipped check."""
     cache = ClusterCache()
     cache.inventory.kube_version = await server_version(kube)
-    resources = (*AUDITED, PROFILES, CLUSTER_PROFILES, DRILL_RECORDS, HISTORIES)
     await asyncio.gather(*(_read(kube, cache, resource, namespace) for resource in resources))
     return cache
 

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from lastcall.model.base import Model, Verdict
 from lastcall.model.custom_resource import CustomResource, LocalWorkload, Status, server_checks
-from lastcall.model.drill import DemoFault, DrillResult
+from lastcall.model.drill import DemoFault, Disruption, DrillResult
 from lastcall.model.traffic import Protocol, RequestPath
 
 DrillPhase = Literal["Pending", "Checking", "Baseline", "Disrupting", "Following", "Settling", "Finished"]
@@ -120,8 +120,10 @@ class RecordedDrill(Model):
     """The cause of most drops."""
     fix: str | None = None
     """What to do about that cause."""
-    disruption: Literal["restart", "evict"] = "restart"
-    """What was done to the workload."""
+    disruption: Disruption = "restart"
+    """What stopped the pods."""
+    of_copy: bool = False
+    """Whether a private copy was drilled, and not the live pods."""
     covered_every_route: bool
     """Whether all ways in had load through a whole restart, at a rate of 20 or more, with no drop excused."""
 

@@ -1,5 +1,7 @@
 """What the administrator sets, and no object can."""
 
+from pathlib import Path
+
 from pydantic import Field
 
 from lastcall.model.base import Model
@@ -13,6 +15,10 @@ class Installation(Model):
     """The operator's own pod, whose image and pull secrets runners use unless `runner` has its own."""
     watch_namespace: str | None = None
     demo_namespace: str | None = None
+    workload_metrics: bool = False
+    admission_certificates: Path | None = None
+    """The folder with the webhook's tls.crt and tls.key. None: there is no webhook."""
+    admission_port: int = 8443
     max_concurrent: int = 2
     max_rate: int = 500
     max_seconds: int = 900

@@ -1,0 +1,50 @@
+"""Record a CLI drill's verdict in the cluster, as the operator records its own, if the user has the right."""
+
+from collections.abc import Awaitable, Callable
+
+from lastcall.controller.records import Drilled, subject_of
+from lastcall.kube.cache import AUDITED, ClusterCache
+from lastcall.kube.client import ApiError, Kube
+from lastcall.kube.resources import DEPLOYMENTS, DRILL_RECORDS, SERVICES, WORKLOADS
+from lastcall.kube.snapshot import read_cluster
+from lastcall.model.base import WorkloadRef
+from lastcall.model.drill import DrillResult
+from lastcall.model.options import DrillOptions
+from lastcall.objects.inventory import Key
+from lastcall.objects.kinds import FRONT_KINDS
+
+Recorder = Callable[[DrillResult], Awaitable[None]]
+
+
+async def recorder(
+    kube: Kube, target: WorkloadRef, options: DrillOptions, run_id: str, *, of_copy: bool = False
+) -> Recorder | None:
+    """Call it before the drill, since a verdict belongs to the template whose pods are stopped."""
+    try:
+        if not await kube.may("patch", DRILL_RECORDS, target.namespace, "", "status"):
+            return None
+        records = await kube.items(DRILL_RECORDS, target.namespace)
+        workload = await kube.get(WORKLOADS[target.kind], target.namespace, target.name)
+    except ApiError:
+        # Most clusters have no such CRD. Any other trouble is the drill's to report.
+        return None
+    resources = [SERVICES, *(each for each in AUDITED if each.kind in FRONT_KINDS)]
+    if "workloadRef" in workload["spec"]:
+        resources.append(DEPLOYMENTS)
+    cache: ClusterCache = await read_cluster(kube, target.namespace, resources)
+    for obj in (workload, *records):
+        cache.put(obj)
+    if (subject := subject_of(cache, workload)) is None:
+        return None
+    key = Key(target.kind, target.namespace, target.name)
+    every_lane = set(options.lanes) == {"fresh", "reused"}
+    drilled = Drilled(f"cli-{run_id}", key, workload["metadata"]["uid"], subject, of_copy, every_lane)
+
+    async def record(result: DrillResult) -> None:
+        try:
+            if stored := await drilled.record(kube, cache, result):
+                result.notes.append(f"The verdict is kept in the DrillRecord {stored['metadata']['name']}.")
+        except ApiError as error:
+            result.notes.append(f"The verdict could not be kept in the cluster: {error}.")
+
+    return record
