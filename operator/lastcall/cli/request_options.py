@@ -66,6 +66,9 @@ class LoadFlags(RequestFlags):
     slow_timeout: Annotated[
         float | None, _option(metavar="SECONDS", text="For a long request. Default: 60.")
     ] = None
+    expect_text: Annotated[
+        str | None, _option(metavar="TEXT", text="Count a reply as dropped unless its body holds this text.")
+    ] = None
     ca: Annotated[str | None, _option(metavar="FILE", text="Trust the CA in this PEM file.")] = None
 
     def parsed_lanes(self) -> list[str]:
@@ -78,6 +81,7 @@ class LoadFlags(RequestFlags):
         return super()._fields() | {
             "protocol": self.protocol,
             "timeout": self.timeout,
+            "expect_text": self.expect_text,
             "slow_path": self.slow_path and _escaped(self.slow_path),
             "slow_timeout": self.slow_timeout,
             "ca_pem": None if self.ca is None else _certificates(self.ca),

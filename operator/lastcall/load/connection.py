@@ -10,8 +10,9 @@ from functools import cached_property
 from typing import ClassVar, Protocol, cast
 
 from lastcall.load.addresses import Address
-from lastcall.load.failures import CONNECT_TIMEOUT, Failure, connect_failure, own_fault
+from lastcall.load.failures import CONNECT_TIMEOUT, Failure, connect_failure, describe_end, own_fault
 from lastcall.load.request import Request
+from lastcall.load.tcp_state import has_unacknowledged
 
 Times = tuple[float, float]
 """When a request was planned, and when it was sent."""
@@ -61,6 +62,11 @@ class Connection(asyncio.Protocol, ABC):
     """While a stream is open, the request that a cut counts against if none is waiting for its reply."""
     status: int | None = None
     idle_since = 0.0
+    dismissed = False
+    """The server announced its end: `Connection: close`, GOAWAY, a close frame or a last chunk."""
+    hung_up = False
+    """The server closed it before we did."""
+    _unacknowledged = False
     _waiting: asyncio.Task[None] | asyncio.TimerHandle | None = None
 
     def __init__(self, owner: Owner, number: int, times: Times, *, lasting: bool) -> None:
@@ -116,6 +122,15 @@ class Connection(asyncio.Protocol, ABC):
             self.owner.dropped(self, self.requests.popitem()[1], failure)
         self.abort()
 
+    def unanswered(self, error: Exception | None) -> Failure:
+        """The failure of a request whose connection ended before any reply.
+
+        A socket that is closed with unread data is reset, and data that comes later is never acknowledged.
+        So a plain close that acknowledges the request shows that the server had read it.
+        """
+        unread = isinstance(error, ConnectionError) or self._unacknowledged
+        return Failure("reset", describe_end(error), idle_race=self.status is not None, unread=unread)
+
     def give_up(self, reason: str) -> None:
         """Hang up for a reason of our own, which is no drop."""
         while self.requests:
@@ -160,12 +175,16 @@ class Connection(asyncio.Protocol, ABC):
         self.owner.opened(self)
         self.begin()
 
+    def eof_received(self) -> None:
+        self._unacknowledged = bool(self.requests) and has_unacknowledged(self.transport)
+
     def connection_lost(self, exc: Exception | None) -> None:
         if not self.established:
             return
         if self._waiting:
             self._waiting.cancel()
         if not self.ended:
+            self.hung_up = True
             self.lost(exc)
             self._end()
         self.owner.closed(self)

@@ -39,6 +39,7 @@ class Failure(NamedTuple):
     status: int | None = None
     idle_race: bool = False
     location: str | None = None
+    unread: bool = False
 
 
 CONNECT_TIMEOUT = Failure("timeout", "connect")

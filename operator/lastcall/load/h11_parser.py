@@ -20,7 +20,7 @@ class HttpParserUpgrade(Exception):  # noqa: N818
 
 
 class HttpResponseParser:
-    """Calls those of `on_header`, `on_headers_complete` and `on_message_complete` that `callbacks` has."""
+    """Calls `on_header`, `on_headers_complete`, `on_body` and `on_message_complete`, where they exist."""
 
     _head: h11.Response | h11.InformationalResponse
 
@@ -65,6 +65,8 @@ class HttpResponseParser:
         while (event := machine.next_event()) is not h11.NEED_DATA:
             if isinstance(event, h11.Response | h11.InformationalResponse):
                 self._take_head(event)
+            elif isinstance(event, h11.Data):
+                self._call("on_body", event.data)
             elif isinstance(event, h11.EndOfMessage):
                 self._machine = None
                 self._call("on_message_complete")
@@ -82,6 +84,6 @@ class HttpResponseParser:
         if head.status_code == 101:
             raise HttpParserUpgrade
 
-    def _call(self, name: str) -> None:
+    def _call(self, name: str, *data: bytes) -> None:
         if callback := getattr(self._callbacks, name, None):
-            callback()
+            callback(*data)

@@ -79,7 +79,7 @@ class Recorder:
             # The service chooses the detail, so it could make every drop a kind of its own.
             if len(self._groups) >= KINDS_PER_TICK:
                 failure = failure._replace(detail="")
-            key = (route, lane, pod, failure.outcome, failure.status, failure.detail, failure.idle_race)
+            key = (route, lane, pod, failure._replace(location=None))
             if group := self._groups.get(key):
                 group.count += 1
                 return
@@ -95,6 +95,7 @@ class Recorder:
             sent=times[1],
             ended=connection.idle_since,
             idle_race=failure.idle_race,
+            unread=failure.unread,
             pod=pod,
         )
         self._drops.append(drop)

@@ -32,6 +32,7 @@ class Request:
     """With lower-case names, and without Host."""
     body: bytes
     expected: frozenset[int]
+    expected_text: bytes
     timeout: float
 
 
@@ -39,6 +40,7 @@ def prepare(spec: RequestSpec, route: Route, alpn: str, *, slow: bool = False) -
     scheme, host, port = split_origin(route.origin)
     given = {**spec.headers, **_read_headers(spec.headers_dir)}
     check_headers(given)
+    check_expected_text(spec)
     headers = {"user-agent": "lastcall"} | {name.lower(): value.strip() for name, value in given.items()}
     authority = f"[{host}]" if ":" in host else host
     if port != _DEFAULT_PORTS[scheme]:
@@ -57,8 +59,20 @@ def prepare(spec: RequestSpec, route: Route, alpn: str, *, slow: bool = False) -
         headers=headers,
         body=body,
         expected=frozenset(spec.expect or range(200, 300)),
+        expected_text=b"" if slow else spec.expect_text.encode(),
         timeout=spec.slow_timeout if slow else spec.timeout,
     )
+
+
+def check_expected_text(spec: RequestSpec) -> None:
+    if not spec.expect_text:
+        return
+    if _UNDECODED_BYTE.search(spec.expect_text):
+        raise InputError("the expected text is not UTF-8")
+    if spec.method == "HEAD" or spec.protocol == "sse":
+        raise InputError("an expected text needs a reply with a body that ends: not HEAD, and not sse")
+    if spec.protocol == "websocket" and not spec.body_base64:
+        raise InputError("an expected text needs a message to answer: give a body")
 
 
 def split_origin(origin: str) -> tuple[str, str, int]:

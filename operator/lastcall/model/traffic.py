@@ -14,6 +14,9 @@ Outcome = Literal["502", "status", "refused", "unreachable", "reset", "cut-body"
 """How a request was dropped. `status` is any unexpected status but 502."""
 IDLE_RACE_SECONDS = 0.01
 """Longer than a write needs to cross a close on the wire, shorter than a handler that was at work."""
+TEXT_MISSING = "the expected text is missing"
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
+IDEMPOTENT_METHODS = (*SAFE_METHODS, "PUT", "DELETE")
 RequestPath = Annotated[str, Limits(pattern=r"^/[!-~]*$", max_length=2048)]
 
 
@@ -34,7 +37,21 @@ class RequestSpec(Plain):
     slow_timeout: Annotated[float, Limits(gt=0, le=3600)] = 60
     expect: list[Annotated[int, Limits(ge=100, le=599)]] = field(default_factory=list)
     """Statuses that count as served. Empty: any 2xx."""
+    expect_text: Annotated[str, Limits(max_length=4096)] = field(default="", repr=False)
+    """Text that the body of a reply must hold. Replies to `slow_path` are not checked."""
     ca_pem: str | None = None
+
+    @property
+    def is_resent(self) -> bool:
+        """Whether clients send it again when a kept-alive connection closes under it (RFC 9110, 9.2.2)."""
+        return self.protocol != "grpc" and self.method in IDEMPOTENT_METHODS
+
+    @property
+    def is_read_only(self) -> bool:
+        """Whether it is known to change nothing, so that more of them than the rate do no harm."""
+        if self.protocol == "grpc":
+            return self.path == "/"
+        return not self.body_base64 if self.protocol == "websocket" else self.method in SAFE_METHODS
 
 
 @dataclass(kw_only=True)
@@ -84,6 +101,8 @@ class Drop(Plain):
     ended: float
     idle_race: bool = False
     """Written to a kept-alive connection that then closed without a byte of reply."""
+    unread: bool = False
+    """TCP shows that the server closed the connection without having read the request."""
     pod: str | None = None
     """Known only on connections made straight to a pod."""
     count: int = 1

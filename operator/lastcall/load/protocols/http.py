@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from lastcall.load.connection import FIRST, Connection, Times
+from lastcall.load.expected_text import TextSearch
 from lastcall.load.failures import Failure, describe_end, status_failure
 from lastcall.load.request import Request
 
@@ -55,12 +56,17 @@ class _HeadersOnly:
 class HttpConnection(Connection):
     per_hold = 3
     default_headers: tuple[tuple[str, str], ...] = (("accept", "*/*"),)
+    _search: TextSearch | None = None
 
     def begin(self) -> None:
         self._message = _encode(self.request, self.default_headers, self.lasting)
         self._expected = self.request.expected
         self._bodiless = self.request.method == "HEAD"
         self._received = b""
+        if self.request.expected_text:
+            # The parser hands over bodies only if this callback exists, and they cost time.
+            self._search = TextSearch(self.request.expected_text)
+            self.on_body = self._search.feed
         self._parser = self._new_parser()
         self.transport.write(self._message)
 
@@ -97,7 +103,7 @@ class HttpConnection(Connection):
             if self.lasting and self._parser.should_keep_alive():
                 self.owner.available(self)
                 return
-        self.lasting = False
+        self.lasting, self.dismissed = False, True
         self.close()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -117,7 +123,7 @@ class HttpConnection(Connection):
         elif self._received:
             self._fail_midway(head, Failure("cut-body", describe_end(error)))
         else:
-            self.fail(Failure("reset", describe_end(error), idle_race=self.status is not None))
+            self.fail(self.unanswered(error))
 
     def time_out(self, key: int) -> None:
         detail = "unfinished reply" if self._received else "no reply"
@@ -125,11 +131,13 @@ class HttpConnection(Connection):
 
     def _settle(self, status: int) -> None:
         self.status = status
-        if status in self._expected:
-            self.owner.served(self, self.requests.pop(FIRST))
-        else:
+        failure = self._search.finish(status) if self._search else None
+        if status not in self._expected:
             failure = status_failure(status, Head(self._received).headers)
+        if failure:
             self.owner.dropped(self, self.requests.pop(FIRST), failure)
+        else:
+            self.owner.served(self, self.requests.pop(FIRST))
         self._received = b""
 
     def _fail_midway(self, head: Head, failure: Failure) -> None:

@@ -11,6 +11,7 @@ from h2.exceptions import ProtocolError
 from hyperframe.frame import Frame, GoAwayFrame
 
 from lastcall.load.connection import Times
+from lastcall.load.expected_text import TextSearch
 from lastcall.load.failures import Failure, describe_end, status_failure
 from lastcall.load.framed import FramedConnection
 
@@ -28,6 +29,7 @@ class _Machine(H2Connection):
 @dataclass
 class _Call:
     unsent_body: memoryview
+    search: TextSearch
     headers: dict[bytes, bytes] = field(default_factory=dict)
     """Those of the reply, with its trailers."""
 
@@ -57,13 +59,12 @@ class Http2Connection(FramedConnection):
         self._calls: dict[int, _Call] = {}
         self._greeted = False
         self._heard = False
-        self._going_away = False
         self.send(self.requests.popitem()[1])
 
     def send(self, times: Times) -> None:
         stream = self._machine.get_next_available_stream_id()
         self.requests[stream] = times
-        self._calls[stream] = _Call(self._body)
+        self._calls[stream] = _Call(self._body, TextSearch(self.request.expected_text))
         self._offered = False
         self._machine.send_headers(stream, self._headers, end_stream=not self._body)
         self._move_on()
@@ -89,7 +90,11 @@ class Http2Connection(FramedConnection):
         if self._heard and not self._greeted:
             self.fail(NOT_HTTP2)
         for stream in list(self.requests):
-            self._cut(stream, describe_end(error))
+            if self._calls[stream].headers or self.dismissed:
+                self._cut(stream, describe_end(error))
+            else:
+                # A reset does not tell which of the connection's streams were unread.
+                self._finish(stream, self.unanswered(error)._replace(unread=False))
 
     def say_goodbye(self) -> bool:
         with suppress(ProtocolError):
@@ -105,22 +110,25 @@ class Http2Connection(FramedConnection):
                 self._calls[event.stream_id].headers.update(event.headers)
             case events.DataReceived():
                 self._machine.acknowledge_received_data(event.flow_controlled_length, event.stream_id)
+                if event.stream_id in self._calls:
+                    self._calls[event.stream_id].search.feed(event.data)
             case events.StreamEnded() if event.stream_id in self._calls:
                 call = self._calls[event.stream_id]
                 self.status = int(call.headers.get(b":status", b""))
-                self._finish(event.stream_id, self.judge(self.status, call.headers))
+                failure = self.judge(self.status, call.headers) or call.search.finish(self.status)
+                self._finish(event.stream_id, failure)
                 if call.unsent_body:
                     self._cancel(event.stream_id)
             case events.StreamReset() if event.stream_id in self._calls:
                 self._reset(event.stream_id, event.error_code)
             case events.ConnectionTerminated(last_stream_id=int(last_taken)):
-                self._going_away = True
+                self.dismissed = True
                 self._retire()
                 for stream in [stream for stream in self._calls if stream > last_taken]:
                     self._turn_away(stream)
 
     def _reset(self, stream: int, code: ErrorCodes | int) -> None:
-        if code == ErrorCodes.REFUSED_STREAM and self._going_away:
+        if code == ErrorCodes.REFUSED_STREAM and self.dismissed:
             self._turn_away(stream)
         else:
             self._cut(stream, f"stream reset: {getattr(code, 'name', code)}")

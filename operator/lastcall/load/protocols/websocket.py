@@ -1,5 +1,8 @@
 """WebSocket. A request is a ping and its pong or, with a body, that message and the next one back."""
 
+from math import inf
+from time import monotonic
+
 from websockets.client import ClientProtocol
 from websockets.frames import CloseCode, Frame, Opcode
 from websockets.http11 import Response
@@ -8,6 +11,7 @@ from websockets.typing import Subprotocol
 from websockets.uri import WebSocketURI
 
 from lastcall.load.connection import FIRST, Times
+from lastcall.load.expected_text import TextSearch
 from lastcall.load.failures import Failure, describe_end, status_failure
 from lastcall.load.framed import FramedConnection
 
@@ -15,6 +19,8 @@ MAX_MESSAGE_BYTES = 16 * 2**20
 _ERROR_CODES = {1002, 1003, 1007, 1008, 1009, 1010, 1011, 1014}
 """Close frames with which a server reports a failure, and not that it is leaving."""
 _LEAVING_CODES = {CloseCode.GOING_AWAY, CloseCode.SERVICE_RESTART, CloseCode.TRY_AGAIN_LATER}
+TURNED_AWAY_SECONDS = 0.1
+"""A server that closes a new connection this soon has turned it away, and not taken its message."""
 
 
 class WebSocketConnection(FramedConnection):
@@ -34,6 +40,8 @@ class WebSocketConnection(FramedConnection):
             handshake.headers[name.title()] = value.encode().decode("latin-1")
         self._machine.send_request(handshake)
         self._heard = self._answered = False
+        self._opened_at = inf
+        self._search = TextSearch(request.expected_text)
         self._flush()
 
     def send(self, times: Times) -> None:
@@ -87,33 +95,48 @@ class WebSocketConnection(FramedConnection):
             }
             self.fail(status_failure(self.status, headers))
         elif self._machine.state is State.OPEN:
+            self._opened_at = monotonic()
             self.send(self.requests[FIRST])
 
     def _handle_frame(self, frame: Frame) -> None:
         if frame.opcode is Opcode.CLOSE and self._machine.close_rcvd:
             self._handle_close(self._machine.close_rcvd.code)
         elif self.requests and self._is_reply(frame):
-            self._answered = True
+            self._search.feed(bytes(frame.data))
+            if frame.fin:
+                self._settle()
+
+    def _settle(self) -> None:
+        self._answered = True
+        if failure := self._search.finish():
+            self.owner.dropped(self, self.requests.pop(FIRST), failure)
+        else:
             self.owner.served(self, self.requests.pop(FIRST))
-            if self.lasting:
-                self.owner.available(self)
-            else:
-                self.close()
+        if self.lasting:
+            self.owner.available(self)
+        else:
+            self.close()
 
     def _handle_close(self, code: int) -> None:
         if code in _ERROR_CODES:
             self.fail(Failure("status", f"close code {int(code)}"))
             return
-        if self.requests:
-            settle = (
-                self.owner.turned_away if code in _LEAVING_CODES and not self._answered else self.owner.served
-            )
-            settle(self, self.requests.pop(FIRST))
+        self.dismissed = True
+        if times := self.requests.pop(FIRST, None):
+            just_opened = not self._answered and monotonic() - self._opened_at < TURNED_AWAY_SECONDS
+            if just_opened and code in _LEAVING_CODES:
+                self.owner.turned_away(self, times)
+            elif self.request.body:
+                failure = Failure("reset", "close frame before the reply", idle_race=self._answered)
+                self.owner.dropped(self, times, failure)
+            else:
+                # A ping carries nothing that could be lost.
+                self.owner.served(self, times)
         self.close()
 
     def _is_reply(self, frame: Frame) -> bool:
         if self.request.body:
-            return frame.fin and frame.opcode in (Opcode.TEXT, Opcode.BINARY, Opcode.CONT)
+            return frame.opcode in (Opcode.TEXT, Opcode.BINARY, Opcode.CONT)
         return frame.opcode is Opcode.PONG
 
     def _flush(self) -> None:
