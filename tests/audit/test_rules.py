@@ -2,7 +2,8 @@
 
 A case holds changes to a workload with no fault (see `objects`), and may add a `profile`, a Kubernetes
 `version`, a `drill` and the faults `seen` in real stops. `finds` is the severity of the rule's one finding,
-`unknown` or `nothing`; `says` is part of its words; `fixable` is whether `lastcall fix` clears it.
+`unknown` or `nothing`; `says` is part of its message and `advises` part of its fix.
+`fixable` is whether `lastcall fix` clears it.
 """
 
 from pathlib import Path
@@ -54,6 +55,7 @@ def test_case(rule, case):
     assert outcomes == [case["finds"]], [each.message for each in found]
     assert case.get("says", "") in " ".join(each.message for each in found)
     if case["finds"] in SEVERITIES:
+        assert case.get("advises", "") in found[0].fix
         assert found[0].source == text.split("\n")[found[0].line - 1]
         assert found[0].fixable == case.get("fixable", False)
     after = fixed(text, *settings)

@@ -88,12 +88,12 @@ def test_json_stays_json(indent):
     assert json.loads(after)["items"] == objects(hook=5, grace=35)
 
 
-def test_one_fix_leads_to_the_next():
+def test_what_a_sleeping_container_needs_outlasts_it():
     app = {"name": "php", "image": "php:8-fpm"}
     after = fixed(text_of(hook=None, container={"image": "nginx"}, sidecars=[app]))
 
     pod = next(yaml.safe_load_all(after))["spec"]["template"]["spec"]
-    assert [each["lifecycle"]["preStop"]["sleep"]["seconds"] for each in pod["containers"]] == [5, 5]
+    assert [each["lifecycle"]["preStop"]["sleep"]["seconds"] for each in pod["containers"]] == [5, 10]
     assert (pod["terminationGracePeriodSeconds"], audit(after).findings) == (40, [])
 
 

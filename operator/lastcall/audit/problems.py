@@ -7,6 +7,11 @@ from lastcall.model.audit import Severity
 from lastcall.objects.fields import Path
 from lastcall.objects.places import Place
 
+SINGLE_WRITER_ADVICE = (
+    "Let clients reconnect and retry, and restart it at a quiet time. To avoid the pause, use the product's "
+    "own replication and failover: plain copies would each hold different data, or write to one volume."
+)
+
 
 class Edit(NamedTuple):
     """Set a field. Where two edits give one field different numbers, the larger serves both."""

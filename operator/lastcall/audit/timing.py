@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple
 
-from lastcall.audit.problems import Edit
-from lastcall.audit.servers import drain_limit, own_delay
+from lastcall.audit.servers import drain_limit, own_delay, own_delay_seconds
 from lastcall.model.audit import TimeBudget
 from lastcall.objects.containers import Container
 from lastcall.objects.places import Setting, value_or_zero
 from lastcall.objects.routes import Route
-from lastcall.objects.workload import DEFAULT_GRACE, Workload
+from lastcall.objects.workload import Workload
 
 ASSUMED_LAG = {
     "a Service": 3,
@@ -21,6 +20,8 @@ ASSUMED_LAG = {
 }
 SHORTEST_SLEEP = 5
 NATIVE_SLEEP_SINCE = (1, 30)
+# A longer one may only mean "until the deadline", and every pod would then take that long to go.
+LONGEST_MEANT_SLEEP = 300
 
 
 class Lag(NamedTuple):
@@ -63,6 +64,8 @@ class Shutdown:
     """The stages of one container's shutdown, which follow each other."""
 
     hook: float
+    delay: float
+    """How long the server goes on accepting requests after its signal, by a setting of its own."""
     drain: Setting | None
     sidecars: list[Setting]
 
@@ -75,11 +78,28 @@ class Shutdown:
         return sum(map(value_or_zero, self.sidecars))
 
     @property
+    def accepts_for(self) -> float:
+        """The container accepts new requests for at least this long after the pod's deletion."""
+        return self.hook + self.delay
+
+    @property
     def total(self) -> float:
-        return self.hook + self.drain_seconds + self.sidecar_seconds
+        return self.accepts_for + self.drain_seconds + self.sidecar_seconds
 
 
 def shutdown_of(workload: Workload, container: Container) -> Shutdown:
+    known: dict[Container, Shutdown] = workload.memo.setdefault("shutdowns", {})
+    if container not in known:
+        known[container] = _read_shutdown(workload, container)
+    return known[container]
+
+
+def has_unknown_delay(container: Container) -> bool:
+    """Whether it may accept requests for longer than its shutdown's `accepts_for`."""
+    return not container.hook.exact or bool(own_delay(container) and not own_delay_seconds(container))
+
+
+def _read_shutdown(workload: Workload, container: Container) -> Shutdown:
     drain = None if container.role == "cloud-sql" else drain_limit(container)
     wanted = workload.policy.shutdown.drain_seconds
     if wanted and container in workload.serving and wanted > value_or_zero(drain):
@@ -91,7 +111,7 @@ def shutdown_of(workload: Workload, container: Container) -> Shutdown:
         if sidecar.native and not container.native and sidecar.role == "cloud-sql"
         if (delay := own_delay(sidecar))
     ]
-    return Shutdown(container.hook.seconds, drain, sidecars)
+    return Shutdown(container.hook.seconds, own_delay_seconds(container), drain, sidecars)
 
 
 def time_budget(workload: Workload) -> TimeBudget | None:
@@ -105,24 +125,10 @@ def time_budget(workload: Workload) -> TimeBudget | None:
         grace=workload.grace,
         routing_lag=routing_lag(workload, container).seconds,
         hook=container.hook.length,
-        drain=shutdown.drain.value if shutdown.drain else None,
+        drain=shutdown.delay + shutdown.drain_seconds or None,
         sidecar=None if hidden else shutdown.sidecar_seconds,
     )
 
 
 def has_native_sleep(workload: Workload) -> bool:
     return (workload.inventory.kube_version or NATIVE_SLEEP_SINCE) >= NATIVE_SLEEP_SINCE
-
-
-def sleep_edits(workload: Workload, container: Container, seconds: int) -> tuple[Edit, ...]:
-    """Give a container a sleep, and leave it as much time after its signal as it had."""
-    if not workload.owns(container) or container.hook.kind not in ("none", "sleep"):
-        return ()
-    if has_native_sleep(workload) or container.hook.kind == "sleep":
-        hook = Edit((*container.hook_place.path, "sleep", "seconds"), seconds)
-    else:
-        hook = Edit((*container.hook_place.path, "exec", "command"), ["sleep", str(seconds)])
-    shutdown = shutdown_of(workload, container)
-    had = workload.declared_grace - shutdown.hook
-    after = max(had if had > 0 else DEFAULT_GRACE, shutdown.total - shutdown.hook)
-    return hook, Edit(workload.grace_place.path, ceil(seconds + after))

@@ -10,6 +10,7 @@ from lastcall.objects.environment import ConfigMaps, Environment
 from lastcall.objects.fields import Path, dig, duration
 from lastcall.objects.hooks import read_hook
 from lastcall.objects.places import Place, Setting
+from lastcall.objects.roles import Role, role_of
 
 PROBES = ("readinessProbe", "livenessProbe", "startupProbe")
 # Names of ports that are only scraped or probed.
@@ -17,16 +18,7 @@ NOT_REQUESTS = re.compile(
     r"metric|(^|-)(prom|prometheus|monitoring|telemetry|exporter|stats|pprof|debug|jmx|healthz?)(-|$)"
 )
 
-_ROLES = {
-    "istio": re.compile(r"^istio-proxy |istio/proxyv2"),
-    "linkerd": re.compile(r"^linkerd-proxy |linkerd/proxy\b"),
-    "cloud-sql": re.compile(r"cloud-?sql-proxy|gce-proxy"),
-    "helper": re.compile(r"exporter|fluent-?(bit|d)|filebeat|promtail|reload|vault-agent|git-sync|\botel"),
-    "front": re.compile(
-        r"[ /](nginx(-unprivileged)?|openresty|envoy|haproxy|caddy|httpd|(oauth2|kube-rbac)-proxy)([:@]|$)"
-    ),
-}
-_SERVER = re.compile(r"\b(fpm|uwsgi|gunicorn|uvicorn|hypercorn|puma)\b")
+_SERVER = re.compile(r"\b(fpm|uwsgi|gunicorn|uvicorn|hypercorn|puma)(\b|\d)")
 _OPTION_VARIABLES = ("JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "JAVA_OPTS", "GUNICORN_CMD_ARGS")
 
 
@@ -52,15 +44,15 @@ class Container:
         self.ports: list[KubeObject] = spec.get("ports", [])
 
     @cached_property
-    def role(self) -> str:
-        """`app`, unless its name or image is that of a well-known sidecar."""
-        names = f"{self.name} {self.image}"
-        return next((role for role, pattern in _ROLES.items() if pattern.search(names)), "app")
+    def role(self) -> Role:
+        program = shell.basename(dig(self.spec, "command", 0) or "")
+        ports = frozenset(port.get("containerPort", 0) for port in self.ports)
+        return role_of(self.name, self.image, program, ports)
 
     @property
     def is_main(self) -> bool:
-        """The application, or a reverse proxy that may stand before it."""
-        return self.role in ("app", "front")
+        """Whether it can be what the pod is there for, and is no mere sidecar."""
+        return self.role in ("app", "front", "store", "pooler")
 
     @cached_property
     def argv(self) -> list[tuple[str, Path]]:

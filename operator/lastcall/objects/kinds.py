@@ -77,7 +77,7 @@ _POD_SPEC = {
 }
 _PLACEMENT = {
     "hostNetwork": bool,
-    "volumes": [{"persistentVolumeClaim": {}}],
+    "volumes": [{"persistentVolumeClaim": {"readOnly": bool}}],
     "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{}]}},
 }
 _PACE = {"maxSurge": count_or_percent, "maxUnavailable": count_or_percent}

@@ -1,4 +1,4 @@
-"""The proxy that Istio or Linkerd puts beside a workload's containers."""
+"""The proxy that Istio, Linkerd or Consul puts beside a workload's containers."""
 
 import re
 from dataclasses import dataclass
@@ -11,11 +11,14 @@ from lastcall.objects.places import Setting
 if TYPE_CHECKING:
     from lastcall.objects.workload import Workload
 
-Mesh = Literal["Istio", "Linkerd"]
+Mesh = Literal["Istio", "Linkerd", "Consul"]
 
-MESH_BY_ROLE: dict[str, Mesh] = {"istio": "Istio", "linkerd": "Linkerd"}
+MESH_BY_ROLE: dict[str, Mesh] = {"istio": "Istio", "linkerd": "Linkerd", "consul": "Consul"}
 _ISTIO_CONFIG = "proxy.istio.io/config"
 _LINKERD_WAIT = "config.alpha.linkerd.io/proxy-wait-before-exit-seconds"
+_CONSUL_LIFECYCLE = "consul.hashicorp.com/enable-sidecar-proxy-lifecycle"
+_CONSUL_WAIT = "consul.hashicorp.com/sidecar-proxy-lifecycle-shutdown-grace-period-seconds"
+_CONSUL_CHART_WAIT = 30
 _ISTIO_DRAIN = re.compile(r"""terminationDrainDuration["']?\s*:\s*["']?([\w.]+)""")
 _EXIT_ON_ZERO = "EXIT_ON_ZERO_ACTIVE_CONNECTIONS"
 _ISTIO_EXIT_ON_ZERO = re.compile(rf"""{_EXIT_ON_ZERO}["']?\s*:\s*["']?true""")
@@ -24,6 +27,7 @@ _NATIVE = {
     "Linkerd": tuple(
         f"config.{stage}linkerd.io/proxy-enable-native-sidecar" for stage in ("", "beta.", "alpha.")
     ),
+    "Consul": (),
 }
 
 
@@ -35,6 +39,14 @@ class Proxy:
     """None until it is injected."""
     stays: Setting
     """How long after the pod's deletion it still passes requests, if it is no native sidecar."""
+
+    def annotations(self, seconds: int) -> dict[str, str]:
+        """The pod annotations that keep it for that long."""
+        if self.mesh == "Istio":
+            return {_ISTIO_CONFIG: f'{{"terminationDrainDuration": "{seconds}s"}}'}
+        if self.mesh == "Linkerd":
+            return {_LINKERD_WAIT: str(seconds)}
+        return {_CONSUL_LIFECYCLE: "true", _CONSUL_WAIT: str(seconds)}
 
 
 def find_proxy(workload: "Workload") -> Proxy | None:
@@ -50,10 +62,11 @@ def find_proxy(workload: "Workload") -> Proxy | None:
     # Istio moves a container that only overrides its injected one, so that shows nothing.
     if container and (container.native or container.image not in ("auto", "")):
         native = container.native
-    stays = (
-        _istio_stays(workload, container) if mesh == "Istio" else _linkerd_stays(workload, container, notes)
-    )
-    return Proxy(mesh, native, container, stays)
+    if mesh == "Istio":
+        return Proxy(mesh, native, container, _istio_stays(workload, container))
+    if mesh == "Linkerd":
+        return Proxy(mesh, native, container, _linkerd_stays(workload, container, notes))
+    return Proxy(mesh, bool(native), container, _consul_stays(workload, container))
 
 
 def _injector(workload: "Workload") -> Mesh | None:
@@ -65,9 +78,16 @@ def _injector(workload: "Workload") -> Mesh | None:
     asked = labels.get("sidecar.istio.io/inject", notes.get("sidecar.istio.io/inject"))
     by_namespace = outer_labels.get("istio-injection")
     by_revision = "istio.io/rev" in labels or "istio.io/rev" in outer_labels
-    wanted = asked == "true" or by_namespace == "enabled" or by_revision
-    if wanted and asked != "false" and by_namespace != "disabled":
+    # The webhook selects by labels, so the annotation counts only where the Namespace may have one.
+    by_pod = asked == "true" and ("sidecar.istio.io/inject" in labels or namespace is None)
+    if (
+        (by_pod or by_namespace == "enabled" or by_revision)
+        and asked != "false"
+        and by_namespace != "disabled"
+    ):
         return "Istio"
+    if notes.get("consul.hashicorp.com/connect-inject") == "true":
+        return "Consul"
     return "Linkerd" if (outer_notes | notes).get("linkerd.io/inject") in ("enabled", "ingress") else None
 
 
@@ -92,3 +112,17 @@ def _linkerd_stays(workload: "Workload", container: Container | None, notes: dic
         return Setting("its preStop hook", container.hook.length, place)
     wait = duration(notes.get(_LINKERD_WAIT, 0))
     return Setting("proxy-wait-before-exit-seconds", wait, place, default=_LINKERD_WAIT not in notes)
+
+
+def _consul_stays(workload: "Workload", container: Container | None) -> Setting:
+    notes, place = workload.pod_annotations, workload.template.at("metadata", "annotations")
+    if container:
+        # The injector passes what the chart and the annotations say, and nothing where it is turned off.
+        flag = container.seconds(
+            re.compile("--?shutdown-grace-period-seconds"), re.compile("DP_SHUTDOWN_GRACE.*")
+        )
+        return Setting("shutdown-grace-period-seconds", flag.value if flag else 0, place.at(_CONSUL_WAIT))
+    if notes.get(_CONSUL_LIFECYCLE) == "false":
+        return Setting("enable-sidecar-proxy-lifecycle", 0, place.at(_CONSUL_LIFECYCLE))
+    wait = duration(notes.get(_CONSUL_WAIT, _CONSUL_CHART_WAIT))
+    return Setting("shutdown-grace-period-seconds", wait, place.at(_CONSUL_WAIT), _CONSUL_WAIT not in notes)

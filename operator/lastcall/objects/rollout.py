@@ -14,6 +14,8 @@ class Outage:
     path: Path
     surges: bool = False
     """New pods already start beside the old ones."""
+    waits: bool = False
+    """New pods start only when the old ones are gone, so a longer shutdown is a longer outage."""
 
 
 def certain_outage(workload: KubeObject) -> str | None:
@@ -40,7 +42,7 @@ def find_outage(workload: KubeObject, replicas: int | None) -> Outage | None:
 def _deployment(strategy: KubeObject, replicas: int) -> Outage | None:
     if strategy.get("type") == "Recreate":
         reason = "the Recreate strategy stops every pod before it starts a new one"
-        return Outage(reason, ("spec", "strategy", "type"))
+        return Outage(reason, ("spec", "strategy", "type"), waits=True)
     if "blueGreen" in strategy or dig(strategy, "canary", "trafficRouting") is not None:
         return None
     name = "canary" if "canary" in strategy else "rollingUpdate"
@@ -62,7 +64,8 @@ def _stateful_set(strategy: KubeObject, replicas: int) -> Outage | None:
     # Its maxUnavailable counts only behind a feature gate, so it proves nothing.
     if replicas > 1:
         return None
-    return Outage("a StatefulSet stops its only pod before it starts the replacement", ("spec", "replicas"))
+    reason = "a StatefulSet stops its only pod before it starts the replacement"
+    return Outage(reason, ("spec", "replicas"), waits=True)
 
 
 def _daemon_set(strategy: KubeObject, nodes: int | None) -> Outage | None:

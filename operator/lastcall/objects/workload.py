@@ -13,7 +13,7 @@ from lastcall.objects.inventory import Entry, Inventory, Key, View
 from lastcall.objects.mesh import Proxy, find_proxy
 from lastcall.objects.places import Place
 from lastcall.objects.references import referent
-from lastcall.objects.rollout import AUTOSCALERS
+from lastcall.objects.rollout import AUTOSCALERS, Outage, find_outage
 from lastcall.objects.routes import Route, find_route
 
 DEFAULT_GRACE = 30
@@ -86,6 +86,27 @@ class Workload:
         apps = [each for each in regular if each.role == "app"]
         behind = apps if len(apps) == 1 and any(each.native for each in self.serving) else []
         return [each for each in regular if each in self.serving or each in behind]
+
+    @property
+    def is_store(self) -> bool:
+        """A database, cache or queue: more replicas do not share its data unless it is set up for that."""
+        mains = self.serving or [each for each in self.containers if each.is_main]
+        roles = {each.role for each in mains if each.role != "helper"}
+        return roles == {"store"}
+
+    @property
+    def is_single_writer(self) -> bool:
+        """One pod that holds data, as a store or on a volume that it writes to."""
+        if not self.replicas or self.replicas.most > 1:
+            return False
+        claims = (volume.get("persistentVolumeClaim") for volume in self.pod_spec.get("volumes", ()))
+        writes = any(claim is not None and not claim.get("readOnly") for claim in claims)
+        return writes or bool(self.entry.spec.get("volumeClaimTemplates")) or self.is_store
+
+    @cached_property
+    def outage(self) -> Outage | None:
+        """Why a rollout is sure to leave no ready pod."""
+        return find_outage(self.entry.obj, self.replicas.fewest if self.replicas else None)
 
     @property
     def is_only_a_template(self) -> bool:

@@ -38,8 +38,15 @@ Istio's drain:
   says: drain for 60 s
   fixable: true
 the server's own delay takes the rest:
-  {env: {SHUTDOWN_DELAY_SECONDS: 25}, finds: warning, says: serve on for 25 s, fixable: true}
+  {env: {SHUTDOWN_DELAY_SECONDS: 25}, finds: warning, says: own delay 25 s = 30 s, fixable: true}
 an own delay with a unit: {container: {args: [--shutdown-delay=1m]}, finds: warning, fixable: true}
 an own delay that leaves time: {env: {SHUTDOWN_DELAY_SECONDS: 10}, finds: nothing}
 an own delay in milliseconds: {env: {SHUTDOWN_DELAY_MS: 200}, finds: nothing}
 an own delay that may be in milliseconds: {env: {SHUTDOWN_DELAY: 5000}, finds: nothing}
+the server's delay and its drain follow each other:
+  hook: null
+  container: {args: [--shutdown-delay=20s, --graceful-timeout=120]}
+  grace: 60
+  finds: error
+  says: own delay 20 s + drain 120 s (--graceful-timeout) = 140 s
+  fixable: true

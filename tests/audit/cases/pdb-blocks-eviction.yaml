@@ -10,3 +10,10 @@ two budgets:
   others: [{kind: PodDisruptionBudget, name: all, spec: {selector: {}, maxUnavailable: 1}}]
   finds: error
   says: select the same pods
+a lone database:
+  spec: {replicas: 1}
+  container: {image: "mysql:8"}
+  budget: {spec: {maxUnavailable: null, minAvailable: 1}}
+  finds: warning
+  says: with 1 replica
+  advises: moves this pod by hand

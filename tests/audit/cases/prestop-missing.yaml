@@ -16,6 +16,13 @@ in a mesh:
   podAnnotations: {linkerd.io/inject: enabled}
   finds: warning
   says: assumed for a mesh
+  advises: "Linkerd's proxy must stay for as long: run the proxy as a native sidecar"
+in a mesh whose proxy stops last:
+  hook: null
+  podAnnotations: {linkerd.io/inject: enabled}
+  profile: {shutdown: {nativeSidecars: true}}
+  finds: warning
+  says: assumed for a mesh
   fixable: true
 behind an ALB with pod targets:
   hook: null
@@ -55,9 +62,32 @@ two containers and no declared port:
   container: {ports: null, readinessProbe: null}
   sidecars: [{name: other, image: other}]
   finds: unknown
-the server has a delay of its own: {hook: null, env: {SHUTDOWN_DELAY_SECONDS: 5}, finds: unknown}
+the server has a delay of its own: {hook: null, env: {SHUTDOWN_DELAY_SECONDS: 5}, finds: nothing}
+in a unit that is not known: {hook: null, env: {SHUTDOWN_DELAY: 5}, finds: unknown}
+one that is too short:
+  {hook: null, env: {SHUTDOWN_DELAY_SECONDS: 1}, finds: warning, says: its own delay of 1 s, fixable: true}
 a drill passed: {hook: null, drill: {verdict: pass, dropped: 0}, finds: nothing}
 a drill passed on one route of several:
   {hook: null, drill: {verdict: pass, dropped: 0, coveredEveryRoute: false}, finds: warning, fixable: true}
 the server's own delay is turned off:
   {hook: null, env: {QUARKUS_SHUTDOWN_DELAY_ENABLED: "false"}, finds: warning, fixable: true}
+nginx and php-fpm from one image:
+  hook: null
+  container: {command: [nginx]}
+  sidecars: [&php {name: php, image: "shop/web:1", command: [php-fpm8.2, -F]}]
+  finds: warning
+  says: the stop signal comes at once
+  advises: sleep of 5 s, let php sleep 10 s
+  fixable: true
+a container that it may need has a hook that cannot be lengthened:
+  hook: null
+  sidecars: [{<<: *php, lifecycle: {preStop: {exec: {command: [kill, -QUIT, "1"]}}}}]
+  finds: warning
+  says: the stop signal comes at once
+  advises: let php sleep 10 s
+a sleep would lengthen an outage:
+  {hook: null, spec: {strategy: {type: Recreate}}, finds: warning, says: at once, advises: only lengthens the outage}
+a lone database: {hook: null, container: &postgres {image: "postgres:16"}, spec: {replicas: 1}, finds: nothing}
+a replicated one: {hook: null, kind: StatefulSet, container: *postgres, finds: info, says: at once}
+a database's web console:
+  {hook: null, container: {image: rediscommander/redis-commander}, finds: warning, says: at once, fixable: true}

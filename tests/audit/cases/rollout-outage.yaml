@@ -8,6 +8,34 @@ every pod may go: {spec: &all {strategy: {rollingUpdate: {maxUnavailable: 2}}}, 
 a percentage rounds down: {spec: {strategy: {rollingUpdate: {maxUnavailable: 99%}}}, finds: nothing}
 with no surge it becomes one pod: {spec: {replicas: 1, strategy: {rollingUpdate: {maxSurge: 0}}}, finds: error}
 no surge to fall back on: {spec: {strategy: {rollingUpdate: {maxUnavailable: 100%, maxSurge: 0}}}, finds: error}
+a lone Postgres:
+  kind: StatefulSet
+  spec: {replicas: 1}
+  container: {image: "postgres:16"}
+  finds: info
+  says: stops its only pod
+  advises: &replicate own replication and failover
+a database known by its port:
+  spec: {<<: *recreate, replicas: 1}
+  container: {ports: [{containerPort: 3306}]}
+  finds: info
+  says: Recreate
+  advises: *replicate
+a queue is never made to run beside itself:
+  {spec: *all, container: {image: "rabbitmq:4"}, finds: info, says: all 2 pods, advises: *replicate}
+one pod that writes to a volume:
+  spec: {<<: *recreate, replicas: 1}
+  pod: {volumes: [{persistentVolumeClaim: {claimName: a}}]}
+  finds: info
+  says: Recreate
+  advises: *replicate
+one that only reads it:
+  spec: {<<: *recreate, replicas: 1}
+  pod: {volumes: [{persistentVolumeClaim: {claimName: a, readOnly: true}}]}
+  finds: error
+  says: Recreate
+an application with a cache beside it:
+  {spec: *recreate, sidecars: [{name: cache, image: redis}], finds: error, says: Recreate}
 a new pod would wait for the volume: {spec: *all, pod: {volumes: [{persistentVolumeClaim: {claimName: a}}]}, finds: error}
 or for the GPU: {spec: *all, container: {resources: {limits: {nvidia.com/gpu: 1}}}, finds: error}
 but not for memory: {spec: *all, container: {resources: {limits: {memory: 1Gi}}}, finds: error, fixable: true}

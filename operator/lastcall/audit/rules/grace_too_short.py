@@ -3,21 +3,17 @@ from math import ceil
 
 from lastcall.audit.problems import Doubt, Edit, Problem
 from lastcall.audit.rule import rule
-from lastcall.audit.servers import own_delay_seconds
-from lastcall.audit.timing import Shutdown, shutdown_of
+from lastcall.audit.timing import LONGEST_MEANT_SLEEP, Shutdown, shutdown_of
 from lastcall.model.audit import Severity
 from lastcall.objects.containers import Container
 from lastcall.objects.workload import DEFAULT_GRACE, Workload
-
-# A longer one may only mean "until the deadline", and every pod would then take that long to go.
-_LONGEST_MEANT_SLEEP = 300
 
 
 @rule("Shutdown", "error", fields=("lifecycle", "terminationGracePeriodSeconds"))
 def grace_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
     """The grace period ends before the shutdown that is declared.
 
-    The preStop hook, the server's drain and the native sidecars' exit all come out of
+    The preStop hook, the server's own delay, its drain and the native sidecars' exit all come out of
     `terminationGracePeriodSeconds`. When it ends, what still runs is killed, at most 2 s after its
     signal. The drain is the profile's `shutdown.drainSeconds`, or a limit that is set for gunicorn,
     uvicorn, Spring Boot or .NET, whichever is longer. A server's default limit is not counted. Istio's
@@ -32,17 +28,9 @@ def grace_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
         shutdown = shutdown_of(workload, container)
         if shutdown.drain and shutdown.drain.value is None:
             yield Doubt(f"the value of {shutdown.drain.name} in {container.name} is unknown")
-        declares = container.hook.kind != "none" or container in workload.serving
-        if shutdown.total > workload.grace or (declares and shutdown.hook >= workload.grace):
+        declares = container.hook.kind != "none" or shutdown.delay or container in workload.serving
+        if shutdown.total > workload.grace or (declares and shutdown.accepts_for >= workload.grace):
             yield _overrun(workload, container, shutdown)
-        elif (delay := own_delay_seconds(container)) and shutdown.hook + delay >= workload.grace:
-            message = (
-                f"The server is set to serve on for {delay:g} s after its signal, and only then to drain"
-            )
-            needed = shutdown.hook + delay + (shutdown.drain_seconds or DEFAULT_GRACE)
-            yield _problem(
-                workload, container.name, message, needed, "warning", delay <= _LONGEST_MEANT_SLEEP
-            )
     proxy = workload.proxy
     drains = proxy and proxy.mesh == "Istio" and not proxy.native and not proxy.stays.default
     if proxy and drains and (stays := proxy.stays.value or 0) > workload.grace:
@@ -52,6 +40,8 @@ def grace_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
 
 def _overrun(workload: Workload, container: Container, shutdown: Shutdown) -> Problem:
     stages = [f"preStop {shutdown.hook:g} s"] if shutdown.hook else []
+    if shutdown.delay:
+        stages.append(f"the server's own delay {shutdown.delay:g} s")
     if shutdown.drain and shutdown.drain.value:
         stages.append(f"drain {shutdown.drain.value:g} s ({shutdown.drain.name})")
     stages += (f"sidecar {sidecar.name} {sidecar.value or 0:g} s" for sidecar in shutdown.sidecars)
@@ -69,7 +59,7 @@ def _overrun(workload: Workload, container: Container, shutdown: Shutdown) -> Pr
         message if stages else "Open requests need time to finish",
         needed,
         severity,
-        safe=shutdown.hook <= _LONGEST_MEANT_SLEEP,
+        safe=shutdown.accepts_for <= LONGEST_MEANT_SLEEP,
     )
 
 

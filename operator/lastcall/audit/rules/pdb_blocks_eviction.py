@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
+from lastcall.model.plural import count
 from lastcall.objects.fields import scaled
 from lastcall.objects.inventory import Entry
 from lastcall.objects.places import Place
@@ -23,7 +24,8 @@ def pdb_blocks_eviction(workload: Workload) -> Iterator[Problem]:
 
     Use one budget, with `maxUnavailable: 1`.
 
-    It is a warning where it blocks only at an autoscaler's minimum.
+    It is a warning where it blocks only at an autoscaler's minimum, or guards the only pod of a
+    database or another single writer, which may be meant.
     """
     budgets = workload.disruption_budgets
     if not budgets or not workload.replicas or workload.replicas.most == 0:
@@ -43,8 +45,8 @@ def _judge(workload: Workload, budget: Entry, replicas: Replicas) -> Iterator[Pr
     value = budget.spec.get(field)
 
     def blocks(pods: int) -> bool:
-        count = scaled(value or 0, pods, round_up=True)
-        return count == 0 if field == "maxUnavailable" else count >= pods
+        limit = scaled(value or 0, pods, round_up=True)
+        return limit == 0 if field == "maxUnavailable" else limit >= pods
 
     if not blocks(replicas.fewest):
         return
@@ -59,11 +61,17 @@ def _judge(workload: Workload, budget: Entry, replicas: Replicas) -> Iterator[Pr
         fewest, most = fewest + theirs.fewest, most + theirs.most
         if not blocks(fewest):
             return
-    pods = "" if with_any_number else f" with {fewest} {'replica' if fewest == 1 else 'replicas'}"
+    pods = "" if with_any_number else f" with {count(fewest, 'replica')}"
     when = "" if blocks(most) else ", the autoscaler's minimum"
+    if workload.is_single_writer:
+        fix = "Keep it if someone moves this pod by hand before each drain. Otherwise use maxUnavailable: 1."
+    elif with_any_number or workload.is_store:
+        fix = "Use maxUnavailable: 1."
+    else:
+        fix = "Use maxUnavailable: 1, or run more replicas."
     yield Problem(
         Place(budget, ("spec", field)),
         f"{field} {value} allows no eviction{pods}{when}. {_EFFECT}",
-        "Use maxUnavailable: 1." if with_any_number else "Use maxUnavailable: 1, or run more replicas.",
-        None if blocks(most) else "warning",
+        fix,
+        None if blocks(most) and not workload.is_single_writer else "warning",
     )

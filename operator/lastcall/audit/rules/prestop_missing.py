@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.servers import own_delay
-from lastcall.audit.timing import has_native_sleep, routing_lag, sleep_edits
+from lastcall.audit.sleep_fix import sleep_fix, sleep_is_useless
+from lastcall.audit.timing import routing_lag, shutdown_of
 from lastcall.objects.containers import Container
 from lastcall.objects.workload import Workload
 
@@ -15,37 +16,44 @@ def prestop_missing(workload: Workload) -> Iterator[Problem | Doubt]:
     Kubernetes signals a container and withdraws its pod from the Service at the same time. Until every
     proxy has caught up, new requests reach a server that has closed its listener.
 
-    Add a preStop sleep at least as long as the routing lag, and raise the grace period by as much. An
-    application that keeps serving after its signal needs no hook: a passed drill that covered every
-    route clears this finding.
+    Add a preStop sleep at least as long as the routing lag, a longer one to each container that it may
+    need, and raise the grace period by as much. An application that keeps serving after its signal
+    needs no hook: a passed drill that covered every route clears this finding.
 
-    It is an error where the profile sets `shutdown.requirePreStop`, and otherwise only advice behind a
-    headless Service.
+    It is an error where the profile sets `shutdown.requirePreStop`. Otherwise it is only advice behind a
+    headless Service or for a database or queue, and is not reported for the only pod of one, since no
+    other pod could take the requests.
     """
     required = workload.policy.shutdown.require_pre_stop
     if not workload.routes:
         yield from _why_unrouted(workload)
-    if not workload.routes or (workload.passed_drill and not required):
+    if not workload.routes or (not required and (workload.passed_drill or sleep_is_useless(workload))):
         return
     for route in workload.routes:
         if not route.containers:
             yield Doubt(f"no container declares the port of {route.service}, so which one serves is unknown")
     for container in workload.stopped_first:
-        lag = routing_lag(workload, container)
-        if container.hook.kind != "none" or not (lag.seconds or required):
+        lag, delay = routing_lag(workload, container), shutdown_of(workload, container).delay
+        if container.hook.kind != "none" or (delay >= lag.seconds and not required):
             continue
-        if not required and (setting := _delays_itself(workload, container)):
+        if not required and not delay and (setting := _delays_itself(workload, container)):
             yield Doubt(f"{container.name} has no hook but has {setting}; whether that is enough is unknown")
             continue
+        stops = (
+            f"the server stops accepting after its own delay of {delay:g} s"
+            if delay
+            else "the stop signal comes at once"
+        )
+        fix = sleep_fix(workload, container, lag.sleep)
         yield Problem(
             container.hook_place,
-            "With no preStop hook the stop signal comes at once, while new requests still arrive for "
-            f"{lag}. A server that closes its listener refuses them.",
-            f"Add a preStop sleep of {lag.sleep} s, and raise the grace period by as much.",
-            "error" if required else "info" if workload.by_name_only else None,
+            f"With no preStop hook {stops}, while new requests still arrive for {lag}. "
+            "A server that closes its listener refuses them.",
+            fix.advice,
+            "error" if required else "info" if workload.by_name_only or workload.is_store else None,
             container.name,
-            sleep_edits(workload, container, lag.sleep),
-            safe=has_native_sleep(workload),
+            fix.edits,
+            fix.safe,
         )
 
 

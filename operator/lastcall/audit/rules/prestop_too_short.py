@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.servers import own_delay
-from lastcall.audit.timing import routing_lag, sleep_edits, when
+from lastcall.audit.sleep_fix import sleep_fix, sleep_is_useless
+from lastcall.audit.timing import routing_lag, shutdown_of, when
 from lastcall.objects.workload import Workload
 
 
@@ -24,21 +25,25 @@ def prestop_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
     for container in workload.stopped_first:
         hook, lag = container.hook, routing_lag(workload, container)
         proved = not lag.assumed_for or (required and hook.delay == 0)
-        if hook.kind == "none" or (workload.passed_drill and not proved):
+        if hook.kind == "none" or ((workload.passed_drill or sleep_is_useless(workload)) and not proved):
             continue
-        if hook.delay is None:
-            if hook.seconds < lag.seconds:
-                yield Doubt(f"how long the preStop hook of {container.name} takes is unknown")
-        elif hook.delay < lag.seconds and (setting := own_delay(container)):
+        shutdown = shutdown_of(workload, container)
+        if shutdown.accepts_for >= lag.seconds:
+            continue
+        if not hook.exact:
+            yield Doubt(f"how long the preStop hook of {container.name} takes is unknown")
+        elif not shutdown.delay and (setting := own_delay(container)):
             yield Doubt(f"what {setting.name} adds to the preStop hook of {container.name} is unknown")
-        elif hook.delay < lag.seconds:
+        else:
             what = "stops the server" if hook.stops_server else "ends"
+            then = f" and the server accepts for {shutdown.delay:g} s more" if shutdown.delay else ""
+            fix = sleep_fix(workload, container, lag.sleep)
             yield Problem(
                 container.hook_place,
-                f"The preStop hook {what} {when(hook.delay)}, but new requests arrive for {lag}.",
-                f"Sleep {lag.sleep} s first, and raise the grace period by as much.",
-                "error" if proved else "info" if workload.by_name_only else None,
+                f"The preStop hook {what} {when(hook.seconds)}{then}, but new requests arrive for {lag}.",
+                fix.advice,
+                "error" if proved else "info" if workload.by_name_only or workload.is_store else None,
                 container.name,
-                sleep_edits(workload, container, lag.sleep),
-                safe=True,
+                fix.edits,
+                fix.safe,
             )

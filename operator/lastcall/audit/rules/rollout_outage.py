@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
-from lastcall.audit.problems import Edit, Problem
+from lastcall.audit.problems import SINGLE_WRITER_ADVICE, Edit, Problem
 from lastcall.audit.rule import rule
 from lastcall.objects.fields import dig
-from lastcall.objects.rollout import AUTOSCALERS, find_outage
+from lastcall.objects.rollout import AUTOSCALERS
 from lastcall.objects.workload import Workload
 
 _FIXES = {
-    "StatefulSet": "Run at least 2 replicas, or exempt it if a pause is accepted.",
+    "StatefulSet": "Run at least 2 replicas if they can share the work. If not, exempt it.",
     "DaemonSet": "Lower maxUnavailable, so that nodes are updated in turn.",
 }
 
@@ -23,18 +23,23 @@ def rollout_outage(workload: Workload) -> Iterator[Problem]:
     Use a rolling update with `maxUnavailable: 0` and a surge, or run more replicas.
 
     It is not reported where another workload serves the same Service. It is a warning behind a headless
-    Service.
+    Service. For a database or queue, or one pod that writes to a volume, the pause is what protects the
+    data: there it is only advice, and nothing is changed.
     """
     replicas = workload.replicas
-    outage = workload.routes and find_outage(workload.entry.obj, replicas.fewest if replicas else None)
+    outage = workload.routes and workload.outage
     if not outage or not workload.sole_routes:
         return
     scaled = f" at the minimum of {replicas.autoscaler}" if replicas and replicas.autoscaler else ""
     route = min(workload.sole_routes, key=lambda route: route.by_name_only)
+    message = f"A rollout{scaled} leaves {route.service} with no ready pod: {outage.reason}."
+    if workload.is_store or workload.is_single_writer:
+        yield Problem(workload.place.at(*outage.path), message, SINGLE_WRITER_ADVICE, "info")
+        return
     rolling = "Use a rolling update with maxUnavailable: 0 and a maxSurge of at least 1."
     yield Problem(
         workload.place.at(*outage.path),
-        f"A rollout{scaled} leaves {route.service} with no ready pod: {outage.reason}.",
+        message,
         _FIXES.get(workload.entry.key.kind, rolling),
         "warning" if route.by_name_only else None,
         edits=(Edit(outage.path, 0),) if outage.surges else (),

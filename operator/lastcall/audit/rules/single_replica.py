@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from lastcall.audit.problems import Problem
+from lastcall.audit.problems import SINGLE_WRITER_ADVICE, Problem
 from lastcall.audit.rule import rule
 from lastcall.objects.places import Place
 from lastcall.objects.rollout import AUTOSCALERS
@@ -14,10 +14,14 @@ def single_replica(workload: Workload) -> Iterator[Problem]:
     A rollout can start the new pod first, but an eviction cannot: when its node is drained, the Service
     has no pod until the replacement is ready.
 
-    Run at least two replicas, or raise the autoscaler's minimum.
+    Run at least two replicas, or raise the autoscaler's minimum. A database, a queue or a pod that
+    writes to a volume needs replication of its own first, and is told so.
     """
     replicas = workload.routes and workload.replicas
     if not replicas or replicas.fewest != 1 or not workload.sole_routes:
+        return
+    # The advice would be that of rollout-outage.
+    if workload.is_single_writer and workload.outage:
         return
     place, field = workload.place, "replicas"
     if scaler := replicas.autoscaler:
@@ -26,5 +30,7 @@ def single_replica(workload: Workload) -> Iterator[Problem]:
     yield Problem(
         place.at("spec", field),
         "With one replica, a node drain leaves no pod to serve until the replacement is ready.",
-        f"Set {field} to 2 or more.",
+        SINGLE_WRITER_ADVICE
+        if workload.is_single_writer or workload.is_store
+        else f"Set {field} to 2 or more.",
     )
