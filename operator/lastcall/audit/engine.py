@@ -120,9 +120,9 @@ def _ref(key: Key) -> WorkloadRef:
 
 
 def _finding(workload: Workload, ref: WorkloadRef, rule: Rule, problem: Problem) -> Finding:
-    holder, path = problem.place
+    holder, path, written = problem.place
     origin = holder.origin
-    line, source = origin.locate(path) if origin else (None, None)
+    file, line, source = written or ((origin.file, *origin.locate(path)) if origin else (None, None, None))
     severity = severity_of(workload, rule, problem)
     live = workload.inventory.live
     owner = patches.owner(holder) if live else None
@@ -133,7 +133,7 @@ def _finding(workload: Workload, ref: WorkloadRef, rule: Rule, problem: Problem)
         container=problem.container,
         object=None if holder is workload.entry else _ref(holder.key),
         field=dotted(path),
-        file=origin.file if origin else None,
+        file=file,
         line=line,
         source=source,
         message=problem.message,

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple
 
-from lastcall.audit.servers import drain_limit, own_delay, own_delay_seconds
 from lastcall.model.audit import TimeBudget
 from lastcall.objects.containers import Container
 from lastcall.objects.places import Setting, value_or_zero
 from lastcall.objects.routes import Route
 from lastcall.objects.workload import Workload
+from lastcall.servers import drain_limit, own_delay, own_delay_seconds
 
 ASSUMED_LAG = {
     "a Service": 3,

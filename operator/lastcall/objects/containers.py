@@ -3,13 +3,18 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Self
 
 from lastcall.model.base import KubeObject
 from lastcall.objects import shell
-from lastcall.objects.environment import ConfigMaps, Environment
+from lastcall.objects.container_files import ContainerFiles
+from lastcall.objects.environment import Environment
 from lastcall.objects.fields import Path, dig, duration
 from lastcall.objects.hooks import read_hook
-from lastcall.objects.places import Place, Setting
+from lastcall.objects.images import Instruction, image_by_name, signal_name
+from lastcall.objects.inventory import Entry, Key, View
+from lastcall.objects.launch import Launch, Word, follow
+from lastcall.objects.places import Option, Place, Setting
 from lastcall.objects.roles import Role, role_of
 
 PROBES = ("readinessProbe", "livenessProbe", "startupProbe")
@@ -31,17 +36,25 @@ def long_running(pod_spec: KubeObject) -> Iterator[tuple[Path, KubeObject]]:
 
 
 class Container:
-    def __init__(self, spec: KubeObject, place: Place, config_maps: ConfigMaps) -> None:
+    def __init__(self, spec: KubeObject, place: Place, view: View | None = None) -> None:
+        self._view = view
         self.spec = spec
         self.place = place
         self.name: str = spec.get("name", "")
         self.image: str = spec.get("image", "")
         self.native = "initContainers" in place.path
         """A native sidecar: it gets its signal after the other containers have exited."""
-        self.environment = Environment(spec, config_maps)
+        self.image_config = (view and view.images(self.image)) or image_by_name(self.image)
+        self.files = ContainerFiles(spec, place, self.image_config, self.config_map)
+        self.environment = Environment(spec, self.config_map, self.image_config)
         self.hook = read_hook(spec, self.environment)
         self.hook_place = place.at("lifecycle", "preStop")
         self.ports: list[KubeObject] = spec.get("ports", [])
+
+    @classmethod
+    def alone(cls, spec: KubeObject) -> Self:
+        """A container with no workload around it, and so with no ConfigMap."""
+        return cls(spec, Place(Entry(Key("Pod", "", ""), {})))
 
     @cached_property
     def role(self) -> Role:
@@ -63,21 +76,43 @@ class Container:
         ]
 
     @cached_property
-    def words(self) -> list[tuple[str, Path]]:
-        """Every word that reaches the server as an option, the weightiest last."""
-        variables = self.environment.variables
-        texts = [
-            (variables[name].value or "", variables[name].path)
-            for name in _OPTION_VARIABLES
-            if name in variables
-        ]
-        script = shell.script_index([word for word, _ in self.argv])
-        for index, (text, path) in enumerate(self.argv):
+    def command_line(self) -> list[Word]:
+        """What the runtime starts: `command` or else ENTRYPOINT, then `args` or else CMD."""
+        image, own = self.image_config, [Word(text, self.place.at(*path)) for text, path in self.argv]
+        if self.spec.get("command"):
+            return own
+        return self._from_image(image.entrypoint) + (own or self._from_image(image.cmd))
+
+    @cached_property
+    def launch(self) -> Launch:
+        return follow(self.command_line, self.files, self.environment)
+
+    @property
+    def stop_signal(self) -> Option | None:
+        """None if it is up to an image that was not read."""
+        if written := dig(self.spec, "lifecycle", "stopSignal"):
+            return Option(
+                "lifecycle.stopSignal", signal_name(written), self.place.at("lifecycle", "stopSignal")
+            )
+        words = self._from_image(self.image_config.stop_signal)
+        return Option("STOPSIGNAL", signal_name(words[0].text), words[0].place) if words else None
+
+    @cached_property
+    def words(self) -> list[Word]:
+        """Every word that reaches the server as an option. A later one overrides an earlier one."""
+        options = (self.variable(name) for name in _OPTION_VARIABLES)
+        texts = [(option.text or "", option.place) for option in options if option]
+        script = shell.script_index([word.text for word in self.command_line])
+        for index, (text, place) in enumerate(self.command_line):
             if index == script:
                 commands = shell.parse(self.environment.expand_in_shell(text)) or ()
                 text = " ".join(word for command in commands for word in command.words)
-            texts.append((text, path))
-        return [(word, path) for text, path in texts for word in text.split()]
+            texts.append((text, place))
+        # What a start script's file adds.
+        given = {word.place for word in self.command_line}
+        if any(word.place not in given for word in self.launch.command):
+            texts += self.launch.command
+        return [Word(word, place) for text, place in texts for word in text.split()]
 
     @property
     def takes_requests(self) -> bool:
@@ -100,20 +135,39 @@ class Container:
         values = (variable.value or "" for variable in self.environment.variables.values())
         return any(map(pattern.search, (*values, *(word for word, _ in self.argv))))
 
-    def variable_setting(self, name: str, parse: Callable[[object], float | None]) -> Setting | None:
-        variable = self.environment.variables.get(name)
-        if not name or variable is None:
+    def variable(self, name: str) -> Option | None:
+        if not name or (variable := self.environment.variables.get(name)) is None:
             return None
-        value, seen = parse(variable.value), variable.value is not None and "$" not in variable.value
-        return Setting(name, value, self.place.at(*variable.path), unreadable=seen and value is None)
+        return Option(name, variable.value, self.place.at(*variable.path)._replace(line=variable.line))
+
+    def variable_setting(self, name: str, parse: Callable[[object], float | None]) -> Setting | None:
+        return option.setting(parse) if (option := self.variable(name)) else None
+
+    def flags(self, flag: re.Pattern[str]) -> Iterator[Option]:
+        """Each `--flag=value` or `--flag value` with such a name, the one that counts first."""
+        for index in reversed(range(len(self.words))):
+            name, joined, value = self.words[index].text.partition("=")
+            if flag.fullmatch(name):
+                yield Option(
+                    name, value if joined else dig(self.words, index + 1, 0), self.words[index].place
+                )
+
+    def option(self, flag: re.Pattern[str], variable: re.Pattern[str]) -> Option | None:
+        """What a flag or else a variable sets."""
+        found = next(self.flags(flag), None)
+        return found or self.variable(next(filter(variable.fullmatch, self.environment.variables), ""))
 
     def seconds(self, flag: re.Pattern[str], variable: re.Pattern[str], unit: float = 1) -> Setting | None:
-        """A duration that an option or else a variable sets; `unit` is that of a bare number."""
-        for index in reversed(range(len(self.words))):
-            word, path = self.words[index]
-            name, joined, value = word.partition("=")
-            if flag.fullmatch(name):
-                value = value if joined else dig(self.words, index + 1, 0)
-                return Setting(name, duration(value, unit), self.place.at(*path))
-        name = next(filter(variable.fullmatch, self.environment.variables), "")
-        return self.variable_setting(name, lambda value: duration(value, unit))
+        """The same as a duration; `unit` is that of a bare number."""
+        option = self.option(flag, variable)
+        return option.setting(lambda value: duration(value, unit)) if option else None
+
+    def config_map(self, name: str) -> Entry | None:
+        return self._view.get(Key("ConfigMap", self.place.entry.key.namespace, name)) if self._view else None
+
+    def _from_image(self, instruction: Instruction | None) -> list[Word]:
+        if instruction is None:
+            return []
+        return [
+            Word(text, self.place.at("image")._replace(line=instruction.line)) for text in instruction.words
+        ]

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 
 from lastcall.model.base import KubeObject
 from lastcall.objects.fields import Path, dig
+from lastcall.objects.images import ImageConfig, SourceLine
+from lastcall.objects.inventory import Entry
 from lastcall.objects.kinds import LONG_VALUE
 
-ConfigMaps = Callable[[str], dict[str, str] | None]
+ConfigMaps = Callable[[str], Entry | None]
 
 _REFERENCE = re.compile(r"\$\$|\$\(([\w.-]+)\)")
 _SHELL_REFERENCE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-[^}]*)?\})")
 _LONGEST_VALUE = 65_536
+_FROM_IMAGE = ("image",)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,10 +24,16 @@ class Variable:
     """None: it comes from a Secret, or from something else that cannot be seen."""
     path: Path
     """From the container."""
+    line: SourceLine | None = None
 
 
 class Environment:
-    def __init__(self, container: KubeObject, config_maps: ConfigMaps = lambda _: None) -> None:
+    def __init__(
+        self,
+        container: KubeObject,
+        config_maps: ConfigMaps = lambda _: None,
+        image: ImageConfig | None = None,
+    ) -> None:
         self.variables: dict[str, Variable] = {}
         self._hidden_prefixes: list[str] = []
         for index, source in enumerate(container.get("envFrom") or ()):
@@ -32,14 +41,16 @@ class Environment:
         for index, variable in enumerate(container.get("env") or ()):
             value: str | None
             if reference := dig(variable, "valueFrom", "configMapKeyRef"):
-                value = _setting(dig(config_maps(reference.get("name", "")), reference.get("key", "")))
+                value = _setting(dig(_data(config_maps(reference.get("name", ""))), reference.get("key", "")))
             else:
                 value = None if "valueFrom" in variable else self.expand(variable.get("value") or "")
             self.variables[variable.get("name", "")] = Variable(value, ("env", index))
+        for name, ((value,), line) in image.variables.items() if image else ():
+            self.variables.setdefault(name, Variable(value, _FROM_IMAGE, line))
 
     def _import(self, source: KubeObject, path: Path, config_maps: ConfigMaps) -> None:
         prefix, name = source.get("prefix", ""), dig(source, "configMapRef", "name")
-        data = config_maps(name) if name else None
+        data = _data(config_maps(name)) if name else None
         if data is None:
             self._hidden_prefixes.append(prefix)
         for key, value in (data or {}).items():
@@ -71,12 +82,20 @@ class Environment:
             nonlocal room
             if reference.lastindex is None:
                 return "$"
-            value = self.value(reference[reference.lastindex])
+            name = reference[reference.lastindex]
+            value = self.value(name)
+            # The kubelet does not know the image's variables.
+            if value and pattern is _REFERENCE and self.variables[name].path == _FROM_IMAGE:
+                value = None
             # Variables that refer to each other could otherwise double in length with each one.
             room -= len(value or "")
             return value if value and room > 0 else reference[0]
 
         return pattern.sub(replacement, text)
+
+
+def _data(config_map: Entry | None) -> dict[str, str] | None:
+    return config_map.obj.get("data", {}) if config_map else None
 
 
 def _setting(value: str | None) -> str | None:

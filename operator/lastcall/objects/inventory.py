@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from lastcall.model.base import KubeObject
 from lastcall.model.history import History
 from lastcall.objects.fields import Path, dig
+from lastcall.objects.images import Images
 from lastcall.objects.kinds import WORKLOAD_KINDS, trim
 from lastcall.objects.references import Key, key_of, pod_selector, references
 from lastcall.objects.selectors import matches
@@ -68,6 +69,8 @@ class Inventory:
         self.live = live
         """The objects are a cluster's: what is absent does not exist, and changes will follow."""
         self.kube_version: tuple[int, int] | None = None
+        self.images: Images = lambda _: None
+        """What Dockerfiles or registries tell of an image, by its name."""
         self.unread: set[str] = set()
         """Kinds that missing rights hid."""
         self.histories: dict[Key, History] = {}
@@ -209,6 +212,7 @@ class View:
     def __init__(self, inventory: Inventory, subject: Entry) -> None:
         self._inventory = inventory
         self._subject = subject
+        self.images = inventory.images
         self._found: dict[Token, list[Entry]] = {}
         self.tokens: set[Token] = set()
 

@@ -35,6 +35,12 @@ CLUSTER_SCOPED = ("Namespace", "IngressClass")
 # Stands for a ConfigMap value that is a whole file, not a setting.
 LONG_VALUE = "\0"
 _LONGEST_SETTING = 1024
+# Start scripts and servers' settings are kept whole.
+_READ_FILES = re.compile(
+    r".*\.(sh|conf|cfg)|(application.*|traefik)\.(ya?ml|properties|toml)|.*(gunicorn|conf).*\.py|.*puma.*\.rb"
+    r"|Corefile|Caddyfile"
+)
+_LONGEST_FILE = 65_536
 
 _READ_ANNOTATIONS = re.compile(
     r"lastcall\.dev/|istio\.io/|linkerd\.io/|ingress\.kubernetes\.io/|kubernetes\.io/ingress\.class"
@@ -57,6 +63,8 @@ _CONTAINER = {
     "command": [str],
     "args": [str],
     "restartPolicy": str,
+    "workingDir": str,
+    "volumeMounts": [{"name": str, "mountPath": str, "subPath": str}],
     "env": [{"name": str, "value": str, "valueFrom": {"configMapKeyRef": {"name": str, "key": str}}}],
     "envFrom": [{"prefix": str, "configMapRef": _NAMED, "secretRef": {}}],
     "ports": [{"name": str, "containerPort": int, "hostPort": int}],
@@ -68,7 +76,17 @@ _CONTAINER = {
     "livenessProbe": _PROBE,
     "startupProbe": _PROBE,
 }
+_MOUNTED = {"configMap": {"name": str, "items": [{"key": str, "path": str}]}}
 _POD_SPEC = {
+    "volumes": [
+        {
+            "name": str,
+            "persistentVolumeClaim": {"readOnly": bool},
+            **_MOUNTED,
+            "projected": {"sources": [_MOUNTED]},
+        }
+    ],
+    "shareProcessNamespace": bool,
     "containers": [_CONTAINER],
     "initContainers": [_CONTAINER],
     "terminationGracePeriodSeconds": int,
@@ -77,7 +95,6 @@ _POD_SPEC = {
 }
 _PLACEMENT = {
     "hostNetwork": bool,
-    "volumes": [{"persistentVolumeClaim": {"readOnly": bool}}],
     "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{}]}},
 }
 _PACE = {"maxSurge": count_or_percent, "maxUnavailable": count_or_percent}
@@ -211,6 +228,11 @@ class Kind:
         return group_of(self.api_version)
 
 
+def _shorten(key: str, text: str) -> str:
+    kept = len(text) <= _LONGEST_SETTING or (len(text) <= _LONGEST_FILE and _READ_FILES.fullmatch(key))
+    return text if kept else LONG_VALUE
+
+
 def group_of(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 
@@ -234,7 +256,7 @@ KINDS = (
         "v1",
         "ConfigMap",
         "configmaps",
-        data=strings(shorten=lambda text: text if len(text) <= _LONGEST_SETTING else LONG_VALUE),
+        data=strings(shorten=_shorten),
     ),
     _kind(
         "v1",

@@ -15,7 +15,7 @@ def containers_of(pod: KubeObject) -> list[Container]:
     """Those that run for the pod's whole life: the regular ones, and then the native sidecars."""
     trimmed = trim(pod | {"apiVersion": "v1", "kind": "Pod"})
     place = Place(Entry(key_of(trimmed), trimmed), ("spec",))
-    return [Container(spec, place.at(*path), lambda _: None) for path, spec in long_running(trimmed["spec"])]
+    return [Container(spec, place.at(*path)) for path, spec in long_running(trimmed["spec"])]
 
 
 def serving_container(pod: KubeObject, port: int | str | None) -> tuple[Container, int | None]:

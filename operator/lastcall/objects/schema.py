@@ -82,7 +82,9 @@ def _sequence(cut_item: Cutter, empty: Any) -> Cutter:
     return cut
 
 
-def strings(keep: Callable[[str], object] = bool, shorten: Callable[[str], str] = str) -> Cutter:
+def strings(
+    keep: Callable[[str], object] = bool, shorten: Callable[[str, str], str] = lambda _, text: text
+) -> Cutter:
     """A map of strings, such as labels."""
 
     def cut(value: Any) -> Any:
@@ -93,7 +95,7 @@ def strings(keep: Callable[[str], object] = bool, shorten: Callable[[str], str] 
             if keep(key):
                 if not isinstance(text, str | None):
                     raise MalformedError(_TYPE_NAMES[str], key)
-                kept[sys.intern(key)] = shorten(text or "")
+                kept[sys.intern(key)] = shorten(key, text or "")
         return kept
 
     return cut

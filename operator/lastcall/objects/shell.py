@@ -1,25 +1,25 @@
-"""Just enough of the shell's grammar to tell which commands a one-off script is sure to run."""
+"""The commands of a shell script, and which of them are sure to run."""
 
 import re
 import shlex
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
 
 SHELLS = ("sh", "bash", "ash", "dash", "zsh", "ksh")
+LONGEST_SCRIPT = 65_536
 
-_LONGEST_SCRIPT = 65_536
-_TOKEN = re.compile(
-    r"""\\\n|\#[^\n]*
-    |(?P<redirect>\d*(?:&>>?|[<>]&|>>|[<>])[ \t]*[^\s;&|()<>]+)
-    |(?P<operator>&&|\|\||[;&|()\n])
-    |(?P<word>(?:'[^']*'|"(?:\\.|[^"\\])*"|`[^`]*`|\$\((?:[^()]|\([^()]*\))*\)|\\.|[^\s;&|()<>'"`\\])+)
-    |(?P<unreadable>\S)""",
-    re.VERBOSE,
-)
-_OPENERS = ("if", "while", "until", "for", "case", "{")
-_CLOSERS = ("fi", "done", "esac", "}")
-_JOINERS = ("then", "else", "elif", "do", "!")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_SIMPLE = ("command", "declaration_command", "unset_command", "variable_assignment", "test_command")
+_LOOPS = ("while_statement", "for_statement", "c_style_for_statement")
+_BRANCHES = ("if_statement", "elif_clause", "else_clause", "case_statement", "case_item")
+_REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_GROUPS = ("compound_statement", "do_group", "subshell", "list", "pipeline", "negated_command")
+_STATEMENTS = (*_SIMPLE, *_LOOPS, *_BRANCHES, *_GROUPS, "redirected_statement", "function_definition")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,14 @@ class Command:
     detached: bool = False
     """In the background or in a pipeline."""
     redirected: bool = False
+    in_subshell: bool = False
+    final: bool = True
+    """Nothing follows it, in the script or in its branch of the script's last statement."""
+    case: tuple[str, tuple[str, ...]] | None = None
+    """The word and the patterns of the `case` branch that it is in."""
+    line: int = 1
+    offset: int = 0
+    """Where it starts in the script, in bytes."""
 
     @property
     def program(self) -> str:
@@ -40,55 +48,127 @@ def basename(program: str) -> str:
     return program.rpartition("/")[2]
 
 
-def script_index(argv: list[str]) -> int | None:
-    """Where the script is in `sh -c SCRIPT`."""
+def operand_index(argv: list[str]) -> int | None:
+    """Where the first word after a shell's own options is: the script, or the name of its file."""
     if not argv or basename(argv[0]) not in SHELLS:
         return None
-    flagged = False
     for index, word in enumerate(argv[1:], 1):
-        if word.startswith("-"):
-            flagged = flagged or (not word.startswith("--") and "c" in word)
-        elif not re.fullmatch(r"-[a-z]*o", argv[index - 1]):
-            return index if flagged else None
+        if not word.startswith(("-", "+")) and not re.fullmatch(r"[-+][a-z]*o", argv[index - 1]):
+            return index
     return None
 
 
-@lru_cache(maxsize=256)
-def parse(script: str) -> tuple[Command, ...] | None:
-    """None for a script that is beyond this grammar, such as one with a here-document."""
-    if len(script) > _LONGEST_SCRIPT:
-        return None
-    commands: list[Command] = []
-    words: list[str] = []
-    depth, before, redirected = 0, "", False
-    for token in _TOKEN.finditer(script + "\n"):
-        word, operator = token["word"], token["operator"]
-        if token["unreadable"]:
-            return None
-        redirected = redirected or bool(token["redirect"])
-        if word and not words and word in (*_OPENERS, *_CLOSERS, *_JOINERS):
-            depth += (word in _OPENERS) - (word in _CLOSERS)
-        elif word:
-            words.append(_unquote(word))
-        elif operator and words:
-            certain = depth == 0 and before != "||"
-            detached = operator in ("&", "|") or before == "|"
-            commands.append(Command(tuple(words), certain, detached, redirected))
-            words, before, redirected = [], operator, False
-        if operator == "(":
-            depth += 1
-        elif operator == ")":
-            # The patterns of `case` close a bracket that they never opened.
-            depth = max(depth - 1, int("case " in script))
-    return tuple(commands)
-
-
-def _unquote(word: str) -> str:
-    try:
-        return " ".join(shlex.split(word)) if re.search(r"""['"\\]""", word) else word
-    except ValueError:
-        return word
+def script_index(argv: list[str]) -> int | None:
+    """Where the script is in `sh -c SCRIPT`."""
+    index = operand_index(argv)
+    return index if index and any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in argv[1:index]) else None
 
 
 def without_assignments(words: tuple[str, ...]) -> tuple[str, ...]:
     return next((words[index:] for index, word in enumerate(words) if not _ASSIGNMENT.match(word)), ())
+
+
+@lru_cache(maxsize=256)
+def parse(script: str) -> tuple[Command, ...] | None:
+    """The script's simple commands in order. None if it is too long, too deeply nested or not valid."""
+    from tree_sitter import Parser
+
+    if len(script) > LONGEST_SCRIPT:
+        return None
+    source = script.encode(errors="replace") + b"\n"
+    root = Parser(_bash()).parse(source).root_node
+    try:
+        commands = None if root.has_error else tuple(_commands(root, Command(())))
+    except RecursionError:
+        return None
+    return commands
+
+
+@cache
+def _bash() -> "Language":
+    import tree_sitter
+    import tree_sitter_bash
+
+    return tree_sitter.Language(tree_sitter_bash.language())
+
+
+def _commands(node: "Node", context: Command) -> Iterator[Command]:
+    """`context` holds what the enclosing statements say of a command in this node."""
+    if node.type in _SIMPLE:
+        yield _simple(node, context)
+        return
+    if node.type == "redirected_statement":
+        yield from _redirected(node, context)
+        return
+    context = _inside(node, context)
+    parts = [child for child in node.children if child.type in _STATEMENTS]
+    steps = [part for part in parts if part.type not in ("elif_clause", "else_clause", "case_item")]
+    for part in parts:
+        before, after = part.prev_sibling, part.next_sibling
+        alternative = before is not None and before.type == "||"
+        # In `server || exit 1` the server is what the script ends with.
+        last = (
+            part is steps[-1] or (after is not None and after.type == "||")
+            if steps and part.start_byte <= steps[-1].start_byte
+            else True
+        )
+        yield from _commands(
+            part,
+            replace(
+                context,
+                certain=context.certain and not alternative,
+                detached=context.detached or (after is not None and after.type == "&"),
+                final=context.final and last and not alternative,
+            ),
+        )
+
+
+def _inside(node: "Node", context: Command) -> Command:
+    if node.type == "case_item" and node.parent and (subject := node.parent.child_by_field_name("value")):
+        patterns = tuple(map(_word, node.children_by_field_name("value")))
+        return replace(context, case=context.case or (_word(subject), patterns))
+    if node.type in (*_LOOPS, *_BRANCHES):
+        return replace(context, certain=False)
+    if node.type == "function_definition":
+        return replace(context, certain=False, final=False)
+    if node.type == "pipeline":
+        return replace(context, detached=True)
+    return replace(context, in_subshell=True) if node.type == "subshell" else context
+
+
+def _redirected(node: "Node", context: Command) -> Iterator[Command]:
+    body = node.child_by_field_name("body")
+    commands = list(_commands(body, context)) if body else []
+    redirects = [child for child in node.children if child.type in _REDIRECTS]
+    # The grammar files the words after `> file` with the redirect, and hangs it on a whole `a && b`.
+    more = [_word(word) for each in redirects for word in each.children_by_field_name("destination")[1:]]
+    if commands:
+        commands[-1] = replace(commands[-1], words=(*commands[-1].words, *more), redirected=True)
+    # What follows `<<END` on its line is filed under the here-document.
+    following = [command for each in redirects for command in _commands(each, context)]
+    yield from (replace(command, final=False) if following else command for command in commands)
+    yield from following
+
+
+def _simple(node: "Node", context: Command) -> Command:
+    if node.type == "test_command":
+        words: tuple[str, ...] = ("test", _word(node))
+    elif node.type == "variable_assignment":
+        words = (_word(node),)
+    else:
+        words = tuple(_word(child) for child in node.children if child.type not in (*_REDIRECTS, "comment"))
+    return replace(
+        context,
+        words=words,
+        certain=context.certain and not (context.in_subshell and words[0] == "exit"),
+        line=node.start_point[0] + 1,
+        offset=node.start_byte,
+    )
+
+
+def _word(node: "Node") -> str:
+    word = (node.text or b"").decode(errors="replace")
+    try:
+        return " ".join(shlex.split(word.replace("\\\n", ""))) if re.search(r"""['"\\]""", word) else word
+    except ValueError:
+        return word

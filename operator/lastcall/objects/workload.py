@@ -188,8 +188,4 @@ class Workload:
                 placeholder = spec.get("image") == "auto" and self.live_pod
                 if not placeholder and spec.get("name") not in seen:
                     seen.add(spec.get("name"))
-                    yield Container(spec, place.at(*path), self._config_map)
-
-    def _config_map(self, name: str) -> dict[str, str] | None:
-        entry = self.view.get(Key("ConfigMap", self.entry.key.namespace, name))
-        return entry.obj.get("data", {}) if entry else None
+                    yield Container(spec, place.at(*path), self.view)

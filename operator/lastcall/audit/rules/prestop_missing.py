@@ -2,11 +2,11 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
-from lastcall.audit.servers import own_delay
 from lastcall.audit.sleep_fix import sleep_fix, sleep_is_useless
 from lastcall.audit.timing import routing_lag, shutdown_of
 from lastcall.objects.containers import Container
 from lastcall.objects.workload import Workload
+from lastcall.servers import own_delay
 
 
 @rule("Shutdown", "warning", fields=("lifecycle",))

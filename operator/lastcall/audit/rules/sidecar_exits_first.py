@@ -5,13 +5,13 @@ from math import ceil
 from lastcall.audit.dependencies import Tier, callers, needed_for, proxy_needed_for, tiers
 from lastcall.audit.problems import Doubt, Edit, Problem
 from lastcall.audit.rule import rule
-from lastcall.audit.servers import drain_limit
 from lastcall.audit.sleep_fix import MARGIN, proxy_advice, sleep_fix
 from lastcall.audit.timing import has_unknown_delay, shutdown_of, when
 from lastcall.model.audit import Severity
 from lastcall.objects.containers import Container
 from lastcall.objects.mesh import Proxy
 from lastcall.objects.workload import Workload
+from lastcall.servers import drain_limit
 
 _NATIVE_SINCE = {"Istio": "1.27", "Linkerd": "2.20"}
 # Names of containers that work beside a server and take no requests from it.

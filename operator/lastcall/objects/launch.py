@@ -1,0 +1,230 @@
+"""Follow a container's command through inits, wrappers and start scripts to the program that serves."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from lastcall.objects import shell
+from lastcall.objects.container_files import ContainerFiles, File
+from lastcall.objects.environment import Environment
+from lastcall.objects.launchers import launched
+from lastcall.objects.places import Place
+
+_MOST_STEPS = 20
+_SHEBANG = re.compile(r"#![ \t]*(?:\S*/env[ \t]+(?:-S[ \t]+)?)?(\S+)")
+_ALL_ARGUMENTS = ("$@", "${@}", "$*", "${*}")
+_POSITIONAL = re.compile(r"\$([1-9])|\$\{([1-9])(?::?-[^}]*)?\}")
+# Commands that end at once, and so are not what a script is there to run.
+_BRIEF = (
+    "",
+    "echo",
+    "printf",
+    "exit",
+    "return",
+    "true",
+    "false",
+    ":",
+    "test",
+    "set",
+    "export",
+    "cd",
+    "shift",
+    "rm",
+)
+# The scripts of official images, which end in `exec "$@"`.
+_OFFICIAL_SCRIPTS = ("docker-php-entrypoint", "__cacert_entrypoint.sh")
+
+
+class Word(NamedTuple):
+    text: str
+    place: Place
+
+
+@dataclass(frozen=True)
+class Script:
+    """A shell script that starts a command without `exec`."""
+
+    interpreter: str
+    text: str
+    commands: tuple[shell.Command, ...]
+    last: shell.Command
+    """The command that it is there to run."""
+    place: Place
+    """That command's."""
+    file: File | None
+    """None for `sh -c`."""
+    under_init: bool
+
+
+@dataclass
+class Launch:
+    command: list[Word] = field(default_factory=list)
+    """The last command that could be followed. Empty if it is in an image that was not read."""
+    scripts: list[Script] = field(default_factory=list)
+    """The shells that may stay between the container's first process and that command."""
+    unread: str | None = None
+    """The start script at which the trail ends, since it is missing or has several ways to end."""
+    trapped: bool = False
+    """A script takes the stop signal itself, and may send another."""
+    under_init: bool = False
+
+    @property
+    def argv(self) -> list[str]:
+        return [word.text for word in self.command]
+
+    @property
+    def program(self) -> str:
+        return shell.basename(self.command[0].text) if self.command else ""
+
+
+def follow(command: list[Word], files: ContainerFiles, environment: Environment) -> Launch:
+    launch = Launch(command)
+    for _ in range(_MOST_STEPS):
+        if not launch.command or not (inner := _step(launch, files, environment)):
+            break
+        launch.command = inner
+    return launch
+
+
+def _step(launch: Launch, files: ContainerFiles, environment: Environment) -> list[Word] | None:
+    """The command that the current one starts."""
+    words, argv, program = launch.command, launch.argv, launch.program
+    if found := launched(argv):
+        launch.under_init = launch.under_init or found[1]
+        return words[found[0] :]
+    if program in _OFFICIAL_SCRIPTS:
+        return words[1:]
+    if (index := shell.script_index(argv)) is not None:
+        # The word after the script is its $0.
+        return _Reader(launch, program, words[index], None, words[index + 2 :], environment).next_command()
+    if (index := shell.operand_index(argv)) is not None:
+        file, interpreter = files.read(argv[index]) or files.program(argv[index]), program
+    else:
+        index, file = 0, files.program(argv[0])
+        interpreter = shell.basename(named[1]) if file and (named := _SHEBANG.match(file.text)) else "sh"
+    if file and interpreter in shell.SHELLS:
+        script = Word(file.text, file.place)
+        return _Reader(launch, interpreter, script, file, words[index + 1 :], environment).next_command()
+    if not file and (program in shell.SHELLS or program.endswith(".sh")):
+        launch.unread = shell.basename(argv[index])
+    return None
+
+
+@dataclass
+class _Reader:
+    """Finds the command that one script hands over to."""
+
+    launch: Launch
+    interpreter: str
+    script: Word
+    file: File | None
+    arguments: list[Word]
+    environment: Environment
+
+    def next_command(self) -> list[Word] | None:
+        commands = tuple(filter(self._may_run, shell.parse(self.script.text) or ()))
+        execs = list(filter(_is_exec, commands))
+        ends = [
+            each for each in commands if each.final and _program(each) not in _BRIEF and each not in execs
+        ]
+        if certain := next((each for each in execs if each.certain), None):
+            return self._handed_over(execs[: execs.index(certain) + 1], commands)
+        if _trap_can_run(commands):
+            self.launch.trapped = True
+            return None
+        if execs and not ends:
+            return self._handed_over(execs, commands)
+        last = _main_command(commands, ends)
+        if execs or last is None or self._is_opaque(last, commands):
+            self.launch.unread = self.file.name if self.file else "script"
+            return None
+        self.launch.scripts.append(
+            Script(
+                self.interpreter,
+                self.script.text,
+                commands,
+                last,
+                self._place(last),
+                self.file,
+                self.launch.under_init,
+            )
+        )
+        return list(self._words(last))
+
+    def _handed_over(
+        self, execs: list[shell.Command], commands: tuple[shell.Command, ...]
+    ) -> list[Word] | None:
+        """Where there are several, only `exec "$@"` tells which program runs."""
+        passing = [each for each in execs if not set(each.words).isdisjoint(_ALL_ARGUMENTS)]
+        if passing and any(each.words[:2] == ("set", "--") and each.certain for each in commands):
+            return None
+        chosen = passing[-1:] if passing and self.arguments else execs
+        return list(self._words(chosen[0])) if len({each.words for each in chosen}) == 1 else None
+
+    def _is_opaque(self, last: shell.Command, commands: tuple[shell.Command, ...]) -> bool:
+        """Whether the command may be an `exec` in disguise: a variable, or a function from another file."""
+        first = next(self._words(last), Word("$", self.script.place)).text
+        sources = any(_program(each) in (".", "source") for each in commands)
+        function = sources and re.fullmatch(r"\w+_\w+|main|run|start", first)
+        return first in (".", "source", "eval") or first.startswith(("$", "`")) or bool(function)
+
+    def _may_run(self, command: shell.Command) -> bool:
+        if command.case is None:
+            return True
+        subject, patterns = command.case
+        value = self._expand(subject)
+        if "$" in value:
+            return True
+        # The first branch that matches is taken.
+        branches = (
+            each.case[1]
+            for each in shell.parse(self.script.text) or ()
+            if each.case and each.case[0] == subject
+        )
+        return patterns == next(
+            (each for each in branches if any(fnmatchcase(value, one) for one in each)), None
+        )
+
+    def _words(self, command: shell.Command) -> Iterator[Word]:
+        place = self._place(command)
+        for word in shell.without_assignments(command.words):
+            if word in _ALL_ARGUMENTS:
+                yield from self.arguments
+            elif (text := self._expand(word)) != word:
+                yield from (Word(part, place) for part in text.split())
+            else:
+                yield Word(word, place)
+
+    def _expand(self, word: str) -> str:
+        def argument(reference: re.Match[str]) -> str:
+            index = int(reference[1] or reference[2]) - 1
+            return self.arguments[index].text if index < len(self.arguments) else reference[0]
+
+        return self.environment.expand_in_shell(_POSITIONAL.sub(argument, word))
+
+    def _place(self, command: shell.Command) -> Place:
+        return self.file.at_line(command.line) if self.file else self.script.place
+
+
+def _program(command: shell.Command) -> str:
+    return shell.Command(shell.without_assignments(command.words)).program
+
+
+def _is_exec(command: shell.Command) -> bool:
+    words = shell.without_assignments(command.words)
+    return len(words) > 1 and words[0] == "exec" and not command.detached and not command.in_subshell
+
+
+def _trap_can_run(commands: tuple[shell.Command, ...]) -> bool:
+    """A trap runs only between commands or during `wait`, and so not while a server is in the foreground."""
+    traps = any(each.program == "trap" and each.words[2:] != ("ERR",) for each in commands)
+    return traps and (any(each.program == "wait" for each in commands) or not commands[-1].certain)
+
+
+def _main_command(commands: tuple[shell.Command, ...], ends: list[shell.Command]) -> shell.Command | None:
+    """The command that a script without `exec` is there to run."""
+    lasting = ends or [each for each in commands if each.certain and _program(each) not in _BRIEF][-1:]
+    # Of a pipeline, the first command is the one that serves.
+    return next((each for each in lasting if each.detached), lasting[-1]) if lasting else None

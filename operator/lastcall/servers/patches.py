@@ -1,0 +1,37 @@
+"""The part of a remedy that a manifest can make."""
+
+from lastcall.model.base import KubeObject
+from lastcall.objects.containers import Container
+from lastcall.servers.server import Remedy
+
+
+def settings_patch(remedy: Remedy, container: Container) -> KubeObject:
+    """The container's `args` and `env`, for a strategic merge patch. Empty if they need no change."""
+    patch: KubeObject = {}
+    args = container.spec.get("args", [])
+    if remedy.flags and tuple(args[-len(remedy.flags) :]) != remedy.flags:
+        patch["args"] = [*args, *remedy.flags]
+    changed = {
+        name: value for name, value in remedy.variables.items() if container.environment.value(name) != value
+    }
+    if changed:
+        # A merge would keep the `valueFrom` of a variable that has one.
+        sourced = {each.get("name") for each in container.spec.get("env", ()) if "valueFrom" in each}
+        patch["env"] = [
+            {"name": name, "value": value, **({"valueFrom": None} if name in sourced else {})}
+            for name, value in changed.items()
+        ]
+    return patch
+
+
+def signal_hook(signal: str, sleep: int) -> list[str]:
+    """A preStop command that sleeps and then sends `signal`, for clusters without `lifecycle.stopSignal`.
+
+    It stays until the container ends, since the kubelet's own signal would cut the drain short. It needs `sh`
+    and `sleep` in the image, and the server or an init as PID 1, which rules out `shareProcessNamespace`.
+    """
+    return [
+        "sh",
+        "-c",
+        f"sleep {sleep}; kill -s {signal.removeprefix('SIG')} 1; while kill -0 1; do sleep 1; done",
+    ]

@@ -1,0 +1,54 @@
+from lastcall.objects.containers import Container
+from lastcall.objects.fields import milliseconds
+from lastcall.objects.places import Option, Setting
+from lastcall.servers.server import Remedy, Server
+from lastcall.servers.spring_properties import key_of, properties
+
+
+def _time(container: Container, name: str) -> Setting | None:
+    option = properties(container).get(key_of(name))
+    return option.setting(milliseconds) if option else None
+
+
+def _immediate(container: Container) -> Option | None:
+    option = properties(container).get(key_of("server.shutdown"))
+    return option if option and (option.text or "").lower() == "immediate" else None
+
+
+def _drain_limit(container: Container) -> Setting | None:
+    return None if _immediate(container) else _time(container, "spring.lifecycle.timeout-per-shutdown-phase")
+
+
+def _has_files(container: Container) -> bool:
+    files = (
+        container.files.mounted
+        or container.image_config.recipe is not None
+        or container.files.sources("pom.xml")
+    )
+    return bool(files) and any(
+        key.startswith(("SPRING", "SERVERSHUTDOWN")) and " in " in option.name
+        for key, option in properties(container).items()
+    )
+
+
+SERVER = Server(
+    "Spring Boot",
+    "From 3.4 it finishes open requests, within `spring.lifecycle.timeout-per-shutdown-phase` (30 s). "
+    "Before, it cuts them.",
+    Remedy(
+        "Set `SERVER_SHUTDOWN=graceful`, which needs Spring Boot 2.3 and is the default from 3.4.",
+        variables={"SERVER_SHUTDOWN": "graceful"},
+    ),
+    drilled=None,
+    programs=r"org\.springframework\.boot\.loader\.(launch\.)?\w+Launcher",
+    images=r".*spring-?boot.*",
+    variables=r"(?i:spring[._].*|server[._]shutdown)",
+    flags=r"(--|-D)(spring\..*|server\.shutdown)",
+    has_files=_has_files,
+    drains_at=("SIGTERM", "SIGINT", "SIGHUP"),
+    drain_limit=_drain_limit,
+    drain_switch=_immediate,
+    keep_alive=lambda container: _time(container, "server.tomcat.keep-alive-timeout"),
+    set_drain_limit="`spring.lifecycle.timeout-per-shutdown-phase={}s`",
+    set_keep_alive="`server.tomcat.keep-alive-timeout={}s`",
+)
