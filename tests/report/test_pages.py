@@ -100,22 +100,22 @@ def test_ten_million_requests_make_a_small_page():
 def test_filters_narrow_ten_thousand_workloads(visit):
     page = visit(html.render(large_audit(10_000)))
     shown = page.get_by_role("status")
-    expect(shown).to_have_text("10,000 of 10,000 workloads")
+    expect(shown).to_have_text("10,000 of 10,000 workloads; the first 50 are listed")
     assert page.locator(".workload > summary > .state").all_inner_texts() == ["Failing"] * 50
     page.get_by_role("button", name="Show more").click()
     assert len(set(names(page))) == 100
 
     page.locator(".tile.at-risk").click()
-    expect(shown).to_have_text("5,000 of 10,000 workloads")
+    expect(shown).to_contain_text("5,000 of 10,000 workloads")
     page.get_by_label("Namespace", exact=True).select_option("team-2")
-    expect(shown).to_have_text("1,000 of 10,000 workloads")
+    expect(shown).to_contain_text("1,000 of 10,000 workloads")
     page.get_by_label("Search").fill("APP-999 early")
     assert names(page) == ["app-9992"]
     page.get_by_label("Rule", exact=True).select_option("grace-too-short")
-    expect(shown).to_have_text("0 of 10,000 workloads")
+    expect(shown).to_have_text("0 of 10,000 workloads", use_inner_text=True)
 
     page.get_by_role("button", name="Reset").click()
-    expect(shown).to_have_text("10,000 of 10,000 workloads")
+    expect(shown).to_have_text("10,000 of 10,000 workloads; the first 50 are listed")
     page.locator("[data-facet=namespace] button").first.press("Enter")
     expect(page.get_by_label("Namespace", exact=True).locator(":checked")).to_have_text("team-9")
 

@@ -26,6 +26,10 @@ def command(
         ),
     ] = None,
     output: OutputOption = None,
+    team: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Show only this team's part of an audit made with --team-label."),
+    ] = None,
     cluster: Annotated[
         bool,
         typer.Option(
@@ -48,6 +52,8 @@ def command(
     else:
         outputs.spare(*names)
         results = _from_files(names)
+    if team is not None:
+        results = [_only_team(result, team) for result in results]
     try:
         _show(results, outputs)
     except OverflowError:
@@ -60,6 +66,14 @@ def _show(results: list["Result"], outputs: Outputs) -> None:
     before, after = results
     outputs.write_comparison(before, after)
     raise typer.Exit(exit_code(after))
+
+
+def _only_team(result: "Result", team: str) -> "Result":
+    from lastcall.report.teams import only_team
+
+    if result.kind != "audit":
+        raise InputError(f"--team needs an audit, and this is a {result.kind} result")
+    return only_team(result, team)
 
 
 def _from_files(names: list[str]) -> list["Result"]:

@@ -28,16 +28,22 @@ class Issue:
     key: str = ""
     """With the rule and the subject, what identifies it from one run to the next."""
     file: str | None = None
+    """A real file, for annotations."""
     line: int | None = None
-
-    @property
-    def place(self) -> str:
-        return f"{self.file}:{self.line}" if self.file and self.line else self.file or ""
+    place: str = ""
+    """Where it is, in words for people."""
+    code: str = ""
+    """The fix as YAML, a command or source code."""
+    other_subjects: tuple[str, ...] = ()
+    """More subjects that have this same issue."""
+    skipped: bool = False
+    """It says that something was not checked, and is no fault."""
 
     @property
     def text(self) -> str:
         """All of it but the rule and the place, as printable lines."""
-        about = f"{self.subject} ({self.detail})" if self.detail else self.subject
+        subjects = ", ".join((self.subject, *self.other_subjects))
+        about = f"{subjects} ({self.detail})" if self.detail else subjects
         said = printable(f"{about}: {self.message}")
         return f"{said}\nFix: {printable(self.fix)}" if self.fix else said
 
@@ -51,6 +57,13 @@ class Measurement:
     status: Status
     measured: str
     expected: str
+
+
+@dataclass
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
 
 
 @dataclass
@@ -71,10 +84,25 @@ class View:
     timeline: Timeline | None = None
     time: datetime | None = None
     """When the run began."""
+    shown_as: str = ""
+    """A word for people in place of the verdict, such as `at risk` for a pass with warnings."""
+    baselined: list[Issue] = field(default_factory=list)
+    issues_by_team: dict[str, list[Issue]] = field(default_factory=dict)
+    tables: list[Table] = field(default_factory=list)
+
+    @property
+    def status(self) -> str:
+        """The verdict as people are shown it."""
+        return self.shown_as or self.verdict
 
     def alerts(self) -> list[Issue]:
         """The issues, plus one for a bad verdict that they do not explain. CI takes no alert for a pass."""
-        if self.verdict == "pass" or (self.verdict == "fail" and any(issue.fails for issue in self.issues)):
+        explained = {
+            "pass": True,
+            "fail": any(issue.fails for issue in self.issues),
+            "inconclusive": any(issue.skipped for issue in self.issues),
+        }
+        if explained[self.verdict]:
             return self.issues
         subject = self.subjects[0] if len(self.subjects) == 1 else self.title
         message = " ".join(self.reasons) or self.headline

@@ -22,7 +22,7 @@ def render(result: "Result") -> str:
 
 def render_several(results: Sequence["Result"]) -> str:
     views = views_of(results)
-    verdicts = (printable(f"{view.verdict.upper()}: {view.title}: {view.headline}") + "\n" for view in views)
+    verdicts = (printable(f"{view.status.upper()}: {view.title}: {view.headline}") + "\n" for view in views)
     return "".join(map(_annotation, alerts_of(views))) + without_commands("".join(verdicts), as_python)
 
 

@@ -30,8 +30,9 @@ def render_several(results: Sequence["Result"]) -> str:
 
 def _suite(view: View) -> Element:
     by_subject: dict[str, list[Issue]] = {subject: [] for subject in view.subjects}
-    for issue in view.alerts():
-        by_subject.setdefault(issue.subject, []).append(issue)
+    for issue in (*view.alerts(), *view.baselined):
+        for subject in (issue.subject, *issue.other_subjects):
+            by_subject.setdefault(subject, []).append(issue)
     cases = [_case(subject, issues, view) for subject, issues in by_subject.items()]
     counts = {
         "tests": str(len(cases)),
@@ -39,7 +40,8 @@ def _suite(view: View) -> Element:
         "errors": str(sum(case.find("error") is not None for case in cases)),
         "time": f"{view.timeline.duration if view.timeline else 0:.3f}",
     }
-    suite = Element("testsuite", counts, name=printable(view.title), skipped="0")
+    skipped = sum(case.find("skipped") is not None for case in cases)
+    suite = Element("testsuite", counts, name=printable(view.title), skipped=str(skipped))
     suite.extend(cases)
     summary = [view.headline, *(f"{label}: {value}" for label, value in view.facts.items()), *view.notes]
     SubElement(suite, "system-out").text = "\n".join(map(printable, summary))
@@ -53,6 +55,8 @@ def _case(subject: str, issues: list[Issue], view: View) -> Element:
         first = failing[0]
         outcome = SubElement(case, tag, type=printable(first.rule), message=printable(first.message))
         outcome.text = _describe(failing)
+    elif skipped := [issue for issue in issues if issue.skipped]:
+        SubElement(case, "skipped", message=printable(skipped[0].message))
     if others := [issue for issue in issues if not issue.fails]:
         SubElement(case, "system-out").text = _describe(others)
     return case

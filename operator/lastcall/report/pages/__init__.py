@@ -1,4 +1,4 @@
-"""The HTML pages. Each has a template, a style sheet and a script of its name."""
+"""The HTML pages. Each has a template and a style sheet of its name, and scripts."""
 
 from base64 import b64encode
 from hashlib import sha256
@@ -19,6 +19,7 @@ from lastcall.report.words import (
 )
 
 TEMPLATES = Path(__file__).with_name("templates")
+SCRIPTS = {"audit": ["audit-rows.js", "audit.js"], "run": ["run.js"]}
 
 
 def fill(page: str, **values: object) -> str:
@@ -31,7 +32,7 @@ def fill(page: str, **values: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(code_spans=code_spans, data=_data, moment=moment)
-    script = _read("page.js") + _read(f"{page}.js")
+    script = Markup().join(map(_read, ["page.js", *SCRIPTS[page]]))
     document = environment.get_template(f"{page}.html").render(
         style=_read("page.css") + _read(f"{page}.css"),
         script=script,

@@ -1,17 +1,21 @@
-"""The audit's page. The script draws the rows that are in view, from the data made here."""
+"""The audit's page. Its script draws only the rows in view, from the data made here."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import Any
 
-from lastcall.model.audit import AuditedWorkload, AuditResult, Finding
-from lastcall.model.base import WorkloadRef
+from lastcall.model.audit import AuditResult
 from lastcall.report.pages import fill
-from lastcall.report.views.audit import RANKS, summary
-from lastcall.report.words import printable, printable_lines
+from lastcall.report.view import Issue
+from lastcall.report.views import audit
+from lastcall.report.views.history import describe_drill, describe_rollout, drill_drops, drill_status
+from lastcall.report.views.workloads import STATE_NAMES, Row, Workloads
+from lastcall.report.words import moment, printable, printable_lines
+
+ROWS_WITHOUT_SCRIPT = 200
 
 
 class _Texts(dict[str | None, int]):
-    """Gives each distinct text a number: a large audit repeats few of them many times."""
+    """Numbers each distinct text, since a large audit repeats a few texts many times. 0 is no text."""
 
     def __missing__(self, text: str | None) -> int:
         self[text] = len(self)
@@ -19,82 +23,72 @@ class _Texts(dict[str | None, int]):
 
 
 def audit_page(result: AuditResult) -> str:
-    texts = _Texts()
-    findings: dict[tuple[str, str, str], list[Finding]] = defaultdict(list)
-    for finding in sorted(result.findings, key=lambda finding: RANKS[finding.severity]):
-        findings[_key(finding.workload)].append(finding)
-    asides = defaultdict(list)
-    for exempt in result.exemptions:
-        asides[_key(exempt.workload)].append(("exempted", texts[exempt.rule], texts[exempt.reason]))
-    for unknown in result.unknowns:
-        asides[_key(unknown.workload)].append(("unknown", texts[unknown.rule], texts[unknown.message]))
-    # Folders of manifests can hold one workload in several variants; they share a row.
-    workloads = {_key(workload): workload for workload in result.workloads}
-    for key in findings.keys() - workloads.keys():
-        workloads[key] = AuditedWorkload(namespace=key[0], name=key[1], kind=key[2])
-    worst_first = sorted(workloads, key=lambda key: (_weight(workloads[key], findings[key]), key))
-    rows = [_row(workloads[key], findings[key], texts) | {"asides": asides[key]} for key in worst_first]
-    view = summary(result)
+    workloads = Workloads(result)
+    view, rows, texts = audit.view(result, workloads), workloads.worst_first(), _Texts({"": 0})
+    state_names = dict(STATE_NAMES)
+    nothing_found = "Nothing was found."
+    if result.baselined > len(result.baselined_findings):  # Version 0.1 kept only their number.
+        state_names["clear"] = "Nothing new"
+        nothing_found = "Nothing new was found. It may have findings in the baseline."
+    data = {
+        "workloads": [_row(row, texts) for row in rows],
+        "stateNames": state_names,
+        "nothingFound": nothing_found,
+        "texts": [printable_lines(text or "") for text in texts],
+    }
     return fill(
         "audit",
         title=view.title,
         time=view.time,
         view=view,
-        problems=result.problems,
-        states=Counter(row["state"] for row in rows),
-        data={"workloads": rows, "texts": [printable_lines(text or "") for text in texts]},
+        result=result,
+        states=Counter(row.state for row in rows),
+        state_names=state_names,
+        static_rows=[(row, [*row.findings, *_remarks(row)]) for row in rows[:ROWS_WITHOUT_SCRIPT]],
+        data=data,
     )
 
 
-def _key(workload: WorkloadRef) -> tuple[str, str, str]:
-    return workload.namespace, workload.name, workload.kind
+def _remarks(row: Row) -> list[Issue]:
+    """What an open row shows below its findings."""
+    remarks = [*row.baselined, *row.exempted, *row.unknown]
+    if drill := row.workload.last_drill:
+        has_fix = any(issue.rule == "drill-failed" for issue in row.findings)
+        fix = "" if has_fix else drill.fix or ""
+        detail = f"{drill.name}, {moment(drill.finished_at)}"
+        remarks.append(Issue("last drill", "info", row.subject, describe_drill(drill), fix, detail=detail))
+    for seen in row.workload.rollouts:
+        detail = f"{moment(seen.started_at)}, seen without load"
+        remarks.append(Issue(seen.trigger, "info", row.subject, describe_rollout(seen), detail=detail))
+    return remarks
 
 
-def _weight(workload: AuditedWorkload, findings: list[Finding]) -> tuple[bool, int, int]:
-    """The worst is the least. A measured drop outweighs any finding."""
-    severities = [finding.severity for finding in findings]
-    return not _failed_its_drill(workload), -severities.count("error"), -severities.count("warning")
-
-
-def _state(workload: AuditedWorkload, findings: list[Finding]) -> str:
-    severities = {finding.severity for finding in findings}
-    if "error" in severities or _failed_its_drill(workload):
-        return "failing"
-    return "at-risk" if "warning" in severities else "clear"
-
-
-def _failed_its_drill(workload: AuditedWorkload) -> bool:
-    return workload.last_drill is not None and workload.last_drill.verdict == "fail"
-
-
-def _row(workload: AuditedWorkload, findings: list[Finding], texts: _Texts) -> dict[str, Any]:
+def _row(row: Row, texts: _Texts) -> dict[str, Any]:
+    workload = row.workload
     budget, drill = workload.budget, workload.last_drill
-    return {
+    counts = {"in the baseline": row.baselined, "exempted": row.exempted, "unknown": row.unknown}
+    fields: dict[str, Any] = {
         "name": printable(workload.name),
         "namespace": texts[workload.namespace],
         "kind": texts[workload.kind],
-        "budget": budget and (budget.grace, budget.routing_lag, budget.hook, budget.drain, budget.sidecar),
-        "drill": drill
-        and {
-            name: printable(value) if isinstance(value, str) else value
-            for name, value in drill.model_dump(mode="json").items()
-        },
-        "findings": [_finding(finding, texts) for finding in findings],
-        "state": _state(workload, findings),
+        "origin": texts[workload.origin or ""],
+        "team": texts[row.team],
+        "state": row.state,
+        "findings": [_issue(issue, texts) for issue in row.findings],
     }
+    optional = {
+        "budget": row.copies == 1
+        and budget
+        and (budget.grace, budget.routing_lag, budget.hook, budget.drain, budget.sidecar),
+        "copies": row.copies > 1 and row.copies,
+        "drill": drill and (*drill_status(drill), drill_drops(drill)),
+        "remarks": [_issue(issue, texts) for issue in _remarks(row)],
+        "aside": ", ".join(f"{len(issues)} {label}" for label, issues in counts.items() if issues),
+    }
+    return fields | {name: value for name, value in optional.items() if value}
 
 
-def _finding(finding: Finding, texts: _Texts) -> list[int]:
-    """In the order of FINDING_FIELDS in the script."""
-    place = f"{finding.file}:{finding.line}" if finding.file and finding.line else finding.file
-    fields = (
-        finding.severity,
-        finding.rule,
-        finding.container,
-        finding.template or place or str(finding.object or ""),
-        finding.message,
-        finding.fix,
-        finding.command or finding.snippet,
-        finding.owner,
-    )
+def _issue(issue: Issue, texts: _Texts) -> list[int]:
+    """In the order of ISSUE_FIELDS in the script."""
+    fields = (issue.severity, issue.rule, issue.detail, issue.place, issue.message, issue.fix, issue.code)
     return [texts[field] for field in fields]

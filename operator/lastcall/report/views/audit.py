@@ -1,71 +1,111 @@
 """An audit."""
 
 from collections import Counter
-from dataclasses import replace
 
-from lastcall.model.audit import SEVERITIES, AuditResult, Finding, InputProblem
+from lastcall.model.audit import AuditResult, InputProblem
 from lastcall.model.plural import count
-from lastcall.report.view import Issue, View
+from lastcall.report.view import Issue, Table, View
+from lastcall.report.views.history import describe_rollout
+from lastcall.report.views.workloads import RANKS, STATE_NAMES, STDIN, Row, Workloads, file_and_line
+from lastcall.report.words import moment
 
-RANKS = {severity: rank for rank, severity in enumerate(SEVERITIES)}
-STDIN = ("-", "<stdin>")
-
-
-def view(result: AuditResult) -> View:
-    findings = sorted(result.findings, key=lambda finding: RANKS[finding.severity])
-    failing = -1 if result.fail_on == "never" else RANKS[result.fail_on]
-    issues = [_issue(finding, RANKS[finding.severity] <= failing) for finding in findings]
-    return replace(summary(result), issues=[*map(_problem, result.problems), *issues])
+MAX_SOURCES_IN_TITLE = 3
 
 
-def summary(result: AuditResult) -> View:
-    """The view without its issues."""
-    found = Counter(finding.severity for finding in result.findings)
-    counted = f"{count(found['error'], 'error')} and {count(found['warning'], 'warning')}"
-    subjects = [str(workload) for workload in result.workloads]
+def view(result: AuditResult, workloads: Workloads | None = None) -> View:
+    workloads = workloads or Workloads(result)
+    rows = workloads.rows
     left_out = {
         "Exempted": (len(result.exemptions), "finding"),
-        "In the baseline": (result.baselined, "finding"),
-        "Left open, since the objects do not say": (len(result.unknowns), "check"),
-        "Listed with another of the same name": (len(subjects) - len(set(subjects)), "workload"),
+        "Unknown, since the manifests do not say": (len(result.unknowns), "check"),
+        "Listed with another of the same name": (sum(row.copies - 1 for row in rows), "workload"),
     }
+    teams = _teams(workloads) if result.team_label else {}
     return View(
         kind="audit",
-        title="Shutdown audit",
+        title=_title(result.sources),
         verdict=result.verdict,
-        headline=f"{counted} in {count(len(result.workloads), 'workload')}",
-        subjects=subjects,
-        reasons=["Some input could not be audited."] if result.problems else [],
+        shown_as=result.headline.lower(),
+        headline=_headline(result),
+        subjects=[row.subject for row in rows],
+        reasons=["Some input could not be read, so its workloads are missing."] if result.problems else [],
+        issues=[
+            *(_input_issue(problem, skipped=False) for problem in result.problems),
+            *workloads.findings,
+            *(_input_issue(problem, skipped=True) for problem in result.not_checked),
+        ],
         facts={label: count(number, noun) for label, (number, noun) in left_out.items() if number},
         notes=[f"Not checked: {check}" for check in result.skipped_checks],
+        time=result.audited_at,
+        baselined=workloads.baselined,
+        issues_by_team={team: _issues_of(members) for team, members in teams.items()},
+        tables=[_team_table(teams, result), _rollout_table(rows)],
     )
 
 
-def _issue(finding: Finding, fails: bool) -> Issue:
-    in_file = finding.file not in (None, *STDIN)
-    return Issue(
-        finding.rule,
-        finding.severity,
-        str(finding.workload),
-        finding.message,
-        finding.fix,
-        fails,
-        detail=f"container {finding.container}" if finding.container else "",
-        key=f"{finding.container} {finding.object} {finding.field}",
-        file=finding.file if in_file else finding.template,
-        line=finding.line if in_file else None,
-    )
+def _title(sources: list[str]) -> str:
+    names = ["standard input" if source in STDIN else source for source in sources[:MAX_SOURCES_IN_TITLE]]
+    more = f" and {len(sources) - len(names):,} more" if len(sources) > len(names) else ""
+    return f"Shutdown audit of {', '.join(names)}{more}" if names else "Shutdown audit"
 
 
-def _problem(problem: InputProblem) -> Issue:
+def _headline(result: AuditResult) -> str:
+    found = Counter(finding.severity for finding in result.findings)
+    total, affected = len(result.workloads), len(result.at_risk)
+    # Before workloads had origins, those of one name could not be counted apart.
+    part = f"{affected:,} of " if 0 < affected < total == len({each.id for each in result.workloads}) else ""
+    counted = f"{count(found['error'], 'error')} and {count(found['warning'], 'warning')}"
+    parts = [
+        f"{counted} in {part}{count(total, 'workload')}",
+        f"{result.baselined:,} more in the baseline" if result.baselined else "",
+        f"{result.gaps:,} not checked" if result.gaps else "",
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def _input_issue(problem: InputProblem, skipped: bool) -> Issue:
     file = None if problem.file in STDIN else problem.file
-    subject = file or "input"
     return Issue(
-        "unreadable-input",
-        "error",
-        subject,
+        "not-checked" if skipped else "unreadable-input",
+        "warning" if skipped else "error",
+        file or "input",
         problem.message,
+        fails=not skipped,
         key=problem.message,
         file=file,
         line=problem.line,
+        place=file_and_line(problem.file, problem.line),
+        skipped=skipped,
     )
+
+
+def _teams(workloads: Workloads) -> dict[str, list[Row]]:
+    """Each team's workloads. The team with the most failing ones comes first."""
+    teams: dict[str, list[Row]] = {}
+    for row in workloads.worst_first():
+        teams.setdefault(row.team, []).append(row)
+    return dict(sorted(teams.items(), key=lambda team: _state_counts(team[1])[:2], reverse=True))
+
+
+def _state_counts(rows: list[Row]) -> list[int]:
+    states = Counter(row.state for row in rows)
+    return [states[state] for state in STATE_NAMES]
+
+
+def _issues_of(rows: list[Row]) -> list[Issue]:
+    once_each = {id(issue): issue for row in rows for issue in row.findings}
+    return sorted(once_each.values(), key=lambda issue: RANKS[issue.severity])
+
+
+def _team_table(teams: dict[str, list[Row]], result: AuditResult) -> Table:
+    rows = [[team, *(f"{number:,}" for number in _state_counts(members))] for team, members in teams.items()]
+    return Table(f"Workloads by {result.team_label}", ["Team", *STATE_NAMES.values()], rows)
+
+
+def _rollout_table(rows: list[Row]) -> Table:
+    last = [(row.subject, row.workload.rollouts[0]) for row in rows if row.workload.rollouts]
+    last.sort(key=lambda item: not item[1].faults)
+    cells = [
+        [subject, moment(seen.started_at), seen.trigger, describe_rollout(seen)] for subject, seen in last
+    ]
+    return Table("Last rollouts, seen without load", ["Workload", "When", "Why", "Seen"], cells)

@@ -1,222 +1,219 @@
+// The list, its filters and the rankings. The URL's fragment holds the filters and the open rows.
+
 const PAGE = 50;
 const RANKED = 7;
-const STATE_NAMES = { failing: "Failing", "at-risk": "At risk", clear: "Clear" };
-const FINDING_FIELDS = ["severity", "rule", "container", "place", "message", "fix", "code", "owner"];
-const [SEVERITY, RULE] = ["severity", "rule"].map((field) => FINDING_FIELDS.indexOf(field));
+const MAX_PRINTED = 1000;
+const NO_NAMESPACE = "(no namespace)";
 
-const { workloads, texts } = JSON.parse(document.getElementById("data").textContent);
 const [list, more, shown] = ["workloads", "more", "shown"].map((id) => document.getElementById(id));
 const form = document.querySelector("form");
-const tiles = [...document.querySelectorAll(".tile")];
-let chosenState = "";
+const fields = [...form.querySelectorAll("[name]")];
+const chosen = (name) => form.elements[name]?.value ?? "";
+const teamRanks = new Map();
+let opened = new Set();
 let matching = [];
+let drawn = 0;
+let grouped = false;
 
-const number = (value) => value.toLocaleString("en");
-const quiet = (text) => element("span", "quiet", text);
-const prose = (text) => text.split(/`([^`]+)`/).map((piece, i) => (i % 2 ? element("code", "", piece) : piece));
-const namespaceName = (id) => texts[id] || "(no namespace)";
+const idOf = ({ kind, namespace, name, origin }) =>
+  [texts[kind], texts[namespace], name, texts[origin]].filter(Boolean).join("/");
 
-function segment(className, part, whole) {
-  const made = element("i", className);
-  made.style.width = `${(100 * part) / whole}%`;
-  return part > 0 && made;
-}
+// For each facet: the values that a workload has, each with the state that it counts as there.
+const FACETS = {
+  team: ({ team, state }) => [[texts[team], state]],
+  namespace: ({ namespace, state }) => [[texts[namespace] || NO_NAMESPACE, state]],
+  rule({ findings }) {
+    const states = { error: "failing", warning: "at-risk", info: "clear" };
+    // Reversed, so that the map keeps each rule's most severe finding.
+    return [...new Map(findings.toReversed().map((ids) => [texts[ids[RULE]], states[texts[ids[SEVERITY]]]]))];
+  },
+};
+const facets = Object.keys(FACETS).filter((facet) => form.elements[facet]);
 
-function budgetCell(budget) {
-  if (!budget) return element("span", "budget", quiet("No Service sends it traffic"));
-  const [grace, lag, hook, drain, sidecar] = budget;
-  const used = (hook ?? 0) + (drain ?? 0) + (sidecar ?? 0);
-  const whole = Math.max(grace, used, lag, 1);
-  const parts = [
-    lag && `routed ${lag} s`,
-    hook === null ? "preStop unknown" : hook ? `preStop ${hook} s` : "no preStop",
-    drain && `drain ${drain} s`,
-    sidecar && `sidecar ${sidecar} s`,
-    `grace ${grace} s`,
-  ];
-  const bar = element(
-    "span",
-    "bar",
-    segment("good", hook, whole),
-    segment("uneasy", drain, whole),
-    segment("waiting", sidecar, whole),
-    segment("grace", grace, whole),
-    segment("routed", lag, whole),
-  );
-  const caption = quiet(parts.filter(Boolean).join(", "));
-  if (used > grace) caption.append(element("span", "over", `: ${+(used - grace).toFixed(1)} s over`));
-  bar.title = `Routed to for ${lag} s after deletion. Only times that the manifests give are drawn.`;
-  return element("span", "budget", bar, caption);
-}
-
-function drillCell(drill) {
-  if (!drill) return element("span", "drill", element("span", "quiet never", "No drill"));
-  const said = { pass: "Drill passed", fail: "Drill failed", inconclusive: "Inconclusive" }[drill.verdict];
-  return element(
-    "span",
-    "drill",
-    element("span", `state ${drill.verdict}`, said),
-    quiet(`${number(drill.dropped)} of ${number(drill.requests)} lost`),
-  );
-}
-
-function copyable(code) {
-  const block = element("pre", "", code);
-  const button = element("button", "", "Copy");
-  button.addEventListener("click", async () => {
-    try {
-      await navigator.clipboard.writeText(code);
-      button.textContent = "Copied";
-    } catch {
-      // A page served over plain HTTP, as CI artifacts often are, gets no clipboard.
-      getSelection().selectAllChildren(block);
-      button.textContent = "Selected";
-    }
-  });
-  return element("div", "code", block, button);
-}
-
-function issue({ severity, rule, about, place, message, fix, owner, code }) {
-  const heading = element("h3", "", element("span", `rule ${severity}`, rule), " ", quiet(about));
-  const advice = [element("b", "", "Fix"), " ", ...prose(fix || ""), owner && ` It belongs in ${owner}.`];
-  return element(
-    "div",
-    "issue",
-    element("div", "", heading, element("p", "", ...prose(message)), place && element("p", "quiet", place)),
-    fix && element("div", "fix", ...advice, code && copyable(code)),
-  );
-}
-
-function findingsOf({ findings, drill, asides }) {
-  const issues = findings.map((ids) => {
-    const finding = Object.fromEntries(FINDING_FIELDS.map((field, i) => [field, texts[ids[i]]]));
-    const about = [finding.severity, finding.container && `container ${finding.container}`];
-    return { ...finding, about: about.filter(Boolean).join(" · ") };
-  });
-  if (drill) {
-    const cause = drill.cause ? ` The chief cause was ${drill.cause}.` : "";
-    const routes = drill.coveredEveryRoute ? "" : " It did not cover every route.";
-    issues.push({
-      severity: drill.verdict,
-      rule: "last drill",
-      about: `${drill.name} · ${drill.finishedAt.slice(0, 10)}`,
-      message: `${number(drill.dropped)} of ${number(drill.requests)} requests were dropped.${cause}${routes}`,
-      fix: !issues.some(({ rule }) => rule === "drill-failed") && drill.fix,
-    });
+function readUrl() {
+  const saved = new URLSearchParams(location.hash.slice(1));
+  for (const field of fields) {
+    const value = saved.get(field.name) ?? "";
+    // A link may name a team or a namespace that this audit lacks. It must not then show everything.
+    if (field.options && ![...field.options].some((option) => option.value === value)) field.add(new Option(value));
+    field.value = value;
   }
-  for (const [about, rule, reason] of asides) {
-    issues.push({ severity: "info", rule: texts[rule], about, message: texts[reason] });
-  }
-  return element("div", "findings", ...issues.map(issue), !issues.length && quiet("Nothing was found."));
+  opened = new Set(saved.getAll("open"));
+  filter();
 }
 
-function row(workload) {
-  const rules = new Map(workload.findings.map((ids) => [`${ids[RULE]} ${ids[SEVERITY]}`, ids]));
-  const chips = [...rules.values()].map((ids) => element("span", `rule ${texts[ids[SEVERITY]]}`, texts[ids[RULE]]));
-  const where = [texts[workload.kind], texts[workload.namespace]].filter(Boolean).join(" in ");
-  const summary = element(
-    "summary",
-    "",
-    element("span", `state ${workload.state}`, STATE_NAMES[workload.state]),
-    element("span", "", element("b", "", workload.name), " ", quiet(where), element("span", "chips", ...chips)),
-    budgetCell(workload.budget),
-    drillCell(workload.drill),
-  );
-  const details = element("details", "workload", summary);
-  details.addEventListener("toggle", () => details.append(findingsOf(workload)), { once: true });
+function writeUrl() {
+  const saved = new URLSearchParams(fields.filter(({ value }) => value).map(({ name, value }) => [name, value]));
+  for (const id of opened) saved.append("open", id);
+  try {
+    history.replaceState(null, "", `#${saved}`);
+  } catch {
+    // A sandboxed preview has no URL to change. The page works without one.
+  }
+}
+
+function choose(name, value) {
+  form.elements[name].value = chosen(name) === value ? "" : value;
+  changed();
+}
+
+function changed() {
+  opened.clear();
+  filter();
+  writeUrl();
+}
+
+function row(workload, open) {
+  const details = element("details", "workload", summaryOf(workload));
+  const fill = () => details.childElementCount > 1 || details.append(findingsOf(workload));
+  if (open) fill();
+  details.open = open;
+  details.firstChild.addEventListener("click", () => {
+    fill();
+    opened[details.open ? "delete" : "add"](idOf(workload));
+    writeUrl();
+  });
   return details;
 }
 
-function showMore() {
-  const rows = matching.slice(list.childElementCount, list.childElementCount + PAGE).map(row);
-  list.append(...rows);
-  more.hidden = list.childElementCount === matching.length;
+function drawMore(count, openAll = false) {
+  const first = drawn;
+  const rows = matching.slice(first, first + count).map((workload, index) => {
+    if (grouped && workload.team !== matching[first + index - 1]?.team) {
+      list.append(element("h3", "team", texts[workload.team]));
+    }
+    const hasIssues = workload.findings.length > 0 || "remarks" in workload;
+    return list.appendChild(row(workload, (openAll && hasIssues) || opened.has(idOf(workload))));
+  });
+  drawn += rows.length;
+  more.hidden = drawn === matching.length;
+  const filters = fields.filter(({ name, value }) => value && name !== "order");
+  const described = filters.map(({ name, value }) => `${name}: ${(name === "state" && stateNames[value]) || value}`);
+  shown.replaceChildren(
+    `${number(matching.length)} of ${number(workloads.length)} workloads`,
+    drawn < matching.length ? `; the first ${number(drawn)} are listed` : "",
+    element("span", "printed", described.length > 0 && ` (${described.join(", ")})`),
+  );
   return rows;
+}
+
+function redraw(count, openAll) {
+  list.replaceChildren();
+  drawn = 0;
+  drawMore(count, openAll);
 }
 
 function searchFor(word) {
   const hits = texts.map((text) => text.toLowerCase().includes(word));
-  return ({ name, namespace, kind, findings }) =>
+  const hit = (issues = []) => issues.some((ids) => ids.some((id) => hits[id]));
+  return ({ name, namespace, kind, origin, team, findings, remarks }) =>
     name.toLowerCase().includes(word) ||
     hits[namespace] ||
     hits[kind] ||
-    findings.some((ids) => ids.some((id) => hits[id]));
+    hits[origin] ||
+    hits[team] ||
+    hit(findings) ||
+    hit(remarks);
+}
+
+// Lower is earlier: an exact name, then a name that holds a word, then a match elsewhere.
+function closeness({ name }, words) {
+  const lower = name.toLowerCase();
+  return words.includes(lower) ? 0 : words.some((word) => lower.includes(word)) ? 1 : 2;
 }
 
 function filter() {
-  const { search, namespace, rule } = form.elements;
-  const tests = search.value.toLowerCase().split(/[\s/]+/).filter(Boolean).map(searchFor);
-  if (chosenState) tests.push((workload) => workload.state === chosenState);
-  if (namespace.value) tests.push((workload) => workload.namespace === +namespace.value);
-  if (rule.value) tests.push((workload) => workload.findings.some((ids) => ids[RULE] === +rule.value));
-  matching = workloads.filter((workload) => tests.every((test) => test(workload)));
-  for (const tile of tiles) tile.ariaPressed = tile.dataset.state === chosenState;
+  const words = chosen("search").toLowerCase().split(/[\s/]+/).filter(Boolean);
+  const tests = words.map(searchFor);
+  const state = chosen("state");
+  if (state) tests.push((workload) => workload.state === state);
+  for (const [facet, wanted] of facets.map((facet) => [facet, chosen(facet)])) {
+    if (wanted) tests.push((workload) => FACETS[facet](workload).some(([value]) => value === wanted));
+  }
+  grouped = facets.includes("team") && !chosen("order") && !words.length;
+  const rank = (workload) => (grouped ? teamRanks.get(texts[workload.team]) : closeness(workload, words));
+  matching = workloads
+    .filter((workload) => tests.every((test) => test(workload)))
+    .map((workload) => [rank(workload), workload])
+    .sort((a, b) => a[0] - b[0])
+    .map(([, workload]) => workload);
+  // A linked row that is far down the list moves to its top.
+  const linked = new Set(opened.size ? matching.slice(PAGE).filter((workload) => opened.has(idOf(workload))) : []);
+  if (linked.size) matching = [...linked, ...matching.filter((workload) => !linked.has(workload))];
+  for (const tile of document.querySelectorAll(".tile")) tile.ariaPressed = tile.dataset.state === state;
   for (const button of document.querySelectorAll(".ranking button")) {
-    button.ariaPressed = form.elements[button.parentNode.dataset.facet].value === button.value;
+    button.ariaPressed = chosen(button.parentNode.dataset.facet) === button.value;
   }
-  shown.textContent = `${number(matching.length)} of ${number(workloads.length)} workloads`;
-  list.replaceChildren();
-  showMore();
+  redraw(PAGE + linked.size);
 }
 
-// `pairs` gives [text id, state] for each workload that counts towards that namespace or rule.
-function rank(facet, nameOf, pairs) {
+function tally(facet) {
   const tallies = new Map();
-  for (const [id, state] of pairs) {
-    if (!tallies.has(id)) tallies.set(id, { id, name: nameOf(id), failing: 0, "at-risk": 0, clear: 0 });
-    tallies.get(id)[state] += 1;
+  for (const [name, state] of workloads.flatMap(FACETS[facet])) {
+    if (!tallies.has(name)) tallies.set(name, { name, failing: 0, "at-risk": 0, baselined: 0, clear: 0 });
+    tallies.get(name)[state] += 1;
   }
-  const select = form.elements[facet];
-  const all = [...tallies.values()].sort((a, b) => a.name.localeCompare(b.name));
-  for (const { id, name } of all) select.add(new Option(name, id));
-
-  const faulty = (tally) => tally.failing + tally["at-risk"];
-  const worst = all.filter(faulty).sort((a, b) => b.failing - a.failing || faulty(b) - faulty(a)).slice(0, RANKED);
-  const whole = Math.max(...worst.map(faulty));
-  const buttons = worst.map((tally) => {
-    const states = ["failing", "at-risk"].filter((state) => tally[state]);
-    const button = element(
-      "button",
-      "",
-      element("span", "", tally.name),
-      element("span", "bar", segment("bad", tally.failing, whole), segment("uneasy", tally["at-risk"], whole)),
-      element("span", "counts", ...states.map((state) => element("span", `state ${state}`, number(tally[state])))),
-    );
-    button.value = tally.id;
-    button.ariaLabel = `${tally.name}: ${tally.failing} failing, ${tally["at-risk"]} at risk`;
-    button.addEventListener("click", () => {
-      select.value = select.value === button.value ? "" : button.value;
-      filter();
-    });
-    return button;
-  });
-  const ranking = document.querySelector(`[data-facet=${facet}]`);
-  ranking.append(...buttons);
-  ranking.parentNode.hidden = !buttons.length;
+  return [...tallies.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-function rulesOf({ findings }) {
-  const states = { error: "failing", warning: "at-risk", info: "clear" };
-  // Reversed, so that a rule's weightiest finding is the one that the map keeps.
-  return [...new Map(findings.toReversed().map((ids) => [ids[RULE], states[texts[ids[SEVERITY]]]]))];
+function rankingButton(facet, tally, whole) {
+  const states = ["failing", "at-risk"].filter((state) => tally[state]);
+  const button = element(
+    "button",
+    "",
+    element("span", "", tally.name),
+    element("span", "bar", segment("bad", tally.failing, whole), segment("uneasy", tally["at-risk"], whole)),
+    element("span", "counts", ...states.map((state) => element("span", `state ${state}`, number(tally[state])))),
+  );
+  button.value = tally.name;
+  button.ariaPressed = chosen(facet) === tally.name;
+  button.ariaLabel = `${tally.name}: ${tally.failing} failing, ${tally["at-risk"]} at risk`;
+  button.addEventListener("click", () => choose(facet, tally.name));
+  return button;
+}
+
+function drawFacet(facet) {
+  const all = tally(facet);
+  for (const { name } of all) form.elements[facet].add(new Option(name, name));
+  const faulty = (tally) => tally.failing + tally["at-risk"];
+  all.sort((a, b) => b.failing - a.failing || faulty(b) - faulty(a));
+  if (facet === "team") all.forEach(({ name }, index) => teamRanks.set(name, index));
+  const worst = all.filter(faulty);
+  const whole = Math.max(...worst.map(faulty));
+  const ranking = document.querySelector(`[data-facet=${facet}]`);
+  const draw = (tallies) => ranking.append(...tallies.map((tally) => rankingButton(facet, tally, whole)));
+  draw(worst.slice(0, RANKED));
+  ranking.parentNode.hidden = !worst.length;
+  if (worst.length <= RANKED) return;
+  const others = element("button", "others", `${number(worst.length - RANKED)} more`);
+  others.addEventListener("click", () => {
+    draw(worst.slice(RANKED));
+    ranking.children[RANKED].focus();
+    others.remove();
+  });
+  ranking.after(others);
 }
 
 list.classList.toggle("drilled", workloads.some(({ drill }) => drill));
-rank("namespace", namespaceName, workloads.map(({ namespace, state }) => [namespace, state]));
-rank("rule", (id) => texts[id], workloads.flatMap(rulesOf));
-for (const tile of tiles) {
-  tile.addEventListener("click", () => {
-    chosenState = chosenState === tile.dataset.state ? "" : tile.dataset.state;
-    filter();
-  });
+facets.forEach(drawFacet);
+for (const tile of document.querySelectorAll(".tile")) {
+  tile.addEventListener("click", () => choose("state", tile.dataset.state));
 }
-form.addEventListener("input", filter);
+form.addEventListener("input", changed);
 form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("reset", (event) => {
   event.preventDefault();
-  chosenState = "";
-  for (const field of form.querySelectorAll("input, select")) field.value = "";
-  filter();
+  for (const field of fields) field.value = "";
+  changed();
 });
-more.addEventListener("click", () => showMore()[0].firstChild.focus());
-filter();
+more.addEventListener("click", () => drawMore(PAGE)[0].firstChild.focus());
+addEventListener("hashchange", readUrl);
+addEventListener("beforeprint", () => {
+  const count = drawn;
+  const closed = document.querySelectorAll(".problems:not([open])");
+  for (const details of closed) details.open = true;
+  redraw(MAX_PRINTED, true);
+  addEventListener("afterprint", () => redraw(count), { once: true });
+});
+readUrl();
+list.querySelector("[open]")?.scrollIntoView({ block: "center" });

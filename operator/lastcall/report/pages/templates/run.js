@@ -180,6 +180,7 @@ class Timeline {
   }
 }
 
+document.querySelectorAll(".code").forEach(addCopyButton);
 for (const figure of document.querySelectorAll(".timeline")) new Timeline(figure);
 
 // Paper cannot be clicked, so it shows the stops of the suspects.

@@ -1,0 +1,41 @@
+"""One team's part of an audit."""
+
+from lastcall.model.audit import SEVERITIES, AuditResult, Finding
+from lastcall.model.errors import InputError
+
+MAX_TEAMS_NAMED = 20
+
+
+def only_team(result: AuditResult, team: str) -> AuditResult:
+    """The team's workloads and findings, with a verdict of their own. Input that was not checked stays."""
+    if not result.team_label:
+        raise InputError("this audit knows no teams: run it again with --team-label KEY")
+    workloads = [workload for workload in result.workloads if workload.team == team]
+    if not workloads:
+        known = sorted({workload.team for workload in result.workloads if workload.team})[:MAX_TEAMS_NAMED]
+        raise InputError(f"no workload has {result.team_label}={team}. Teams: {', '.join(known) or 'none'}")
+    ids = {workload.id for workload in workloads}
+
+    def own(findings: list[Finding]) -> list[Finding]:
+        return [
+            finding.model_copy(update={"affects": [each for each in finding.affects if each in ids]})
+            for finding in findings
+            if not ids.isdisjoint(finding.workload_ids)
+        ]
+
+    findings, baselined = own(result.findings), own(result.baselined_findings)
+    failing = () if result.fail_on == "never" else SEVERITIES[: SEVERITIES.index(result.fail_on) + 1]
+    incomplete = result.verdict == "inconclusive" or result.problems or result.not_checked
+    verdict = "inconclusive" if incomplete else "pass"
+    return result.model_copy(
+        update={
+            "verdict": "fail" if any(finding.severity in failing for finding in findings) else verdict,
+            "workloads": workloads,
+            "findings": findings,
+            "baselined": len(baselined),
+            "baselined_findings": baselined,
+            "exemptions": [each for each in result.exemptions if each.workload_id in ids],
+            "unknowns": [each for each in result.unknowns if each.workload_id in ids],
+            "sources": [f"team {team}", *result.sources],
+        }
+    )
