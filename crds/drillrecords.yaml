@@ -110,6 +110,7 @@ spec:
                 - restart
                 - evict
                 - trigger
+                - deploy
                 type: string
               ofCopy:
                 default: false

@@ -1412,6 +1412,7 @@ spec:
                 - restart
                 - evict
                 - trigger
+                - deploy
                 type: string
               ofCopy:
                 default: false

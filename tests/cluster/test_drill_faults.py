@@ -127,10 +127,14 @@ async def test_a_lost_watch(web, tmp_path):
         (tmp_path / "config").write_text(yaml.safe_dump(config))
         process = await web.start_drill("--kubeconfig", tmp_path / "config")
 
+        server.close()
         for connection in connections:
             connection.transport.abort()
 
-        await web.assert_cut_short(await result_of(process), "was lost", "rollout")
+        result = await result_of(process)
+
+    assert result["verdict"] == "inconclusive"
+    assert "was lost" in result["reasons"][0]
 
 
 @soak

@@ -56,8 +56,9 @@ async def test_the_true_offset_is_within_the_stated_error(delay):
 
 async def test_a_drill_names_the_cause_through_offset_and_delay():
     class FarawayStage(LocalStage):
-        async def set_up(self, scene, cleanup):
-            return [Faraway(link, 0.04) for link in await super().set_up(scene, cleanup)]
+        async def set_up(self, *args):
+            setup = await super().set_up(*args)
+            return replace(setup, runners=[Faraway(link, 0.04) for link in setup.runners])
 
     stage = FarawayStage(LocalOptions(command=COMMAND, env={"FAULT": "close-listener", "HOST": "127.0.0.1"}))
     begun = monotonic()

@@ -5,11 +5,19 @@ import pytest
 from lastcall.model.errors import InputError
 from lastcall.model.options import ClusterOptions
 from lastcall.model.traffic import RequestSpec
+from lastcall.objects.pods import serving_container
 from lastcall.stages.cluster.ingresses import ingress_route
-from lastcall.stages.cluster.pods import serving_container
 from lastcall.stages.cluster.services import choose_port, ports_in_front
 
-PODS = [{"metadata": {"labels": {"app": "web", "version": "1"}}}]
+PORTS = [
+    {"name": name, "containerPort": 8080 + n} for n, name in enumerate(("http", "admin", "metrics", "pprof"))
+]
+PODS = [
+    {
+        "metadata": {"name": "web-1", "labels": {"app": "web", "version": "1"}},
+        "spec": {"containers": [{"name": "web", "ports": PORTS}]},
+    }
+]
 
 
 def service(name, *ports, app="web", ip="10.96.0.7"):
@@ -42,7 +50,7 @@ def through(front, *others, **request):
 
 def test_metrics_ports_headless_twins_and_other_pods_services_are_passed_over():
     chosen = choose(
-        service("web", "http", "metrics"),
+        service("web", "http", "metrics", "pprof"),
         service("peers", "http", ip="None"),
         service("db", "http", app="db"),
     )
@@ -119,4 +127,6 @@ def test_headers_and_bodies_go_to_an_ingress_only_over_tls(private):
 def test_an_undeclared_port_is_the_containers_that_is_probed_on_it():
     server = {"name": "web", "readinessProbe": {"httpGet": {"port": 8080}}}
 
-    assert serving_container({"spec": {"containers": [{"name": "logs"}, server]}}, 8080) == (server, 8080)
+    container, port = serving_container(PODS[0] | {"spec": {"containers": [{"name": "logs"}, server]}}, 8080)
+
+    assert (container.name, port) == ("web", 8080)

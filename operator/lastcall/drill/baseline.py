@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from lastcall.drill.scene import Scene
+from lastcall.drill.state import DrillState
 from lastcall.load.tally import Traffic
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import DrillOptions
@@ -13,13 +13,14 @@ GROWTH_SECONDS = 0.15
 SECOND_LOOK_SECONDS = 1.5
 
 
-async def require_healthy(scene: Scene, traffic: Traffic, options: DrillOptions) -> None:
-    await scene.until(lambda: traffic.dropped, options.baseline_seconds)
-    await scene.until(lambda: traffic.requests)
+async def require_healthy(state: DrillState, options: DrillOptions) -> None:
+    traffic = state.seen.traffic
+    await state.until(lambda: traffic.dropped, options.baseline_seconds)
+    await state.until(lambda: traffic.requests)
     # A queue that builds up drops nothing until a pod stops or the timeout is reached.
     first, last = _first_and_last_latency(traffic)
     if last > 2 * first + GROWTH_SECONDS:
-        await scene.until(lambda: traffic.dropped, SECOND_LOOK_SECONDS)
+        await state.until(lambda: traffic.dropped, SECOND_LOOK_SECONDS)
         if (latest := _first_and_last_latency(traffic)[1]) > last + GROWTH_SECONDS:
             raise EnvironmentFailedError(
                 f"the service does not keep up with {options.rate:g} requests/s: with no rollout under way, "

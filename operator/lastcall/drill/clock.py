@@ -1,4 +1,4 @@
-"""Lay a runner's clock on ours."""
+"""Estimate a runner's clock offset."""
 
 from dataclasses import dataclass
 from time import monotonic
@@ -16,9 +16,6 @@ class Alignment:
     offset: float
     """Our monotonic time less the runner's."""
     error: float
-
-    def error_after(self, seconds: float) -> float:
-        return self.error + DRIFT * seconds
 
 
 async def align(link: RunnerLink) -> Alignment:

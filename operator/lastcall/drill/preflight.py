@@ -4,44 +4,55 @@ import asyncio
 from dataclasses import replace
 from time import monotonic
 
-from lastcall.drill.close_up import direct_routes
+from lastcall.drill.pod_prober import direct_routes
 from lastcall.drill.runners import Runners
-from lastcall.drill.scene import Scene
 from lastcall.drill.stage import Plan
+from lastcall.drill.state import DrillState
 from lastcall.model.errors import EnvironmentFailedError
+from lastcall.model.traffic import Route
 from lastcall.model.wire import Answer
 
-SHORT_PATIENCE_SECONDS = 3
+SHORT_TIMEOUT_SECONDS = 3
 PAUSE_SECONDS = 0.3
 PODS_ASKED = 3
 
 
-async def preflight(scene: Scene, runners: Runners, plan: Plan) -> None:
-    """Strike from the plan what does not answer."""
-    main = plan.routes[0]
-    pods = direct_routes([pod for pod in scene.pods if pod.deleted is None][:PODS_ASKED], plan)
+async def preflight(state: DrillState, runners: Runners, plan: Plan) -> Plan:
+    """The plan without the routes and pods that do not answer."""
+    running = [pod for pod in state.seen.pods.values() if pod.deleted is None]
+    pods = direct_routes(running[:PODS_ASKED], plan)
     begun = monotonic()
     while True:
-        answers = await runners.ask(plan.routes + pods, plan.request)
+        main, *others = current_routes(state, plan)
+        answers = await runners.ask([main, *others, *pods], plan.request)
         warming = _may_pass(answers[main.name]) or any(_is_server_error(answers[pod.name]) for pod in pods)
-        patience = plan.patience if warming or plan.just_made else SHORT_PATIENCE_SECONDS
-        if all(answer.served for answer in answers.values()) or monotonic() - begun >= patience:
+        timeout = plan.route_timeout if warming or plan.route_is_new else SHORT_TIMEOUT_SECONDS
+        if all(answer.served for answer in answers.values()) or monotonic() - begun >= timeout:
             break
         await asyncio.sleep(PAUSE_SECONDS)
     _require(answers[main.name], f"{main.name} does not serve {plan.request.path.partition('?')[0]}")
-    for route in plan.routes[1:]:
+    for route in others:
         if not (answer := answers[route.name]).served:
-            plan.untested_routes.append(f"{route.name}: it does not answer the runner ({_why(answer)})")
-            plan.routes.remove(route)
+            plan = plan.with_untested(f"{route.name}: it does not answer the runner ({_why(answer)})")
+    plan = replace(plan, routes=tuple(route for route in plan.routes if answers[route.name].served))
     if failed := [answers[pod.name] for pod in pods if not answers[pod.name].served]:
-        plan.pod_origin = None
-        plan.notes.append(
+        plan = replace(plan, pod_origin=None).with_note(
             f"The pods do not answer the runner directly ({_why(failed[0])}), so their listeners were not "
             "watched and no connection was kept busy on them."
         )
     if slow := plan.request.slow_path:
         request = replace(plan.request, path=slow, timeout=plan.request.slow_timeout)
         _require((await runners.ask([main], request))[main.name], f"{main.name} does not serve the slow path")
+    return plan
+
+
+def current_routes(state: DrillState, plan: Plan) -> list[Route]:
+    """The plan's routes, where those that lastcall itself balances have their addresses as of now."""
+    routing = state.seen.routing
+    return [
+        replace(route, addresses=list(routing[route.name])) if route.name in routing else route
+        for route in plan.routes
+    ]
 
 
 def _is_server_error(answer: Answer) -> bool:

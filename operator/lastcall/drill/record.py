@@ -51,6 +51,9 @@ class Record:
     """Why the drill did not see the whole rollout."""
     starved: str | None = None
     """Why lastcall did not send or watch as promised."""
+    loaded: bool = True
+    """Whether any load was sent."""
+    notes: list[str] = field(default_factory=list)
 
     @property
     def slack(self) -> float:

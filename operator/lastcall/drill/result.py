@@ -15,13 +15,11 @@ MOST_CHURN_NOTES = 5
 def build_result(
     plan: Plan, options: DrillOptions, record: Record, traffic: Traffic, started_at: datetime
 ) -> DrillResult:
-    if record.disrupted_at:
-        record.starved = traffic.shortfall(options.rate) or record.starved
     judgement = judge(record, options.max_dropped)
     stopped = [pod for pod in record.pods if pod.deleted is not None]
     churn = [f"Not the drill's doing: {each.what}." for each in record.churn[:MOST_CHURN_NOTES]]
     reach = None
-    if record.disrupted_at:
+    if record.disrupted_at and record.loaded:
         reach = Reach(
             shortest_outage_seconds=round(traffic.longest_gap(record.disrupted_at[0], record.duration), 3),
             pods_stopped=len(stopped),
@@ -33,7 +31,7 @@ def build_result(
         causes=judgement.causes,
         started_at=started_at,
         duration=round(record.duration, 3),
-        rate=options.rate,
+        rate=options.rate if record.loaded else 0,
         max_dropped=options.max_dropped,
         target=plan.target,
         stage=plan.stage,
@@ -41,7 +39,7 @@ def build_result(
         disrupted_at=[round(time, 3) for time in record.disrupted_at],
         pods=record.pods,
         reach=reach,
-        untested_routes=plan.untested_routes,
-        notes=list(dict.fromkeys(plan.notes + churn)),
+        untested_routes=list(plan.untested_routes),
+        notes=list(dict.fromkeys([*plan.notes, *record.notes, *churn])),
         **traffic.fields(),
     )

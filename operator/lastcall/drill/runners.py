@@ -1,14 +1,14 @@
 """The runners of one drill, commanded as one."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from time import monotonic
 
 from lastcall.drill.clock import Alignment, align
-from lastcall.drill.scene import Scene
+from lastcall.drill.events import RunnerReported
+from lastcall.drill.state import DrillState
 from lastcall.load.link import RunnerLink
-from lastcall.load.tally import Traffic
 from lastcall.model import wire
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.model.traffic import LoadSpec, RequestSpec, Route
@@ -19,11 +19,11 @@ START_SECONDS = 60
 
 
 class Runners:
-    def __init__(self, scene: Scene, links: list[RunnerLink], traffic: Traffic) -> None:
-        self.traffic = traffic
-        self.on_report: Callable[[wire.Listener | wire.Held, float], None] = lambda _report, _offset: None
+    def __init__(self, state: DrillState, links: Sequence[RunnerLink]) -> None:
+        self.reports: asyncio.Queue[tuple[wire.Message, float]] = asyncio.Queue()
+        """What they found on single pods, each with the offset from the runner's times to the drill's."""
         self.alignments: list[Alignment] = []
-        self._scene = scene
+        self._state = state
         self._links = links
         self._outboxes: list[asyncio.Queue[wire.Command]] = [asyncio.Queue() for _ in links]
         self._answers: dict[frozenset[str], asyncio.Future[dict[str, wire.Answer]]] = {}
@@ -38,9 +38,9 @@ class Runners:
         except TimeoutError:
             raise EnvironmentFailedError(f"the load runner did not answer in {START_SECONDS} s") from None
         for index in range(len(self._links)):
-            self._scene.spawn(self._read(index))
-            self._scene.spawn(self._write(index))
-        self._scene.spawn(self._watch_for_silence())
+            self._state.spawn(self._read(index))
+            self._state.spawn(self._write(index))
+        self._state.spawn(self._watch_for_silence())
 
     def tell_first(self, command: wire.Command) -> None:
         self._outboxes[0].put_nowait(command)
@@ -69,7 +69,7 @@ class Runners:
         if not self._stopping:
             self._stopping = True
             self.tell_all(wire.Stop())
-        return await self._scene.until(lambda: not self._heard, timeout)
+        return await self._state.until(lambda: not self._heard, timeout)
 
     async def _write(self, index: int) -> None:
         while True:
@@ -83,13 +83,10 @@ class Runners:
             self._take(message, index)
 
     def _take(self, message: wire.Message, index: int) -> None:
-        offset = self.alignments[index].offset - self._scene.origin
+        offset = self.alignments[index].offset - self._state.origin
         match message:
             case wire.Tick():
-                self.traffic.add(message, offset, index)
-                self._scene.hear(message.end + offset)
-            case wire.Listener() | wire.Held():
-                self.on_report(message, offset)
+                self._state.emit(RunnerReported(self._state.now(), index, message, offset))
             case wire.Checked():
                 answers = self._answers.pop(frozenset(message.answers), None)
                 if answers and not answers.done():
@@ -97,10 +94,12 @@ class Runners:
             case wire.Done():
                 if not self._stopping:
                     raise EnvironmentFailedError("the load ended before the drill did")
-                self.traffic.finish(message)
+                self._state.emit(RunnerReported(self._state.now(), index, message, offset))
                 self._heard.pop(index, None)
             case wire.Failed():
                 raise (InputError if message.bad_input else EnvironmentFailedError)(message.message)
+            case _:
+                self.reports.put_nowait((message, offset))
 
     async def _watch_for_silence(self) -> None:
         def silent() -> bool:
@@ -108,5 +107,5 @@ class Runners:
                 monotonic() - at > SILENCE_SECONDS for at in self._heard.values()
             )
 
-        await self._scene.until(silent)
+        await self._state.until(silent)
         raise EnvironmentFailedError(f"the load runner said nothing for {SILENCE_SECONDS} s")

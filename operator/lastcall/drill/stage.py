@@ -1,11 +1,12 @@
 """What a drill needs of the place where it runs."""
 
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Literal, Protocol, Self
 
-from lastcall.drill.record import Record
-from lastcall.drill.scene import Scene
+from lastcall.drill.record import LEAST_WATCH_DELAY, Record
+from lastcall.drill.state import DrillState
 from lastcall.load.link import RunnerLink
 from lastcall.model.base import WorkloadRef
 from lastcall.model.drill import Disruption, DrillResult
@@ -16,52 +17,80 @@ from lastcall.model.traffic import RequestSpec, Route
 KUBE_PROXY_LAG = 0.9
 
 
-@dataclass
+@dataclass(frozen=True)
 class Plan:
-    """What a drill is about to do. The stage fills it in as it checks and sets up."""
+    """What a drill is about to do."""
 
     target: WorkloadRef
     stage: Literal["local", "cluster"]
     disruption: Disruption = "restart"
     request: RequestSpec = field(default_factory=RequestSpec)
     replicas: int = 0
-    routes: list[Route] = field(default_factory=list)
-    """The first must answer. Any other that does not is left untested."""
-    proxied: set[str] = field(default_factory=set)
+    routes: tuple[Route, ...] = ()
+    """The first must answer; any other that does not is left untested. With none, no load is sent."""
+    proxied: frozenset[str] = frozenset()
+    """The routes that lead through a proxy."""
     pod_origin: str | None = None
     """The origin under which the runner can ask a pod directly. None where it cannot, or must not."""
     holds: bool = False
     """Whether clients of the first route keep connections to a pod, which the runner may then imitate."""
-    patience: float = 10
+    route_timeout: float = 10
     """How long the first route may take to begin serving, as after a deploy or in a mesh."""
-    just_made: bool = False
+    route_is_new: bool = False
     """Until its proxy has learnt of the first route, it may give any answer."""
     canary: bool = False
+    """Evict one pod first, and stop there if that goes wrong."""
     on_readiness_route: bool = False
     least_delay: float = KUBE_PROXY_LAG
+    """A listener that closes sooner than this after deletion is bound to refuse requests on some deploy."""
+    watch_delay: float = LEAST_WATCH_DELAY
+    client_nodes: tuple[str, ...] = ()
+    """Where the runners are, if the Service routes only to pods on the client's node."""
     certain_outage: str | None = None
-    untested_routes: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    untested_routes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def with_note(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
+
+    def with_untested(self, *routes: str) -> Self:
+        return replace(self, untested_routes=(*self.untested_routes, *routes))
+
+    def with_route(self, route: Route, *, proxied: bool) -> Self:
+        names = self.proxied | {route.name} if proxied else self.proxied
+        return replace(self, routes=(*self.routes, route), proxied=names)
+
+
+class Rollout(Protocol):
+    async def disrupt(self, *, canary: bool) -> None:
+        """Begin to replace the pods or, as a canary, one of them. Emits `Disrupted` just before."""
+
+    async def follow(self) -> None:
+        """Wait until every replaced pod is gone and the new ones are ready."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A stage that is ready for the load."""
+
+    plan: Plan
+    """The checked plan, with what could not be known until now, such as the address of a new Service."""
+    runners: Sequence[RunnerLink]
+    rollout: Rollout
+    aftermath: Callable[[], str]
+    """Says what becomes of a rollout that the drill has stopped following."""
 
 
 class Stage(Protocol):
-    plan: Plan
+    outline: Plan
+    """What was asked for. The result shows it if the check fails."""
 
-    async def check(self, options: DrillOptions) -> None:
+    async def check(self, options: DrillOptions) -> Plan:
         """Make sure that the drill can run, and change nothing."""
 
-    async def set_up(self, scene: Scene, cleanup: AsyncExitStack) -> list[RunnerLink]:
-        """Start the runners, and keep the scene up to date from now on."""
-
-    async def disrupt(self, scene: Scene, *, canary: bool) -> None:
-        """Begin to replace the pods or, as a canary, one of them. Calls `scene.disrupting` just before."""
-
-    async def follow(self, scene: Scene) -> None:
-        """Wait until every replaced pod is gone and the new ones are ready."""
-
-    def aftermath(self) -> str:
-        """What becomes of a rollout that the drill has stopped following."""
+    async def set_up(self, plan: Plan, state: DrillState, cleanup: AsyncExitStack) -> Setup:
+        """Start the runners, and emit the pods' events from now on."""
 
     def conclude(self, result: DrillResult, record: Record) -> DrillResult:
-        """The last word on the result, for a stage that measures something else than a service."""
+        """Adjust the result, in a stage that measures something other than a service."""
         return result

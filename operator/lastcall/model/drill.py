@@ -9,7 +9,8 @@ from lastcall.model.base import Model, Verdict, WorkloadRef
 from lastcall.model.traffic import Drop, Lane, Latency, Outcome, Tally
 
 Phase = Literal["checking", "baseline", "disrupting", "following", "settling"]
-Disruption = Literal["restart", "evict", "trigger"]
+Disruption = Literal["restart", "evict", "trigger", "deploy"]
+"""`deploy`: someone else started the rollout."""
 DemoFault = Literal[
     "none",
     "exit-at-once",
@@ -84,6 +85,7 @@ class ContainerTimeline(Model):
     exit_code: int | None = None
     killed: bool = False
     """Ended by SIGKILL when the grace period ran out."""
+    out_of_memory: bool = False
 
 
 class PodTimeline(Model):

@@ -6,20 +6,21 @@ that was still routed to it, and no proxy hides it by trying another pod, as it 
 
 import asyncio
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from time import monotonic
 
 from lastcall.drill.cause import seconds, sleep_for
 from lastcall.drill.record import Record
-from lastcall.drill.scene import Scene
+from lastcall.drill.stage import Plan, Setup, Stage
+from lastcall.drill.state import DrillState
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import INGRESSES
-from lastcall.load.link import RunnerLink
 from lastcall.model.base import KubeObject
 from lastcall.model.drill import DrillResult
 from lastcall.model.errors import EnvironmentFailedError
-from lastcall.model.options import RunnerSettings
+from lastcall.model.options import DrillOptions, RunnerSettings
 from lastcall.objects.fields import dig
-from lastcall.stages.cluster.demo import DeployedDemo
+from lastcall.stages.cluster.demo import TemporaryDemo
 from lastcall.stages.demo import DemoSetup
 
 ADDRESS_SECONDS = 300
@@ -27,7 +28,7 @@ ADDRESS_SECONDS = 300
 MARGIN_SECONDS = 0.5
 
 
-class CalibrationStage(DeployedDemo):
+class CalibrationStage(Stage):
     def __init__(
         self,
         kube: Kube,
@@ -37,21 +38,27 @@ class CalibrationStage(DeployedDemo):
         runner: RunnerSettings,
         run_id: str,
     ) -> None:
-        super().__init__(
-            kube, namespace, DemoSetup("close-database", delay=longest_lag, replicas=1), runner, run_id
-        )
+        self._demo = TemporaryDemo(kube, namespace, runner, run_id)
+        self.outline = self._demo.outline
+        self._kube = kube
+        self._longest_lag = longest_lag
         self._ingress = ingress
-        if ingress:
-            self._kinds.append(INGRESSES)
 
-    async def set_up(self, scene: Scene, cleanup: AsyncExitStack) -> list[RunnerLink]:
-        links = await super().set_up(scene, cleanup)
-        self.plan.routes, self.plan.holds = self.plan.routes[-1:], False
-        self.plan.notes.clear()
+    async def check(self, options: DrillOptions) -> Plan:
+        return await self._demo.check(options, [INGRESSES] if self._ingress else [])
+
+    async def set_up(self, plan: Plan, state: DrillState, cleanup: AsyncExitStack) -> Setup:
+        demo = self._demo
+        demo.remove_with(cleanup)
+        await demo.deploy(demo.name, DemoSetup("close-database", delay=self._longest_lag, replicas=1), {})
+        if self._ingress:
+            await self._make_ingress(self._ingress)
+        setup = await demo.set_up(state, cleanup)
+        plan = replace(setup.plan, routes=setup.plan.routes[-1:], holds=False, notes=())
         if self._ingress:
             # A cloud load balancer serves some minutes after it has an address.
-            self.plan.patience, self.plan.just_made = ADDRESS_SECONDS, True
-        return links
+            plan = replace(plan, route_timeout=ADDRESS_SECONDS, route_is_new=True)
+        return replace(setup, plan=plan)
 
     def conclude(self, result: DrillResult, record: Record) -> DrillResult:
         """The drill's result, judged as a measurement."""
@@ -59,12 +66,12 @@ class CalibrationStage(DeployedDemo):
             return result
         lags = self._lags(record)
         measured = (
-            f"{self.plan.routes[0].name.partition('/')[0].capitalize()} routing went on for "
+            f"{next(iter(result.by_route)).partition('/')[0].capitalize()} routing went on for "
             f"{', '.join(map(seconds, lags))} after the deletions. The drops were made on purpose."
         )
         changes: dict[str, object] = {"causes": [], "reach": None}
-        if max(lags) > self._setup.delay - MARGIN_SECONDS:
-            advice = f"Routing outlasted the {self._setup.delay} s that were watched: raise --longest-lag."
+        if max(lags) > self._longest_lag - MARGIN_SECONDS:
+            advice = f"Routing outlasted the {self._longest_lag} s that were watched: raise --longest-lag."
             return result.model_copy(
                 update=changes | {"verdict": "inconclusive", "reasons": [advice, measured]}
             )
@@ -83,20 +90,18 @@ class CalibrationStage(DeployedDemo):
             for deleted, following in zip(deletions, round_ends, strict=False)
         ]
 
-    async def _put_in_front(self, service: KubeObject) -> None:
-        if not self._ingress:
-            return
-        name = service["metadata"]["name"]
+    async def _make_ingress(self, ingress: KubeObject) -> None:
+        name = self._demo.name
         backend = {"service": {"name": name, "port": {"name": "http"}}}
-        self._ingress["metadata"]["name"] = name
-        self._ingress["spec"]["rules"][0]["http"] = {
+        ingress["metadata"]["name"] = name
+        ingress["spec"]["rules"][0]["http"] = {
             "paths": [{"path": "/", "pathType": "Prefix", "backend": backend}]
         }
-        made, deadline = await self._make(INGRESSES, self._ingress), monotonic() + ADDRESS_SECONDS
+        made, deadline = await self._demo.make(INGRESSES, ingress), monotonic() + ADDRESS_SECONDS
         while not dig(made, "status", "loadBalancer", "ingress"):
             if monotonic() > deadline:
                 raise EnvironmentFailedError(
                     f"no controller gave the Ingress an address in {ADDRESS_SECONDS} s"
                 )
             await asyncio.sleep(1)
-            made = await self._kube.get(INGRESSES, self._namespace, name)
+            made = await self._kube.get(INGRESSES, self.outline.target.namespace, name)

@@ -1,14 +1,15 @@
 """Deploy the bundled service, drill it through its gateway, and remove it."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from time import monotonic
 
-from lastcall.drill.scene import Scene
+from lastcall.drill.stage import Plan, Setup, Stage
+from lastcall.drill.state import DrillState
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import DEPLOYMENTS, SERVICES, Resource
-from lastcall.load.link import RunnerLink
 from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.drill import DemoFault
 from lastcall.model.options import RUN_LABEL, ClusterOptions, DrillOptions, RunnerSettings
@@ -28,87 +29,82 @@ from lastcall.stages.cluster.workload import unsteadiness
 from lastcall.stages.demo import GATEWAY_ENV, DemoSetup, demo_objects
 
 
-class DeployedDemo(ClusterStage):
-    """The demo as a workload that lives for one drill."""
+class TemporaryDemo:
+    """The objects of a demo that lives for one drill, and the cluster stage that drills it."""
 
-    _drill: DrillOptions
-
-    def __init__(
-        self, kube: Kube, namespace: str, setup: DemoSetup, runner: RunnerSettings, run_id: str
-    ) -> None:
-        name = f"lastcall-demo-{run_id}"[:50].rstrip("-").replace(".", "-")
-        super().__init__(
-            kube,
-            WorkloadRef(kind="Deployment", namespace=namespace, name=name),
-            ClusterOptions(),
-            runner,
-            run_id,
-        )
-        self._setup = setup
+    def __init__(self, kube: Kube, namespace: str, runner: RunnerSettings, run_id: str) -> None:
+        self.name = f"lastcall-demo-{run_id}"[:50].rstrip("-").replace(".", "-")
+        target = WorkloadRef(kind="Deployment", namespace=namespace, name=self.name)
+        self._stage = ClusterStage(kube, target, ClusterOptions(), runner, run_id)
+        self.outline = self._stage.outline
+        self._kube = kube
+        self._namespace = namespace
+        self._runner = runner
+        self._run_id = run_id
+        self._options = DrillOptions()
         self._made: list[tuple[Resource, str]] = []
-        self._kinds = [DEPLOYMENTS, SERVICES]
 
-    async def check(self, options: DrillOptions) -> None:
-        self._drill = options
-        own = [rights.Right(verb, kind) for kind in self._kinds for verb in ("create", "delete")]
-        await rights.require(self._kube, self._namespace, own + self._rights())
+    async def check(self, options: DrillOptions, more_kinds: Sequence[Resource] = ()) -> Plan:
+        self._options = options
+        kinds = (DEPLOYMENTS, SERVICES, *more_kinds)
+        own = [rights.Right(verb, kind) for kind in kinds for verb in ("create", "delete")]
+        await rights.require(self._kube, self._namespace, own + self._stage.rights_for(self.outline))
         services = await self._kube.items(SERVICES, self._namespace)
         refuse_others_traffic(services, self._runner, gets_ready=True)
+        return replace(self.outline, request=options.request)
 
-    async def set_up(self, scene: Scene, cleanup: AsyncExitStack) -> list[RunnerLink]:
-        cleanup.push_async_callback(
-            remove, self._kube, self._namespace, self._made, f"{RUN_LABEL}={self._run_id}"
-        )
-        deployment, service = await self._deploy(self.plan.target.name, self._setup, {})
-        await self._put_in_front(service)
-        await self._wait_until_steady(deployment)
-        await super().check(self._drill)
-        return await super().set_up(scene, cleanup)
+    def remove_with(self, cleanup: AsyncExitStack) -> None:
+        selector = f"{RUN_LABEL}={self._run_id}"
+        cleanup.push_async_callback(remove, self._kube, self._namespace, self._made, selector)
 
-    def aftermath(self) -> str:
-        return "The demo is removed."
-
-    async def _put_in_front(self, service: KubeObject) -> None:
-        """Make whatever stands between the runner and the demo's Service."""
-
-    async def _make(self, resource: Resource, body: KubeObject) -> KubeObject:
+    async def make(self, resource: Resource, body: KubeObject) -> KubeObject:
         body["metadata"]["labels"] = {RUN_LABEL: self._run_id}
         self._made.append((resource, body["metadata"]["name"]))
         return await self._kube.create(resource, self._namespace, body)
 
-    async def _deploy(
-        self, name: str, setup: DemoSetup, env: dict[str, str]
-    ) -> tuple[KubeObject, KubeObject]:
+    async def deploy(self, name: str, setup: DemoSetup, env: dict[str, str]) -> KubeObject:
+        """Make a Deployment and its Service. Returns the Service."""
         deployment, service = demo_objects(name, setup, self._runner.image, env)
         confine(deployment["spec"]["template"], self._runner, self._run_id)
-        return await self._make(DEPLOYMENTS, deployment), await self._make(SERVICES, service)
+        await self.make(DEPLOYMENTS, deployment)
+        return await self.make(SERVICES, service)
 
-    async def _wait_until_steady(self, deployment: KubeObject) -> None:
+    async def set_up(self, state: DrillState, cleanup: AsyncExitStack) -> Setup:
+        """Once all is made: wait for it to be ready, and set up the drill."""
+        for resource, name in self._made:
+            if resource == DEPLOYMENTS:
+                await self._wait_until_steady(name)
+        setup = await self._stage.set_up(await self._stage.check(self._options), state, cleanup)
+        return replace(setup, aftermath=lambda: "The demo is removed.")
+
+    async def _wait_until_steady(self, name: str) -> None:
+        deployment = await self._kube.get(DEPLOYMENTS, self._namespace, name)
         await wait_for_pods(self._kube, deployment, deployment["spec"]["replicas"], "the demo")
         deadline = monotonic() + START_SECONDS
         while unsteadiness(deployment) and monotonic() < deadline:
             await asyncio.sleep(POLL_SECONDS)
-            deployment = await self._kube.get(DEPLOYMENTS, self._namespace, deployment["metadata"]["name"])
+            deployment = await self._kube.get(DEPLOYMENTS, self._namespace, name)
 
 
-class DemoStage(DeployedDemo):
-    _gateway: ServicePort
-
+class DemoStage(Stage):
     def __init__(
         self, kube: Kube, namespace: str, fault: DemoFault, runner: RunnerSettings, run_id: str
     ) -> None:
-        super().__init__(kube, namespace, DemoSetup(fault), runner, run_id)
+        self._demo = TemporaryDemo(kube, namespace, runner, run_id)
+        self._fault = fault
+        self.outline = self._demo.outline
 
-    async def set_up(self, scene: Scene, cleanup: AsyncExitStack) -> list[RunnerLink]:
-        links = await super().set_up(scene, cleanup)
-        route = replace(self._gateway.route(https=False), name="gateway")
-        self.plan.routes, self.plan.proxied, self.plan.holds = [route], {route.name}, False
-        return links
+    async def check(self, options: DrillOptions) -> Plan:
+        return await self._demo.check(options)
 
-    async def _put_in_front(self, service: KubeObject) -> None:
+    async def set_up(self, plan: Plan, state: DrillState, cleanup: AsyncExitStack) -> Setup:
+        demo = self._demo
+        demo.remove_with(cleanup)
+        service = await demo.deploy(demo.name, DemoSetup(self._fault), {})
         env = GATEWAY_ENV | {"UPSTREAM_URL": f"http://{host_port(service['spec']['clusterIP'], 80)}"}
-        deployment, front = await self._deploy(
-            f"{self.plan.target.name}-gateway", DemoSetup("none", replicas=1), env
+        front = await demo.deploy(f"{demo.name}-gateway", DemoSetup("none", replicas=1), env)
+        route = replace(ServicePort(front, front["spec"]["ports"][0]).route(https=False), name="gateway")
+        setup = await demo.set_up(state, cleanup)
+        return replace(
+            setup, plan=replace(setup.plan, routes=(), holds=False).with_route(route, proxied=True)
         )
-        self._gateway = ServicePort(front, front["spec"]["ports"][0])
-        await self._wait_until_steady(deployment)

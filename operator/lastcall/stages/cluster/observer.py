@@ -1,231 +1,152 @@
-"""Turn the API server's watches into the scene's timelines."""
+"""Translate Pod, EndpointSlice and Event objects into a drill's events. Pure."""
 
-import asyncio
-from collections.abc import Callable
-from math import inf
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from lastcall.drill.scene import Pod, Scene
-from lastcall.kube.client import ApiError, Kube
-from lastcall.kube.resources import ENDPOINT_SLICES, EVENTS, PODS, WORKLOADS, Resource
+from lastcall.drill import events
+from lastcall.drill.pod_state import ROUNDING_SECONDS
 from lastcall.model.base import KubeObject
-from lastcall.model.errors import EnvironmentFailedError
+from lastcall.model.drill import ContainerTimeline
 from lastcall.objects.fields import dig
-from lastcall.objects.hooks import hook_seconds
+from lastcall.objects.pods import containers_of, serving_container
 from lastcall.stages.cluster import pods
 from lastcall.stages.cluster.services import ServicePort
-from lastcall.stages.cluster.workload import owns, pod_selector
 
-Handler = Callable[[KubeObject, bool], None]
-"""Takes an object, and whether it is gone."""
 
-KILLED = 137
-# The kubelet counts in whole seconds.
-ROUNDING_SECONDS = 1.5
+@dataclass
+class _Followed:
+    """What has been reported of a pod, so that each change is reported once."""
+
+    name: str
+    main: str
+    port: int | None
+    reported: set[object]
+    address: str | None = None
+    ready: bool = False
+    restarts: int = 0
+    deadline: float | None = None
+    """As first seen, since the kubelet's last deletion moves it. None while the pod runs."""
+
+    def is_news(self, what: object) -> bool:
+        known = what in self.reported
+        self.reported.add(what)
+        return not known
 
 
 class Observer:
-    def __init__(
-        self, kube: Kube, scene: Scene, workload: KubeObject, port: ServicePort | None, notes: list[str]
-    ) -> None:
-        self.workload = workload
-        self.objects: dict[str, KubeObject] = {}
-        """The pods that exist, by UID."""
-        self.timelines: dict[str, Pod] = {}
-        self.addresses: list[str] = []
-        """The Service port's ready endpoints."""
-        self.is_ours: Callable[[KubeObject], bool] = lambda _: False
-        """Whether the drill caused this pod's deletion."""
-        self.client_nodes: set[str] = set()
-        """Where the runners are, if the Service routes to pods on the same node only."""
-        self._kube = kube
-        self._scene = scene
+    """Each method takes an object as a watch gives it, the time to put on its events, and whether it is gone.
+
+    It follows every pod that it is shown, even one that is first seen as it stops.
+    """
+
+    def __init__(self, port: ServicePort | None = None) -> None:
         self._port = port
-        self._notes = notes
-        self._target_port = port.target if port else None
+        self._pods: dict[str, _Followed] = {}
         self._slices: dict[str, KubeObject] = {}
         self._routed: dict[str, str] = {}
-        self._deadlines: dict[str, float] = {}
-        """As first seen: the kubelet's last deletion moves it."""
-        self._seen_events: set[str] = set()
+        """The names of the ready endpoints' pods, by UID."""
+        self._event_versions: set[str] = set()
 
-    async def start(self) -> None:
-        name = self.workload["metadata"]["name"]
-        await self._watch(PODS, self._see_pod, labelSelector=pod_selector(self.workload))
-        watches = [
-            self._watch(
-                WORKLOADS[self.workload["kind"]], self._see_workload, fieldSelector=f"metadata.name={name}"
-            ),
-            self._watch(EVENTS, self._see_hook_failure, fieldSelector="reason=FailedPreStopHook"),
-        ]
-        if self._port:
-            selector = f"kubernetes.io/service-name={self._port.name}"
-            watches.append(self._watch(ENDPOINT_SLICES, self._see_slice, labelSelector=selector))
-        await asyncio.gather(*watches)
+    def follows(self, uid: str) -> bool:
+        return uid in self._pods
 
-    def stopping(self) -> list[Pod]:
-        return [pod for pod in self.timelines.values() if pod.deleted is not None and pod.gone is None]
+    def see_pod(self, pod: KubeObject, time: float, gone: bool = False) -> list[events.Event]:
+        uid = pod["metadata"]["uid"]
+        found: list[events.Event] = [] if uid in self._pods else [self._follow(pod, time)]
+        known = self._pods[uid]
+        ip = dig(pod, "status", "podIP")
+        if known.port and ip and (address := pods.host_port(ip, known.port)) != known.address:
+            known.address = address
+            found.append(events.PodAddressed(time, uid, address))
+        if gone or pods.is_deleted(pod) or not pods.is_live(pod):
+            return [*found, *_stopping(pod, known, time, gone)]
+        return [*found, *_running(pod, known, time)]
 
-    def running(self) -> dict[str, Pod]:
-        return {uid: pod for uid, pod in self.timelines.items() if pod.deleted is None}
-
-    async def _watch(self, resource: Resource, see: Handler, **query: str) -> None:
-        self._scene.spawn(self._follow(resource, see, await self._list(resource, see, query), query))
-
-    async def _list(self, resource: Resource, see: Handler, query: dict[str, str]) -> str:
-        version = ""
-        async for page in self._kube.pages(resource, self.workload["metadata"]["namespace"], **query):
-            version = page["metadata"]["resourceVersion"]
-            for item in page["items"]:
-                see(item, False)
-        return version
-
-    async def _follow(self, resource: Resource, see: Handler, version: str, query: dict[str, str]) -> None:
-        """A watch that broke is not taken up again: what it then told would come with wrong times."""
-        namespace = self.workload["metadata"]["namespace"]
-        try:
-            while True:
-                async for change, item in self._kube.watch(resource, namespace, version, **query):
-                    version = item["metadata"]["resourceVersion"]
-                    if change != "BOOKMARK":
-                        see(item, change == "DELETED")
-                if resource == EVENTS:
-                    # Their watch gets no bookmarks, so its version would lapse within minutes.
-                    version = await self._list(resource, see, query)
-        except ApiError as error:
-            raise EnvironmentFailedError(f"the watch on {resource.plural} was lost: {error}") from error
-
-    def _see_workload(self, workload: KubeObject, gone: bool) -> None:
-        if gone or "deletionTimestamp" in workload["metadata"]:
-            raise EnvironmentFailedError(f"someone deleted the {workload['kind']}")
-        self.workload = workload
-
-    def _see_hook_failure(self, event: KubeObject, gone: bool) -> None:
+    def see_event(self, event: KubeObject, time: float, gone: bool = False) -> list[events.Event]:
         uid, version = event["involvedObject"].get("uid"), event["metadata"]["resourceVersion"]
-        known = version in self._seen_events
-        self._seen_events.add(version)
-        pod = self.timelines.get(uid)
-        # A container that a liveness probe stopped earlier has run its hook too.
-        if not pod or gone or known or pod.foreign or not self._scene.record.disrupted_at:
-            return
-        # The message is left out: older kubelets quote the command, which may hold a secret.
-        kind, _, name = event["involvedObject"].get("fieldPath", "").rstrip("}").partition("{")
-        if kind == "spec.initContainers":
-            self._notes.append(f"The preStop hook of the native sidecar {name} failed.")
-        elif not pod.hook_failure:
-            pod.hook_failure = f"FailedPreStopHook in container {name}" if name else "FailedPreStopHook"
-            pod.hook_overran = self._is_overdue(pod, 0)
+        if gone or event.get("reason") != "FailedPreStopHook" or version in self._event_versions:
+            return []
+        self._event_versions.add(version)
+        container = event["involvedObject"].get("fieldPath", "").rstrip("}").partition("{")[2]
+        return [events.HookFailed(time, uid, container)] if uid in self._pods else []
 
-    def _is_overdue(self, pod: Pod, margin: float) -> bool:
-        """Whether its grace period can have ended. The kubelet may have heard of the deletion before us."""
-        deadline = (pod.deleted or inf) + (pod.grace_seconds or 0)
-        return self._scene.now() >= deadline - self._scene.record.slack - margin
-
-    def _see_pod(self, found: KubeObject, gone: bool) -> None:
-        scene, uid = self._scene, found["metadata"]["uid"]
-        if uid not in self.timelines:
-            if gone or not pods.is_live(found) or pods.is_stuck(found) or not owns(self.workload, found):
-                return
-            self.timelines[uid] = scene.add(self._new_pod(found))
-        pod, before = self.timelines[uid], self.objects.get(uid)
-        self.objects[uid] = found
-        container, number = pods.serving_container(found, self._target_port)
-        if number and (ip := dig(found, "status", "podIP")):
-            pod.address = pods.host_port(ip, number)
-        if gone or pods.is_deleted(found) or not pods.is_live(found):
-            self._see_stop(
-                pod, found, container["name"], gone or not (pods.is_live(found) or pods.is_deleted(found))
-            )
-        else:
-            self._see_life(pod, found, before, container["name"])
-        if gone:
-            del self.objects[uid]
-
-    def _new_pod(self, found: KubeObject) -> Pod:
-        container, _ = pods.serving_container(found, self._target_port)
-        return Pod(
-            name=found["metadata"]["name"],
-            new=True,
-            hook_seconds=hook_seconds(container),
-            readiness_probed="readinessProbe" in container,
-            grace_seconds=found["spec"].get("terminationGracePeriodSeconds"),
-        )
-
-    def _see_life(self, pod: Pod, found: KubeObject, before: KubeObject | None, container: str) -> None:
-        self._scene.mark(pod, "created")
-        if dig(pods.statuses(found), container, "state", "running"):
-            self._scene.mark(pod, "started")
-        if pods.is_ready(found):
-            self._scene.mark(pod, "ready")
-        if before and pods.is_ready(before) and _restarts(found) > _restarts(before):
-            self._scene.churn(f"a container of {pod.name} restarted")
-        elif before and pods.is_ready(before) and not pods.is_ready(found):
-            self._scene.churn(f"{pod.name} ceased to be ready")
-
-    def _see_stop(self, pod: Pod, found: KubeObject, container: str, gone: bool) -> None:
-        scene = self._scene
-        if pod.deleted is None:
-            if not (pods.is_deleted(found) and self.is_ours(found)):
-                pod.foreign = True
-                scene.churn(f"{pod.name} was stopped by something else")
-            pod.grace_seconds = found["metadata"].get("deletionGracePeriodSeconds", pod.grace_seconds)
-            self._deadlines[found["metadata"]["uid"]] = pods.deadline(found)
-        scene.mark(pod, "deleted")
-        ends = {name: dig(status, "state", "terminated") for name, status in pods.statuses(found).items()}
-        # For a container that it cannot find, the kubelet makes up the code 137.
-        known = {
-            name: end for name, end in ends.items() if end and end.get("reason") != "ContainerStatusUnknown"
-        }
-        if not pod.foreign:
-            self._see_kills(pod, found, container, known)
-        if container in known:
-            pod.exit_code = known[container]["exitCode"]
-            scene.mark(pod, "exited")
-        if gone:
-            scene.mark(pod, "gone")
-
-    def _see_kills(self, pod: Pod, found: KubeObject, serving: str, ends: dict[str, KubeObject]) -> None:
-        deadline = self._deadlines[found["metadata"]["uid"]] - ROUNDING_SECONDS
-        killed = {
-            name
-            for name, end in ends.items()
-            if end["exitCode"] == KILLED and end.get("reason") != "OOMKilled"
-            # The objects' own times hold however late the watch is, and ours whatever the node's clock says.
-            if pods.unix_time(end.get("finishedAt"), 0) >= deadline or self._is_overdue(pod, ROUNDING_SECONDS)
-        }
-        # They are signalled only once the others have ended, so their end cuts no request.
-        sidecars = killed & {each["name"] for each in pods.native_sidecars(found)} - {serving}
-        for name in sorted(sidecars):
-            self._notes.append(f"The native sidecar {name} was killed at the deadline.")
-        if killed := killed - sidecars:
-            pod.killed = True
-            pod.killed_beside = None if serving in killed else min(killed)
-
-    def _see_slice(self, found: KubeObject, gone: bool) -> None:
-        assert self._port
-        self._slices[found["metadata"]["name"]] = {} if gone else found
-        ready = [
-            (endpoint, port["port"])
-            for each in self._slices.values()
-            for port in each.get("ports") or []
-            if port.get("name", "") == self._port.port.get("name", "")
-            for endpoint in each.get("endpoints") or []
-            if endpoint["conditions"].get("ready", True)
+    def see_slice(self, endpoints: KubeObject, time: float, gone: bool = False) -> list[events.Event]:
+        self._slices[endpoints["metadata"]["name"]] = {} if gone else endpoints
+        ready = list(self._ready_endpoints())
+        by_uid = {dig(endpoint, "targetRef", "uid"): endpoint for endpoint, _ in ready}
+        found: list[events.Event] = [
+            events.EndpointWithdrawn(time, uid)
+            if uid in self._pods
+            else events.OutsideChange(time, f"{name}, of another workload, left the Service")
+            for uid, name in self._routed.items()
+            if uid not in by_uid
         ]
-        routed = {dig(each, "targetRef", "uid"): dig(each, "targetRef", "name") for each, _ in ready}
-        for uid in self._routed.keys() - routed.keys():
-            if uid in self.timelines:
-                self._scene.mark(self.timelines[uid], "endpoint_withdrawn")
-            else:
-                self._scene.churn(f"{self._routed[uid]}, of another workload, left the Service")
-        for uid in routed.keys() & self.timelines.keys():
-            self.timelines[uid].endpoint_withdrawn = None
-        self._routed = routed
-        nodes = [endpoint.get("nodeName") for endpoint, _ in ready]
-        self._scene.count_endpoints(min(map(nodes.count, self.client_nodes), default=len(routed)))
-        self.addresses = [pods.host_port(endpoint["addresses"][0], port) for endpoint, port in ready]
-        if self._port.headless:
-            self._scene.on_addresses(self.addresses)
+        found += [
+            events.EndpointAdded(time, uid) for uid in by_uid if uid not in self._routed and uid in self._pods
+        ]
+        self._routed = {uid: dig(endpoint, "targetRef", "name") for uid, endpoint in by_uid.items()}
+        found.append(
+            events.EndpointsChanged(time, tuple(each.get("nodeName", "") for each in by_uid.values()))
+        )
+        if self._port and self._port.headless:
+            addresses = tuple(pods.host_port(endpoint["addresses"][0], port) for endpoint, port in ready)
+            found.append(events.RoutingChanged(time, self._port.route_name, addresses))
+        return found
+
+    def _ready_endpoints(self) -> Iterator[tuple[KubeObject, int]]:
+        for each in self._slices.values():
+            for port in each.get("ports") or []:
+                if not self._port or port.get("name", "") == self._port.port.get("name", ""):
+                    for endpoint in each.get("endpoints") or []:
+                        if dig(endpoint, "conditions", "ready") is not False:
+                            yield endpoint, port["port"]
+
+    def _follow(self, pod: KubeObject, time: float) -> events.PodCreated:
+        main, port = serving_container(pod, self._port.target if self._port else None)
+        uid, name = pod["metadata"]["uid"], pod["metadata"]["name"]
+        self._pods[uid] = _Followed(name, main.name, port, set())
+        containers = tuple(
+            ContainerTimeline(
+                name=each.name,
+                serves=bool(self._port) and each.name == main.name,
+                sidecar=each.native,
+                hook_seconds=each.hook.length,
+            )
+            for each in containers_of(pod)
+        )
+        grace = pod["spec"].get("terminationGracePeriodSeconds")
+        return events.PodCreated(time, uid, name, containers, main.name, grace, "readinessProbe" in main.spec)
 
 
-def _restarts(pod: KubeObject) -> int:
-    return sum(status["restartCount"] for status in pods.statuses(pod).values())
+def _running(pod: KubeObject, known: _Followed, time: float) -> Iterator[events.Event]:
+    uid, statuses, ready = pod["metadata"]["uid"], pods.statuses(pod), pods.is_ready(pod)
+    restarts = sum(status["restartCount"] for status in statuses.values())
+    if dig(statuses, known.main, "state", "running") and known.is_news(events.PodStarted):
+        yield events.PodStarted(time, uid)
+    if ready and known.is_news(events.PodReady):
+        yield events.PodReady(time, uid)
+    if known.ready and restarts > known.restarts:
+        yield events.OutsideChange(time, f"a container of {known.name} restarted")
+    elif known.ready and not ready:
+        yield events.OutsideChange(time, f"{known.name} ceased to be ready")
+    known.ready, known.restarts = ready, restarts
+
+
+def _stopping(pod: KubeObject, known: _Followed, time: float, gone: bool) -> Iterator[events.Event]:
+    uid = pod["metadata"]["uid"]
+    if known.deadline is None:
+        known.deadline = pods.deadline(pod)
+        yield events.PodDeleted(
+            time, uid, pod["metadata"].get("deletionGracePeriodSeconds"), pods.forced_by(pod)
+        )
+    for name, status in pods.statuses(pod).items():
+        end = dig(status, "state", "terminated")
+        # For a container that it cannot find, the kubelet makes up the code 137.
+        if end and end.get("reason") != "ContainerStatusUnknown" and known.is_news(name):
+            at_deadline = pods.unix_time(end.get("finishedAt"), 0) >= known.deadline - ROUNDING_SECONDS
+            yield events.ContainerExited(
+                time, uid, name, end["exitCode"], at_deadline, end.get("reason") == "OOMKilled"
+            )
+    # A pod that ended without being deleted stays listed.
+    if (gone or not pods.is_deleted(pod)) and known.is_news(events.PodGone):
+        yield events.PodGone(time, uid)

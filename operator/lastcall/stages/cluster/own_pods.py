@@ -9,8 +9,8 @@ from lastcall.kube.resources import EVENTS, PODS, Resource
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.model.options import RUN_LABEL, RunnerSettings
+from lastcall.objects.references import selects
 from lastcall.stages.cluster import pods
-from lastcall.stages.cluster.services import selects
 from lastcall.stages.cluster.workload import pod_selector
 
 POLL_SECONDS = 0.2

@@ -5,10 +5,10 @@ from math import inf
 from time import time
 
 from lastcall.model.base import KubeObject
+from lastcall.objects.containers import long_running
 from lastcall.objects.fields import dig
 
 STUCK_SECONDS = 60
-MESH_PROXIES = {"istio-proxy": "Istio", "linkerd-proxy": "Linkerd"}
 IMAGE_PROBLEMS = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
 START_PROBLEMS = (
     "CrashLoopBackOff",
@@ -18,18 +18,9 @@ START_PROBLEMS = (
 )
 
 
-def native_sidecars(pod: KubeObject) -> list[KubeObject]:
-    return [each for each in pod["spec"].get("initContainers", []) if each.get("restartPolicy") == "Always"]
-
-
-def containers(pod: KubeObject) -> list[KubeObject]:
-    """Those that run for the pod's whole life."""
-    return [*pod["spec"]["containers"], *native_sidecars(pod)]
-
-
 def statuses(pod: KubeObject) -> dict[str, KubeObject]:
     """Of the containers that run for the pod's whole life, by name."""
-    names = {container["name"] for container in containers(pod)}
+    names = {container["name"] for _, container in long_running(pod["spec"])}
     return {status["name"]: status for status in _all_statuses(pod) if status["name"] in names}
 
 
@@ -56,34 +47,18 @@ def unix_time(text: str | None, unset: float) -> float:
     return datetime.fromisoformat(text).timestamp() if text else unset
 
 
-def is_disrupted(pod: KubeObject) -> bool:
-    """Evicted, preempted, or deleted with less than its grace period: no rollout does that."""
+def forced_by(pod: KubeObject) -> str | None:
+    """What made a pod stop, where that is something that no rollout does."""
+    if not is_deleted(pod):
+        return "NotDeleted"
+    if (disruption := _condition(pod, "DisruptionTarget")).get("status") == "True":
+        return str(disruption.get("reason", "DisruptionTarget"))
     grace = pod["metadata"].get("deletionGracePeriodSeconds") or inf
-    hurried = grace < pod["spec"].get("terminationGracePeriodSeconds", 0)
-    return bool(hurried or _condition(pod, "DisruptionTarget").get("status") == "True")
+    return "ShortGracePeriod" if grace < pod["spec"].get("terminationGracePeriodSeconds", 0) else None
 
 
 def is_ready(pod: KubeObject) -> bool:
     return _condition(pod, "Ready").get("status") == "True"
-
-
-def serving_container(pod: KubeObject, port: int | str | None) -> tuple[KubeObject, int | None]:
-    """The container behind a Service's target port, and that port's number."""
-    for container in containers(pod):
-        for declared in container.get("ports", []):
-            if port is not None and port in (declared["containerPort"], declared.get("name")):
-                return container, declared["containerPort"]
-    own = [container for container in containers(pod) if container["name"] not in MESH_PROXIES]
-    probed = [container for container in own if port and port in _probed_ports(container)]
-    return (probed or own or containers(pod))[0], port if isinstance(port, int) else None
-
-
-def mesh(pod: KubeObject) -> str | None:
-    if dig(pod, "metadata", "annotations", "ambient.istio.io/redirection") == "enabled":
-        return "Istio"
-    return next(
-        (MESH_PROXIES[each["name"]] for each in containers(pod) if each["name"] in MESH_PROXIES), None
-    )
 
 
 def host_port(host: str, port: int) -> str:
@@ -103,10 +78,6 @@ def cannot_start(pod: KubeObject) -> str | None:
         if waiting.get("reason") in START_PROBLEMS:
             return f"cannot start ({waiting['reason']}: {waiting.get('message')})"
     return None
-
-
-def _probed_ports(container: KubeObject) -> list[object]:
-    return [dig(container, "readinessProbe", kind, "port") for kind in ("httpGet", "tcpSocket", "grpc")]
 
 
 def _all_statuses(pod: KubeObject) -> list[KubeObject]:

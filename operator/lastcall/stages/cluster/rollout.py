@@ -1,19 +1,22 @@
-"""Set off one replacement of pods, and follow it to its end."""
+"""Start one replacement of a workload's pods, and follow it to its end."""
 
 import signal
-from collections.abc import Callable
 from datetime import UTC, datetime
 
 from lastcall.audit.evidence import RESTARTED_AT
+from lastcall.drill.events import Disrupted, Noted, WatchLagged
+from lastcall.drill.pod_state import PodState
 from lastcall.drill.process import Process
-from lastcall.drill.scene import Scene
+from lastcall.drill.state import DrillState
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.resources import PODS, WORKLOADS
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError
+from lastcall.model.options import ClusterOptions
+from lastcall.objects.references import key_of
 from lastcall.stages.cluster import pods
-from lastcall.stages.cluster.observer import Observer
 from lastcall.stages.cluster.workload import desired_pods, revision, stalled, unsteadiness, updates_every_pod
+from lastcall.stages.cluster.workload_watch import WorkloadWatch
 
 # A GitOps tool may act some time after the command that told it to.
 TRIGGER_SECONDS = 60
@@ -45,115 +48,132 @@ async def evict(kube: Kube, pod: KubeObject, *, dry_run: bool = False) -> None:
         raise
 
 
-class Rollout:
-    def __init__(self, kube: Kube, scene: Scene, observer: Observer) -> None:
+class ClusterRollout:
+    def __init__(self, kube: Kube, state: DrillState, watch: WorkloadWatch, options: ClusterOptions) -> None:
         self._kube = kube
-        self._scene = scene
-        self._observer = observer
-        self._doomed: list[str] = []
-        self._revision = revision(observer.workload)
+        self._state = state
+        self._watch = watch
+        self._options = options
+        self._replaced: list[PodState] = []
+        """The pods that must be gone for this round to be over."""
+        self._revision = revision(watch.workload)
         """The one that the drill found or made."""
         self._changing = False
         self._problem_since: dict[str, float] = {}
 
-    async def guard(self) -> None:
-        await self._scene.until(lambda: not self._changing and self._has_changed())
+    async def disrupt(self, *, canary: bool) -> None:
+        if canary:
+            try:
+                await self._evict_one()
+            except EvictionRefusedError as error:
+                self._state.emit(
+                    Noted(self._state.now(), f"No pod was tried alone before the restart: {error}.")
+                )
+        elif self._options.trigger:
+            await self._trigger(self._options.trigger)
+        elif self._options.disruption == "evict":
+            await self._evict_one()
+        else:
+            await self._restart()
+
+    async def follow(self) -> None:
+        await self._state.until(self._is_over)
+
+    async def fail_on_other_deploy(self) -> None:
+        await self._state.until(lambda: not self._changing and self._has_changed())
         raise EnvironmentFailedError("someone else deployed the workload meanwhile")
 
-    async def restart(self) -> None:
-        workload = self._observer.workload
-        stamp = {"metadata": {"annotations": {RESTARTED_AT: datetime.now(UTC).isoformat()}}}
-        self._changing = True
-        self._begin(list(self._observer.running()), lambda pod: not pods.is_disrupted(pod))
-        metadata = workload["metadata"]
-        patched = await self._kube.patch(
-            WORKLOADS[workload["kind"]],
-            metadata["namespace"],
-            metadata["name"],
-            {"spec": {"template": stamp}},
+    def aftermath(self) -> str:
+        workload = self._watch.workload
+        if not unsteadiness(workload) and not self._watch.stopping():
+            return "When last seen, the workload was ready and no rollout was under way."
+        kind, namespace, name = key_of(workload)
+        return (
+            "The rollout was not undone and goes on without lastcall: "
+            f"`kubectl -n {namespace} get {kind.lower()} {name}` shows how far it is."
         )
+
+    async def _restart(self) -> None:
+        kind, namespace, name = key_of(self._watch.workload)
+        stamp = {"metadata": {"annotations": {RESTARTED_AT: datetime.now(UTC).isoformat()}}}
+        self._changing, self._replaced = True, self._watch.running()
+        self._state.emit(begun := Disrupted(self._state.now(), "restart"))
+        patched = await self._kube.patch(WORKLOADS[kind], namespace, name, {"spec": {"template": stamp}})
         await self._catch_up_with(patched)
         # An admission webhook may have changed more than was asked for.
         self._revision, self._changing = revision(patched), False
-        self._note_watch_delay()
+        self._note_watch_delay(begun)
 
-    async def evict_one(self) -> None:
+    async def _evict_one(self) -> None:
         """Rounds take the pods in turn, the oldest first."""
-        uid, pod = next(iter(self._observer.running().items()))
-        self._doomed = []
-        await evict(self._kube, self._observer.objects[uid], dry_run=True)
-        self._begin([uid], lambda found: found["metadata"]["uid"] == uid)
-        await evict(self._kube, self._observer.objects[uid])
-        await self._scene.until(lambda: pod.deleted is not None)
-        self._note_watch_delay()
+        pod = self._watch.running()[0]
+        found = self._watch.objects[pod.uid]
+        await evict(self._kube, found, dry_run=True)
+        self._state.emit(begun := Disrupted(self._state.now(), "evict", pod.uid))
+        await evict(self._kube, found)
+        self._replaced = [pod]
+        await self._state.until(lambda: pod.deleted is not None)
+        self._note_watch_delay(begun)
 
-    async def trigger(self, command: str) -> None:
-        before = self._observer.running()
+    async def _trigger(self, command: str) -> None:
+        before = self._watch.running()
 
-        def stopped() -> list[str]:
-            return [uid for uid, pod in before.items() if pod.deleted is not None]
+        def stopped() -> list[PodState]:
+            return [pod for pod in before if pod.deleted is not None]
 
         def replaces_all() -> bool:
-            return self._has_changed() and updates_every_pod(self._observer.workload)
+            return self._has_changed() and updates_every_pod(self._watch.workload)
 
         self._changing = True
-        self._begin([], lambda _: True)
+        self._state.emit(Disrupted(self._state.now(), "trigger"))
         await _run_to_its_end(command)
-        metadata = self._observer.workload["metadata"]
-        resource = WORKLOADS[self._observer.workload["kind"]]
-        await self._catch_up_with(await self._kube.get(resource, metadata["namespace"], metadata["name"]))
-        if not await self._scene.until(lambda: replaces_all() or stopped(), TRIGGER_SECONDS):
+        kind, namespace, name = key_of(self._watch.workload)
+        await self._catch_up_with(await self._kube.get(WORKLOADS[kind], namespace, name))
+        if not await self._state.until(lambda: replaces_all() or stopped(), TRIGGER_SECONDS):
             raise EnvironmentFailedError(
                 f"the trigger had replaced no pod {TRIGGER_SECONDS} s after it ended"
             )
-        self._doomed = list(before) if replaces_all() else stopped()
-        self._revision, self._changing = revision(self._observer.workload), False
-
-    async def follow(self) -> None:
-        await self._scene.until(self._is_over)
+        self._replaced = before if replaces_all() else stopped()
+        self._revision, self._changing = revision(self._watch.workload), False
 
     async def _catch_up_with(self, workload: KubeObject) -> None:
         generation = workload["metadata"]["generation"]
-        await self._scene.until(lambda: self._observer.workload["metadata"]["generation"] >= generation)
+        await self._state.until(lambda: self._watch.workload["metadata"]["generation"] >= generation)
 
-    def _begin(self, doomed: list[str], is_ours: Callable[[KubeObject], bool]) -> None:
-        self._doomed, self._observer.is_ours = doomed, is_ours
-        self._scene.disrupting()
-
-    def _note_watch_delay(self) -> None:
-        """From our call to its echo is at least as long as a watch lags."""
-        record = self._scene.record
-        record.watch_delay = max(record.watch_delay, self._scene.now() - record.disrupted_at[-1])
+    def _note_watch_delay(self, begun: Disrupted) -> None:
+        """The time from our call until the watch reports it is at least as long as the watch lags."""
+        now = self._state.now()
+        self._state.emit(WatchLagged(now, now - begun.time))
 
     def _has_changed(self) -> bool:
-        return revision(self._observer.workload) != self._revision
+        return revision(self._watch.workload) != self._revision
 
     def _is_over(self) -> bool:
-        observer = self._observer
+        watch = self._watch
         # A quota that is full has room again when an old pod is gone.
-        at_rest = not observer.stopping() and self._scene.now() - self._scene.last_change > QUOTA_SECONDS
-        if problem := stalled(observer.workload, at_rest=at_rest) or self._stuck_pod():
+        at_rest = not watch.stopping() and self._state.now() - self._state.seen.last_change > QUOTA_SECONDS
+        if problem := stalled(watch.workload, at_rest=at_rest) or self._stuck_pod():
             raise EnvironmentFailedError(problem)
-        ready = sum(pods.is_ready(observer.objects[uid]) for uid in observer.running())
+        ready = sum(pods.is_ready(watch.objects[pod.uid]) for pod in watch.running())
         return (
-            all(observer.timelines[uid].gone is not None for uid in self._doomed)
-            and not observer.stopping()
-            and ready >= desired_pods(observer.workload)
-            and not unsteadiness(observer.workload)
+            all(pod.gone is not None for pod in self._replaced)
+            and not watch.stopping()
+            and ready >= desired_pods(watch.workload)
+            and not unsteadiness(watch.workload)
         )
 
     def _stuck_pod(self) -> str | None:
-        now = self._scene.now()
-        for pod in self._observer.stopping():
+        now = self._state.now()
+        for pod in self._watch.stopping():
             if now - (pod.deleted or 0) > (pod.grace_seconds or 0) + pods.STUCK_SECONDS:
                 return f"the rollout does not end: {pod.name} is still there long after its grace period"
-        for uid, pod in self._observer.running().items():
-            found = self._observer.objects[uid]
+        for pod in self._watch.running():
+            found = self._watch.objects[pod.uid]
             for problem, patience in (
                 (pods.cannot_start(found), START_PROBLEM_SECONDS),
                 (pods.unschedulable(found), UNSCHEDULABLE_SECONDS),
             ):
-                if problem and now - self._problem_since.setdefault(f"{uid}/{patience}", now) > patience:
+                if problem and now - self._problem_since.setdefault(f"{pod.uid}/{patience}", now) > patience:
                     return f"the rollout does not end: {pod.name} {problem}"
         return None
 

@@ -1,140 +1,158 @@
 """Plan which ways in get load, and name those that do not."""
 
 import asyncio
-from collections.abc import Iterator
 from dataclasses import replace
 
 from lastcall.drill.stage import Plan
+from lastcall.kube.cache import AUDITED
 from lastcall.kube.client import ApiError, Kube
-from lastcall.kube.resources import HTTP_ROUTES, INGRESSES, Resource
+from lastcall.kube.resources import SERVICES, Resource
 from lastcall.model.base import KubeObject
-from lastcall.model.options import ClusterOptions
+from lastcall.model.errors import InputError
+from lastcall.model.options import ClusterOptions, RunnerSettings
 from lastcall.model.traffic import Route
 from lastcall.objects.fields import dig
-from lastcall.stages.cluster import pods
+from lastcall.objects.kinds import FRONT_KINDS
+from lastcall.objects.pods import mesh_of, serving_container
+from lastcall.objects.references import key_of
+from lastcall.objects.routes import is_inside_mesh, services_behind
 from lastcall.stages.cluster.ingresses import ingress_route, rules_of
-from lastcall.stages.cluster.services import ServicePort, ways_in
+from lastcall.stages.cluster.own_pods import refuse_others_traffic
+from lastcall.stages.cluster.runner_job import HEADERS_DIR
+from lastcall.stages.cluster.services import ServicePort, choose_port, ports_in_front, ways_in
 
-# These have no address that can be read from them alone.
-OTHER_FRONTS = (
-    HTTP_ROUTES,
-    Resource("gateway.networking.k8s.io/v1", "GRPCRoute", "grpcroutes"),
-    Resource("networking.istio.io/v1", "VirtualService", "virtualservices"),
-    Resource("traefik.io/v1alpha1", "IngressRoute", "ingressroutes"),
-    Resource("projectcontour.io/v1", "HTTPProxy", "httpproxies"),
-    Resource("route.openshift.io/v1", "Route", "routes"),
-)
+FRONTS = tuple(resource for resource in AUDITED if resource.kind in FRONT_KINDS)
 USE_URL = "test it with --url"
 
 
-def plan_service(plan: Plan, chosen: ServicePort, pod: KubeObject, options: ClusterOptions) -> None:
-    route = chosen.route(options.https, options.server_name)
-    plan.routes.append(route)
+async def plan_routes(
+    kube: Kube,
+    plan: Plan,
+    workload: KubeObject,
+    ready: list[KubeObject],
+    options: ClusterOptions,
+    runner: RunnerSettings,
+) -> tuple[Plan, ServicePort | None]:
+    """The plan with its routes, and the Service port that leads to the `ready` pods."""
+    services = await kube.items(SERVICES, plan.target.namespace)
+    refuse_others_traffic(services, runner, gets_ready=False)
+    ports = ports_in_front(services, ready)
+    if runner.headers_secret:
+        plan = replace(plan, request=replace(plan.request, headers_dir=HEADERS_DIR))
+    if options.url:
+        plan, port = _with_url(plan, options.url), _only_port(ports, options)
+    else:
+        port = choose_port(ports, options)
+        plan = _with_service(plan, port, ready[0], options)
+    plan = await _with_fronts(kube, plan, ports, None if options.url else port)
+    # Istio rewrites the probes of a live pod.
+    declared = workload["spec"].get("template") or {}
+    pod = ready[0] | {"spec": declared["spec"]} if dig(declared, "spec", "containers") else ready[0]
+    return replace(plan, on_readiness_route=_is_readiness_route(pod, port, plan.request.path)), port
+
+
+def _only_port(ports: list[ServicePort], options: ClusterOptions) -> ServicePort | None:
+    """With a URL, a Service only adds detail to the timelines."""
+    try:
+        return choose_port(ports, options)
+    except InputError:
+        if options.service or options.port:
+            raise
+        return None
+
+
+def _is_readiness_route(pod: KubeObject, port: ServicePort | None, path: str) -> bool:
+    container, number = serving_container(pod, port.target if port else None)
+    if not (probe := dig(container.spec, "readinessProbe", "httpGet")):
+        return False
+    return number in (None, serving_container(pod, probe["port"])[1]) and probe.get("path", "/") == path
+
+
+def _with_service(plan: Plan, chosen: ServicePort, pod: KubeObject, options: ClusterOptions) -> Plan:
+    route, mesh = chosen.route(options.https, options.server_name), mesh_of(pod)
+    plan = plan.with_route(route, proxied=bool(mesh))
     if plan.request.protocol is None:
-        plan.request = replace(plan.request, protocol=chosen.protocol)
-    if mesh := pods.mesh(pod):
-        plan.proxied.add(route.name)
-        plan.notes.append(
+        plan = replace(plan, request=replace(plan.request, protocol=chosen.protocol))
+    if mesh:
+        plan = plan.with_note(
             f"{mesh}'s proxies are on the way: their retries may hide drops, and they hide listeners."
         )
     else:
-        plan.pod_origin, plan.holds = route.origin, True
+        plan = replace(plan, pod_origin=route.origin, holds=True)
     if chosen.headless:
-        plan.notes.append(
+        plan = plan.with_note(
             f"{route.name} is headless: the load followed its endpoints at once, where clients that cache "
             "DNS answers take longer."
         )
     spec = chosen.service["spec"]
     if spec.get("sessionAffinity") == "ClientIP" or spec.get("internalTrafficPolicy") == "Local":
-        plan.notes.append(f"{route.name} sends each runner's connections to only some of the pods.")
+        plan = plan.with_note(f"{route.name} sends each runner's connections to only some of the pods.")
+    return plan
 
 
-def plan_url(plan: Plan, origin: str) -> None:
-    plan.routes.append(Route(name="url", origin=origin))
-    plan.proxied.add("url")
-    plan.notes.append(
+def _with_url(plan: Plan, origin: str) -> Plan:
+    return plan.with_route(Route(name="url", origin=origin), proxied=True).with_note(
         f"The load went from this machine to {origin}, which is taken to lead to this workload. A proxy on "
         "the way may retry and so hide drops. The pods' listeners were not watched."
     )
 
 
-async def plan_fronts(kube: Kube, plan: Plan, ports: list[ServicePort], chosen: ServicePort | None) -> None:
-    """Add the chosen port's Ingresses as routes; list every other way in as untested."""
+async def _with_fronts(kube: Kube, plan: Plan, ports: list[ServicePort], chosen: ServicePort | None) -> Plan:
+    """Add the chosen port's Ingresses as routes, and list every other way in as untested."""
     unless = "unless --url leads through it" if chosen is None else ""
-    for port in ways_in(ports):
-        if port != chosen:
-            plan.untested_routes.append(
-                f"service/{port.name} port {port.port['port']}: {unless or f'test it with {port}'}"
-            )
-    exposed = {port.name: port.service["spec"].get("type") for port in ports if not port.for_metrics}
-    plan.untested_routes += [
-        f"the {kind} address of service/{name}: {unless or USE_URL}"
-        for name, kind in exposed.items()
-        if kind in ("LoadBalancer", "NodePort")
-    ]
-    served = {
-        version["groupVersion"]
-        for group in (await kube.call("GET", "/apis"))["groups"]
-        for version in group["versions"]
+    exposed = {
+        key_of(port.service): port.service["spec"].get("type") for port in ports if port.takes_requests
     }
-    others = [resource for resource in OTHER_FRONTS if resource.api_version in served]
-    ingresses, *found = await asyncio.gather(
-        *(_list(kube, resource, plan) for resource in (INGRESSES, *others))
+    fronts, forbidden = await _list_fronts(kube, plan.target.namespace)
+    plan = plan.with_untested(
+        *(
+            f"{port.route_name} port {port.port['port']}: {unless or f'test it with {port}'}"
+            for port in ways_in(ports)
+            if port != chosen
+        ),
+        *(
+            f"the {kind} address of service/{service.name}: {unless or USE_URL}"
+            for service, kind in exposed.items()
+            if kind in ("LoadBalancer", "NodePort")
+        ),
+        *(f"any {kind}: there is no right to list them" for kind in forbidden),
     )
-    for ingress in ingresses:
-        if chosen and any(rule.leads_to(chosen) for rule in rules_of(ingress)):
-            _plan_ingress(plan, ingress, ingress_route(ingress, ingresses, chosen, plan.request))
-        elif any(rule.leads_to(port) for rule in rules_of(ingress) for port in ports):
-            plan.untested_routes.append(
-                f"ingress/{ingress['metadata']['name']}: {unless or 'it leads to another port'}"
-            )
-    plan.untested_routes += [
-        f"{front['kind'].lower()}/{front['metadata']['name']}: {unless or USE_URL}"
-        for fronts in found
-        for front in fronts
-        if exposed.keys() & set(_names_in(front["spec"])) and not _is_inside_mesh(front)
-    ]
+    ingresses = [front for front in fronts if front["kind"] == "Ingress"]
+    for front in fronts:
+        name = f"{front['kind'].lower()}/{front['metadata']['name']}"
+        if front["kind"] != "Ingress":
+            if exposed.keys() & services_behind(front) and not is_inside_mesh(front):
+                plan = plan.with_untested(f"{name}: {unless or USE_URL}")
+        elif chosen and any(rule.leads_to(chosen) for rule in rules_of(front)):
+            plan = _with_ingress(plan, name, ingress_route(front, ingresses, chosen, plan.request))
+        elif any(rule.leads_to(port) for rule in rules_of(front) for port in ports):
+            plan = plan.with_untested(f"{name}: {unless or 'it leads to another port'}")
+    return plan
 
 
-def _plan_ingress(plan: Plan, ingress: KubeObject, route: Route | str) -> None:
-    name = f"ingress/{ingress['metadata']['name']}"
+def _with_ingress(plan: Plan, name: str, route: Route | str) -> Plan:
     if isinstance(route, str):
-        plan.untested_routes.append(f"{name}: {route}")
-        return
-    plan.routes.append(route)
-    plan.proxied.add(name)
-    plan.notes.append(
+        return plan.with_untested(f"{name}: {route}")
+    return plan.with_route(route, proxied=True).with_note(
         f"If the controller of {name} retries, as ingress-nginx does by default, it hides drops."
     )
 
 
-async def _list(kube: Kube, resource: Resource, plan: Plan) -> list[KubeObject]:
-    try:
-        return await kube.items(resource, plan.target.namespace)
-    except ApiError as error:
-        if error.status == 403:
-            plan.untested_routes.append(f"any {resource.kind}: there is no right to list them")
-        elif error.status != 404:
-            raise
-        return []
+async def _list_fronts(kube: Kube, namespace: str) -> tuple[list[KubeObject], list[str]]:
+    """The namespace's Ingresses and other routes, and the kinds that may not be listed."""
+    groups = (await kube.call("GET", "/apis"))["groups"]
+    served = {version["groupVersion"] for group in groups for version in group["versions"]}
+    forbidden = []
 
+    async def list_kind(resource: Resource) -> list[KubeObject]:
+        try:
+            return await kube.items(resource, namespace)
+        except ApiError as error:
+            if error.status == 403:
+                forbidden.append(resource.kind)
+            elif error.status != 404:
+                raise
+            return []
 
-def _names_in(value: object) -> Iterator[str]:
-    """Each of these kinds names its backends under `name` or, as a DNS name, under `host`."""
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            if key in ("name", "host") and isinstance(inner, str):
-                yield inner.partition(".")[0]
-            elif key not in ("parentRefs", "middlewares"):
-                yield from _names_in(inner)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _names_in(inner)
-
-
-def _is_inside_mesh(front: KubeObject) -> bool:
-    """Such a route applies to the runner's own requests."""
-    if front["kind"] == "VirtualService":
-        return set(front["spec"].get("gateways", [])) <= {"mesh"}
-    parents = dig(front, "spec", "parentRefs")
-    return bool(parents) and all(parent.get("kind") == "Service" for parent in parents)
+    found = await asyncio.gather(*(list_kind(each) for each in FRONTS if each.api_version in served))
+    return [front for fronts in found for front in fronts], sorted(forbidden)

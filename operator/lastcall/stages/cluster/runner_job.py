@@ -11,6 +11,7 @@ from lastcall.load.link import RunnerLink
 from lastcall.model.base import KubeObject
 from lastcall.model.options import RUN_LABEL, RunnerSettings
 from lastcall.objects.fields import dig
+from lastcall.objects.pods import mesh_of
 from lastcall.stages.cluster import pods
 from lastcall.stages.cluster.own_pods import confine, wait_for_pods
 
@@ -45,7 +46,7 @@ def runner_job(
         field: {key: value for key, value in peer["metadata"].get(field, {}).items() if key in MESH_KEYS}
         for field in ("labels", "annotations")
     }
-    if pods.mesh(peer):
+    if mesh_of(peer):
         metadata["annotations"] |= NATIVE_SIDECAR
     spec = {
         "restartPolicy": "Never",

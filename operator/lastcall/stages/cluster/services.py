@@ -1,16 +1,16 @@
 """Find the Service and port through which a workload is reached. Pure."""
 
-import re
 from dataclasses import dataclass
 
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
 from lastcall.model.options import ClusterOptions
 from lastcall.model.traffic import PROTOCOLS, Protocol, Route
-from lastcall.objects.selectors import matches
+from lastcall.objects.pods import containers_of
+from lastcall.objects.ports import request_ports, target_port
+from lastcall.objects.references import selects
 from lastcall.stages.cluster.pods import host_port
 
-METRICS = re.compile(r"metric|prometheus|monitoring|telemetry")
 OTHER_NAMES: dict[str, Protocol] = {"grpcs": "grpc", "h2c": "http2", "ws": "websocket", "wss": "websocket"}
 PLAIN = ("http", "h2c", "ws")
 
@@ -19,6 +19,8 @@ PLAIN = ("http", "h2c", "ws")
 class ServicePort:
     service: KubeObject
     port: KubeObject
+    takes_requests: bool = True
+    """False for a port that is only scraped, probed or profiled."""
 
     def __str__(self) -> str:
         return f"--service {self.name} --port {self.port.get('name', self.port['port'])}"
@@ -29,16 +31,15 @@ class ServicePort:
 
     @property
     def target(self) -> int | str:
-        target: int | str = self.port.get("targetPort") or self.port["port"]
-        return target
+        return target_port(self.port)
 
     @property
     def headless(self) -> bool:
         return bool(self.service["spec"].get("clusterIP") == "None")
 
     @property
-    def for_metrics(self) -> bool:
-        return bool(METRICS.search(self.port.get("name", "")) or self.name.endswith("-metrics"))
+    def route_name(self) -> str:
+        return f"service/{self.name}"
 
     @property
     def protocol(self) -> Protocol:
@@ -55,7 +56,7 @@ class ServicePort:
         host = server_name or f"{self.name}.{self.service['metadata']['namespace']}.svc"
         addresses = [] if self.headless else [host_port(self.service["spec"]["clusterIP"], self.port["port"])]
         origin = f"{'https' if https else 'http'}://{host}:{self.port['port']}"
-        return Route(name=f"service/{self.name}", origin=origin, addresses=addresses)
+        return Route(name=self.route_name, origin=origin, addresses=addresses)
 
     @property
     def _declared(self) -> str:
@@ -65,8 +66,9 @@ class ServicePort:
 
 
 def ports_in_front(services: list[KubeObject], pods: list[KubeObject]) -> list[ServicePort]:
+    containers = containers_of(pods[0])
     return [
-        ServicePort(service, port)
+        ServicePort(service, port, any(port is each for each, _ in request_ports(service, containers)))
         for service in services
         if any(selects(service, pod["metadata"].get("labels", {})) for pod in pods)
         for port in service["spec"].get("ports", [])
@@ -76,7 +78,7 @@ def ports_in_front(services: list[KubeObject], pods: list[KubeObject]) -> list[S
 
 def ways_in(ports: list[ServicePort]) -> list[ServicePort]:
     """Without what is only scraped, and a StatefulSet's headless twin of its Service."""
-    serving = [port for port in ports if not port.for_metrics] or ports
+    serving = [port for port in ports if port.takes_requests] or ports
     balanced = {port.target for port in serving if not port.headless}
     return [port for port in serving if not (port.headless and port.target in balanced)]
 
@@ -95,10 +97,3 @@ def choose_port(ports: list[ServicePort], options: ClusterOptions) -> ServicePor
         "several Service ports lead to its pods" if choices else "no such Service port leads to its pods"
     )
     raise InputError("\n  ".join([f"{problem}; choose one of:", *map(str, choices or ports)]))
-
-
-def selects(service: KubeObject, labels: dict[str, str]) -> bool:
-    selector = service["spec"].get("selector")
-    if not selector or service["spec"].get("type") == "ExternalName":
-        return False
-    return matches({"matchLabels": selector}, labels)

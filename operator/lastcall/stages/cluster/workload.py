@@ -4,8 +4,7 @@ from math import inf
 
 from lastcall.model.base import KubeObject
 from lastcall.objects.fields import dig
-
-HASH_LABELS = {"Deployment": "pod-template-hash", "Rollout": "rollouts-pod-template-hash"}
+from lastcall.objects.references import key_of, workloads_of
 
 
 def desired_pods(workload: KubeObject) -> int:
@@ -16,11 +15,7 @@ def desired_pods(workload: KubeObject) -> int:
 
 def owns(workload: KubeObject, pod: KubeObject) -> bool:
     """A selector can match other workloads' pods too, such as a canary's."""
-    kind, name = workload["kind"], workload["metadata"]["name"]
-    if kind in HASH_LABELS:
-        kind, name = "ReplicaSet", f"{name}-{dig(pod, 'metadata', 'labels', HASH_LABELS[kind])}"
-    owners = pod["metadata"].get("ownerReferences", [])
-    return any((owner["kind"], owner["name"]) == (kind, name) for owner in owners)
+    return key_of(workload) in workloads_of(pod)
 
 
 def pod_selector(workload: KubeObject) -> str:

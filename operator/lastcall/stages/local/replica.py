@@ -3,12 +3,15 @@
 import asyncio
 import signal
 from contextlib import AsyncExitStack, suppress
+from pathlib import Path
 from typing import Self
 
 import httpx
 
+from lastcall.drill import events
 from lastcall.drill.process import Process, free_port
-from lastcall.drill.scene import Pod, Scene
+from lastcall.drill.state import DrillState
+from lastcall.model.drill import ContainerTimeline
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import LocalOptions
 
@@ -20,27 +23,31 @@ LEAST_GRACE = 2
 
 
 class Replica:
-    def __init__(self, pod: Pod, process: Process, port: int, options: LocalOptions) -> None:
-        self.pod = pod
+    def __init__(self, name: str, process: Process, port: int, options: LocalOptions) -> None:
+        self.name = name
         self.address = f"{HOST}:{port}"
         self._process = process
         self._port = port
         self._options = options
+        self._container = Path(options.command[0]).name
+        self._stopping = False
 
     @classmethod
     async def start(cls, name: str, options: LocalOptions, cleanup: AsyncExitStack) -> Self:
         port = free_port()
         process = await Process.start(options.command, port, {"REPLICA_NAME": name, **options.env})
         cleanup.push_async_callback(process.close)
-        pod = Pod(
-            name=name,
-            new=True,
-            address=f"{HOST}:{port}",
-            grace_seconds=options.grace,
-            hook_seconds=options.pre_stop,
-            readiness_probed=options.readiness != "none",
-        )
-        return cls(pod, process, port, options)
+        return cls(name, process, port, options)
+
+    def start_events(self, time: float) -> list[events.Event]:
+        options, name = self._options, self.name
+        container = ContainerTimeline(name=self._container, serves=True, hook_seconds=options.pre_stop)
+        probed = options.readiness != "none"
+        return [
+            events.PodCreated(time, name, name, (container,), container.name, options.grace, probed),
+            events.PodAddressed(time, name, self.address),
+            events.PodStarted(time, name),
+        ]
 
     async def wait_until_ready(self) -> None:
         try:
@@ -55,26 +62,27 @@ class Replica:
                 f"was not ready on port {self._port} in {START_SECONDS} s; it must use $PORT or {{port}}"
             ) from None
 
-    async def guard(self) -> None:
+    async def fail_on_exit(self) -> None:
         """A replica that ends by itself leaves nothing to judge."""
         await self._process.wait()
-        if self.pod.deleted is None:
+        if not self._stopping:
             raise self._failure(f"exited by itself with code {self._process.exit_code}")
 
-    async def stop(self, scene: Scene) -> None:
-        options, process = self._options, self._process
+    async def stop(self, state: DrillState) -> None:
+        options, process, killed = self._options, self._process, False
+        self._stopping = True
         if not await process.wait(options.pre_stop):
             process.signal_leader(signal.Signals[options.stop_signal])
-            if not await process.wait(max(LEAST_GRACE, options.grace - int(options.pre_stop))):
-                self.pod.killed = True
+            state.emit(events.ContainerSignalled(state.now(), self.name, self._container))
+            if killed := not await process.wait(max(LEAST_GRACE, options.grace - int(options.pre_stop))):
                 process.signal_group(signal.SIGKILL)
                 await process.wait()
-        self.pod.exit_code = process.exit_code
+        exited = events.ContainerExited(
+            state.now(), self.name, self._container, process.exit_code or 0, killed
+        )
         # The runner's probe may be a moment behind, and ends when the pod does.
-        exited = scene.now()
-        await scene.until(lambda: self.pod.listener_closed is not None, 2 * PROBE_PAUSE)
-        self.pod.exited = exited
-        scene.mark(self.pod, "exited")
+        await state.until(lambda: state.seen.pods[self.name].listener_closed is not None, 2 * PROBE_PAUSE)
+        state.emit(exited)
 
     async def _passes_probe(self, client: httpx.AsyncClient) -> bool:
         readiness = self._options.readiness
@@ -93,6 +101,4 @@ class Replica:
 
     def _failure(self, what: str) -> EnvironmentFailedError:
         output = self._process.tail()
-        return EnvironmentFailedError(
-            f"{self.pod.name} {what}" + (f". It printed:\n{output}" if output else "")
-        )
+        return EnvironmentFailedError(f"{self.name} {what}" + (f". It printed:\n{output}" if output else ""))

@@ -1,0 +1,135 @@
+"""One pod's timeline, as its events build it. Part of the reducer."""
+
+from math import inf
+from typing import Any, Self
+
+from lastcall.drill import events
+from lastcall.drill.record import Span
+from lastcall.model.drill import ContainerTimeline, PodTimeline
+
+KILLED = 137
+# The kubelet counts in whole seconds.
+ROUNDING_SECONDS = 1.5
+MILESTONES: dict[type[events.PodEvent], str] = {
+    events.PodStarted: "started",
+    events.PodReady: "ready",
+    events.EndpointWithdrawn: "endpoint_withdrawn",
+    events.PodGone: "gone",
+}
+
+
+class PodState(PodTimeline):
+    """A timeline, with what only the running drill needs."""
+
+    uid: str
+    main: str
+    address: str | None = None
+    foreign: bool = False
+    """Stopped by something other than the drill."""
+    busy: list[Span] | None = None
+    """When the prober had requests open on it. None: it did not try."""
+
+    @classmethod
+    def of(cls, event: events.PodCreated) -> Self:
+        return cls(
+            uid=event.uid,
+            name=event.name,
+            main=event.main,
+            new=True,
+            created=event.time,
+            containers=[container.model_copy() for container in event.containers],
+            hook_seconds=next(each.hook_seconds for each in event.containers if each.name == event.main),
+            grace_seconds=event.grace_seconds,
+            readiness_probed=event.readiness_probed,
+        )
+
+    @property
+    def stopping(self) -> bool:
+        return self.deleted is not None and self.gone is None
+
+    def forget_start(self) -> None:
+        self.new = False
+        self.created = self.started = self.ready = self.endpoint_withdrawn = None
+
+    def reach_milestone(self, event: events.PodEvent) -> None:
+        """Keep the first time that the pod got this far."""
+        milestone = MILESTONES[type(event)]
+        if getattr(self, milestone) is None and (self.new or milestone not in ("started", "ready")):
+            setattr(self, milestone, event.time)
+
+    def update_container(self, event: events.ContainerEvent, slack: float) -> None:
+        """`slack` is how much sooner than us the kubelet can have heard of the deletion."""
+        container = next((each for each in self.containers if each.name == event.container), None)
+        deadline = (inf if self.deleted is None else self.deleted) + (self.grace_seconds or 0) - slack
+        match event:
+            case events.HookFailed() if not self.foreign:
+                self._fail_hook(container, overran=event.time >= deadline)
+            case events.ContainerSignalled() if container:
+                container.signalled = event.time
+            case events.ContainerExited() if container:
+                # The node's times hold however late the watch is, and ours whatever the node's clock says.
+                overdue = event.at_deadline or event.time >= deadline - ROUNDING_SECONDS
+                self._exit(container, event, overdue=overdue)
+
+    def timeline(self) -> PodTimeline:
+        containers = [
+            ContainerTimeline(**_rounded(dict(each) | {"signalled": self._signalled(each)}))
+            for each in self.containers
+        ]
+        fields = {name: getattr(self, name) for name in PodTimeline.model_fields}
+        return PodTimeline(**_rounded(fields | {"containers": containers}))
+
+    def sidecar_notes(self) -> list[str]:
+        """A native sidecar is signalled only after the other containers end, so its faults cut no request."""
+        sidecars = [each for each in self.containers if self._is_spared(each)]
+        return [
+            *(
+                f"The preStop hook of the native sidecar {each.name} failed."
+                for each in sidecars
+                if each.hook_failure
+            ),
+            *(
+                f"The native sidecar {each.name} was killed at the deadline."
+                for each in sidecars
+                if each.killed
+            ),
+        ]
+
+    def _is_spared(self, container: ContainerTimeline) -> bool:
+        return container.sidecar and container.name != self.main
+
+    def _fail_hook(self, container: ContainerTimeline | None, *, overran: bool) -> None:
+        # The event's message is left out: older kubelets quote the command, which may hold a secret.
+        failure = f"FailedPreStopHook in container {container.name}" if container else "FailedPreStopHook"
+        if container and not container.hook_failure:
+            container.hook_failure, container.hook_overran = failure, overran
+        if not self.hook_failure and not (container and self._is_spared(container)):
+            self.hook_failure, self.hook_overran = failure, overran
+
+    def _exit(self, container: ContainerTimeline, event: events.ContainerExited, *, overdue: bool) -> None:
+        container.exited, container.exit_code = event.time, event.exit_code
+        container.out_of_memory = event.out_of_memory
+        container.killed = event.exit_code == KILLED and overdue and not (event.out_of_memory or self.foreign)
+        if container.name == self.main:
+            self.exited, self.exit_code = event.time, event.exit_code
+        if killed := [each.name for each in self.containers if each.killed and not self._is_spared(each)]:
+            self.killed, self.killed_beside = True, None if self.main in killed else min(killed)
+
+    def _signalled(self, container: ContainerTimeline) -> float | None:
+        if container.signalled is not None or self.deleted is None:
+            return container.signalled
+        if container.hook_failure:
+            delay = self.grace_seconds if container.hook_overran else 0
+        else:
+            delay = container.hook_seconds
+        if delay is None:
+            return None
+        others = [each.exited for each in self.containers if container.sidecar and not each.sidecar]
+        if None in others:
+            return None
+        due = max([self.deleted + min(delay, self.grace_seconds or delay), *filter(None, others)])
+        return due if container.exited is None else min(due, container.exited)
+
+
+def _rounded(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: round(value, 3) if isinstance(value, float) else value for name, value in fields.items()}

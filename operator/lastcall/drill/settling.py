@@ -1,0 +1,34 @@
+"""Keep the load going after the rollout, until it is known how long the drops last and whose they are."""
+
+import asyncio
+
+from lastcall.drill.causes.closed_while_routed import LONGEST_PROXY_LAG
+from lastcall.drill.stage import Plan
+from lastcall.drill.state import DrillState
+from lastcall.drill.symptoms import symptoms
+from lastcall.drill.verdict import needs_more_background
+from lastcall.model.options import DrillOptions
+
+MOST_BACKGROUND_SECONDS = 20
+
+
+async def settle(state: DrillState, plan: Plan, options: DrillOptions) -> None:
+    await asyncio.sleep(options.settle_seconds)
+    for waited in range(LONGEST_PROXY_LAG):
+        if not _is_still_dropping(state, plan, waited) and not (
+            waited < MOST_BACKGROUND_SECONDS and needs_more_background(state.record(), options.max_dropped)
+        ):
+            return
+        await asyncio.sleep(1)
+
+
+def _is_still_dropping(state: DrillState, plan: Plan, waited: int) -> bool:
+    """The fix rests on how long the drops went on, so the load must outlast them."""
+    if not (drops := state.seen.traffic.drops):
+        return False
+    last = drops[-1]
+    quiet = state.now() - last.ended
+    if plan.stage == "cluster" and last.route in plan.proxied and "connect" in symptoms(last, True):
+        # What a proxy sends to a pod that is gone hangs before it fails.
+        return quiet < 1 + plan.request.timeout
+    return quiet < 1 and waited < MOST_BACKGROUND_SECONDS
