@@ -12,7 +12,16 @@ from markdown_it import MarkdownIt
 from lastcall.model.results import RESULT_TYPES
 from lastcall.report import FORMATS, renderer
 from lastcall.report.formats import sarif
-from tests.support.results import HOSTILE, SAVED, audit_saying, breaker_saying, drill, large_audit, saved
+from tests.support.results import (
+    HOSTILE,
+    SAVED,
+    audit_saying,
+    breaker_saying,
+    drill,
+    large_audit,
+    proof,
+    saved,
+)
 
 SCHEMAS = Path(__file__).with_name("schemas")
 OUR_SCHEMAS = Path(__file__).parents[2] / "schemas"
@@ -27,6 +36,11 @@ RESULTS = {
     "hostile-audit": audit_saying(HOSTILE),
     "hostile-drill": drill(HOSTILE),
     "hostile-breaker": breaker_saying(HOSTILE),
+    "hostile-proof": proof(HOSTILE),
+    "hostile-failed-proof": proof(
+        HOSTILE, verdict="fail", code_fixes=[f"{HOSTILE}\n    {HOSTILE}"], owner=HOSTILE
+    ),
+    "proof-without-rounds": proof(verdict="inconclusive", rounds=[], after=None, patch={}, changes=[]),
     "nothing-ran": NOTHING_RAN,
     "no-workload": large_audit(0, verdict="inconclusive"),
 }
@@ -42,8 +56,8 @@ def sarif_run(result):
     return json.loads(render(result, "sarif"))["runs"][0]
 
 
-def test_every_kind_of_result_has_a_saved_example():
-    assert {saved(path.stem).kind for path in SAVED.glob("*.json")} == set(RESULT_TYPES)
+def test_every_kind_of_result_has_an_example():
+    assert {result.kind for result in RESULTS.values()} == set(RESULT_TYPES)
 
 
 @every_result

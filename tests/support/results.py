@@ -16,6 +16,7 @@ from lastcall.model.audit import (
 from lastcall.model.base import WorkloadRef
 from lastcall.model.breaker import BreakerResult, Check
 from lastcall.model.drill import Bucket, Cause, DrillResult, PodTimeline
+from lastcall.model.prove import PatchPart, ProveResult
 from lastcall.model.results import RESULT_TYPES
 from lastcall.model.traffic import Latency, Tally
 
@@ -134,6 +135,28 @@ def breaker_saying(text):
         checks=[Check(name=text, status="fail", required=True, measured=text, expected=text, fix=text)],
         notes=[text],
     )
+
+
+def proof(text="web", **fields):
+    """A sleep removes the drops of `drill()`, and a second round confirms it."""
+    clean = drill(text, verdict="pass", dropped=0, by_outcome={}, causes=[])
+    change = PatchPart(
+        summary=text, cause="closed-while-routed", container=text, snippet=text, drops_removed=10
+    )
+    usual = {
+        "verdict": "pass",
+        "reasons": [text],
+        "target": clean.target,
+        "started_at": NOON,
+        "rounds": [drill(text), clean, clean],
+        "round_titles": ["As it is", text, "The same again"],
+        "after": 2,
+        "patch": {"spec": {}},
+        "changes": [change],
+        "command": f"kubectl patch {text}",
+        "notes": [text],
+    }
+    return ProveResult(**usual | fields)
 
 
 def saved(name):

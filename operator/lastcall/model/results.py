@@ -5,8 +5,9 @@ from typing import get_args
 from lastcall.model.audit import AuditResult
 from lastcall.model.breaker import BreakerResult
 from lastcall.model.drill import DrillResult, LoadResult
+from lastcall.model.prove import ProveResult
 
-Result = AuditResult | DrillResult | LoadResult | BreakerResult
+Result = AuditResult | DrillResult | LoadResult | BreakerResult | ProveResult
 
 RESULT_TYPES: dict[str, type[Result]] = {
     result_type.model_fields["kind"].default: result_type for result_type in get_args(Result)

@@ -9,6 +9,7 @@ from lastcall.model.base import Verdict
 from lastcall.report.timeline import Timeline, on_one_scale
 from lastcall.report.words import printable
 
+CODE_INDENT = "    "
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 
 
@@ -39,13 +40,25 @@ class Issue:
     skipped: bool = False
     """It says that something was not checked, and is no fault."""
 
+    def __post_init__(self) -> None:
+        """A server's remedy ends in indented lines of code, which every format shows as code."""
+        if f"\n{CODE_INDENT}" in self.fix:
+            advice, _, lines = self.fix.partition(f"\n{CODE_INDENT}")
+            self.fix = advice
+            self.code = "\n\n".join(filter(None, (lines.replace(f"\n{CODE_INDENT}", "\n"), self.code)))
+
+    @property
+    def code_lines(self) -> list[str]:
+        return [printable(line) for line in self.code.expandtabs(4).rstrip().split("\n")] if self.code else []
+
     @property
     def text(self) -> str:
-        """All of it but the rule and the place, as printable lines."""
+        """Everything but the rule and the place, as printable lines."""
         subjects = ", ".join((self.subject, *self.other_subjects))
         about = f"{subjects} ({self.detail})" if self.detail else subjects
-        said = printable(f"{about}: {self.message}")
-        return f"{said}\nFix: {printable(self.fix)}" if self.fix else said
+        fix = [f"Fix: {printable(self.fix)}"] if self.fix else []
+        code = [CODE_INDENT + line for line in self.code_lines]
+        return "\n".join([printable(f"{about}: {self.message}"), *fix, *code])
 
 
 Status = Literal["pass", "fail", "warning", "unknown", "not-applicable"]

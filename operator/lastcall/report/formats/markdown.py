@@ -1,18 +1,25 @@
 """GitHub-flavoured Markdown, for pull requests and job summaries."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from textwrap import indent
 from typing import TYPE_CHECKING
 
-from lastcall.model.plural import count
+from lastcall.report.markdown_syntax import (
+    as_many_as_fit,
+    code_block,
+    details,
+    escape,
+    inline_code,
+    prose,
+    table,
+)
 from lastcall.report.text.terminal import PLAIN
 from lastcall.report.text.timeline import draw
 from lastcall.report.timeline import Timeline, on_one_scale
 from lastcall.report.view import WORST_FIRST, Issue, Table, View, worst_verdict
-from lastcall.report.views import comparison_of, view_of, views_of
-from lastcall.report.words import as_python, code_spans, moment, printable, printable_lines, without_commands
+from lastcall.report.views import comparison_of, prove, view_of, views_of
+from lastcall.report.words import as_python, moment, without_commands
 
 if TYPE_CHECKING:
     from lastcall.model.results import Result
@@ -27,12 +34,11 @@ MIN_TEAM_CHARACTERS = 1500
 SECTION_CHARACTERS = 250  # for a heading, a fold and a line on what did not fit
 OPEN_ISSUES = 5
 SIGNS = {"pass": "✅", "fail": "❌", "inconclusive": "❔", "at risk": "⚠️"}
-_LIST_NUMBER = re.compile(r"^(\d+)([.)])")
-# Markup, and what GitHub makes links, lists or emoji of.
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$]|:(?=[^\s\d])|(?<=www)\.|^[-+=]", re.IGNORECASE)
 
 
 def render(result: "Result") -> str:
+    if result.kind == "prove":
+        return _document(_proof(prove.view(result)))
     return _document(_report(view_of(result), "##", share=1))
 
 
@@ -42,11 +48,11 @@ def render_several(results: Sequence["Result"]) -> str:
     passed = sum(view.verdict == "pass" for view in views)
     rows = [[_signed(view), view.title, view.headline] for view in views]
     blocks = [f"## {SIGNS[worst_verdict(views)]} lastcall: {passed:,} of {len(views):,} passed"]
-    blocks += _table(["Verdict", "Run", "Result"], rows[:MAX_ROWS])
+    blocks += table(["Verdict", "Run", "Result"], rows[:MAX_ROWS])
     share = 1 / min(max(len(views), 2), 8)
     reports = ("\n\n".join(_folded_if_passed(view, _report(view, "###", share))) for view in views)
     room = MAX_CHARACTERS - sum(map(len, blocks))
-    return _document([*blocks, *_as_many_as_fit(reports, len(views), room)])
+    return _document([*blocks, *as_many_as_fit(reports, len(views), room)])
 
 
 def compare(before: "Result", after: "Result") -> str:
@@ -59,9 +65,9 @@ def compare(before: "Result", after: "Result") -> str:
         *([label, *(view.facts.get(label, "") for view in pair)] for label in labels),
     ]
     heading = " → ".join(f"{label} {_signed(view)}" for label, view in sides.items())
-    blocks = [f"## {heading}", _prose(comparison.caveat), *_table(["", *sides], rows)]
+    blocks = [f"## {heading}", prose(comparison.caveat), *table(["", *sides], rows)]
     for (label, view), timeline in zip(sides.items(), comparison.timelines, strict=True):
-        blocks += [f"### {label}: {_text(view.title)}", *_verdict(view)]
+        blocks += [f"### {label}: {escape(view.title)}", *_verdict(view)]
         blocks += [*_issues(view.issues, MAX_ISSUE_CHARACTERS // 2), *_timeline(timeline)]
         blocks += [*_measurements(view), *_notes(view, MAX_NOTE_CHARACTERS)]
     return _document(blocks)
@@ -70,27 +76,50 @@ def compare(before: "Result", after: "Result") -> str:
 def _report(view: View, heading_marks: str, share: float) -> list[str]:
     """`share` is the part of a comment that its issues and notes may fill."""
     return [
-        f"{heading_marks} {SIGNS[view.status]} {_text(view.title)}",
+        f"{heading_marks} {SIGNS[view.status]} {escape(view.title)}",
         *_verdict(view),
-        *(block for table in view.tables for block in _titled_table(table, int(share * MAX_TABLE_ROWS))),
+        *(block for each in view.tables for block in _titled_table(each, int(share * MAX_TABLE_ROWS))),
         *_rule_counts(view.issues),
         *(_by_team if view.issues_by_team else _all_issues)(view, int(share * MAX_ISSUE_CHARACTERS)),
         *_folded("In the baseline", view.baselined, int(share * MAX_NOTE_CHARACTERS)),
         *_timeline(*on_one_scale([view.timeline])),
         *_measurements(view),
-        *_table(["Detail", "Value"], [[label, value] for label, value in _facts(view).items()]),
+        *_facts(view),
         *_notes(view, int(share * MAX_NOTE_CHARACTERS)),
     ]
 
 
-def _facts(view: View) -> dict[str, str]:
-    return view.facts | ({"Started": moment(view.time)} if view.time else {})
+def _proof(view: prove.ProveView) -> list[str]:
+    blocks = [f"## {SIGNS[view.status]} {escape(view.title)}", *_verdict(view)]
+    if view.changes:
+        blocks.append(f"### {view.patch_title}")
+        for change in view.changes:
+            about = ", ".join(filter(None, (f"Mends {change.rule}", change.detail)))
+            blocks.append(f"**{escape(change.fix.strip())}**\\\n{escape(about)}. {prose(change.message)}")
+            blocks.append(code_block(change.code, "yaml"))
+        blocks += [escape(view.how_to_apply), view.command and code_block(view.command, "sh")]
+    if view.code_fixes:
+        blocks += ["### What only code can mend", *_issues(view.code_fixes, MAX_ISSUE_CHARACTERS)]
+    timelines = on_one_scale([each.view.timeline for each in view.compared.values()])
+    for (label, each), timeline in zip(view.compared.items(), timelines, strict=True):
+        blocks += [f"### {label}: round {each.number}", *_verdict(each.view), *_timeline(timeline)]
+    rows = [
+        [str(each.number), each.title, _signed(each.view), each.view.headline, each.causes]
+        for each in view.rounds
+    ]
+    blocks += table(["Round", "Tried", "Verdict", "Result", "Causes"], rows)
+    return [*blocks, *_facts(view), *_notes(view, MAX_NOTE_CHARACTERS)]
+
+
+def _facts(view: View) -> list[str]:
+    facts = view.facts | ({"Started": moment(view.time)} if view.time else {})
+    return table(["Detail", "Value"], [[label, value] for label, value in facts.items()])
 
 
 def _folded_if_passed(view: View, blocks: list[str]) -> list[str]:
     if view.status != "pass" or view.issues:
         return blocks
-    return [blocks[0], *_details("Details", blocks[1:])]
+    return [blocks[0], *details("Details", blocks[1:])]
 
 
 def _signed(view: View) -> str:
@@ -102,7 +131,7 @@ def _document(blocks: list[str]) -> str:
 
 
 def _verdict(view: View) -> list[str]:
-    return [f"**{view.status.capitalize()}:** {_text(view.headline)}", *map(_prose, view.reasons)]
+    return [f"**{view.status.capitalize()}:** {escape(view.headline)}", *map(prose, view.reasons)]
 
 
 def _rule_counts(issues: list[Issue]) -> list[str]:
@@ -110,7 +139,7 @@ def _rule_counts(issues: list[Issue]) -> list[str]:
         return []
     counts = Counter((issue.severity, issue.rule) for issue in issues)
     rows = [[severity, rule, f"{found:,}"] for (severity, rule), found in counts.items()]
-    return _table(["Severity", "Rule", "Found"], rows)
+    return table(["Severity", "Rule", "Found"], rows)
 
 
 def _all_issues(view: View, room: int) -> list[str]:
@@ -130,101 +159,54 @@ def _by_team(view: View, room: int) -> list[str]:
     room = room * 9 // 10
     each = max(room // max(len(teams), 1), MIN_TEAM_CHARACTERS)
     sections = (
-        "\n\n".join([f"#### {_text(team)}", *_issues(issues, each - SECTION_CHARACTERS)])
+        "\n\n".join([f"#### {escape(team)}", *_issues(issues, each - SECTION_CHARACTERS)])
         for team, issues in teams.items()
     )
-    return [*blocks, *_as_many_as_fit(sections, len(teams), room)]
+    return [*blocks, *as_many_as_fit(sections, len(teams), room)]
 
 
 def _issues(issues: list[Issue], room: int) -> list[str]:
     """The first few in full, and the others folded and without their code."""
     texts = (_issue(issue, with_code=index < OPEN_ISSUES) for index, issue in enumerate(issues))
-    items = _as_many_as_fit(texts, len(issues), room)
-    return [*items[:OPEN_ISSUES], *_details(f"{len(issues) - OPEN_ISSUES:,} more", items[OPEN_ISSUES:])]
+    items = as_many_as_fit(texts, len(issues), room)
+    return [*items[:OPEN_ISSUES], *details(f"{len(issues) - OPEN_ISSUES:,} more", items[OPEN_ISSUES:])]
 
 
 def _folded(title: str, issues: list[Issue], room: int) -> list[str]:
-    items = _as_many_as_fit((_issue(issue, with_code=False) for issue in issues), len(issues), room)
-    return _details(f"{title}: {len(issues):,}", items)
-
-
-def _details(summary: str, blocks: list[str]) -> list[str]:
-    return [f"<details><summary>{summary}</summary>", *blocks, "</details>"] if blocks else []
+    items = as_many_as_fit((_issue(issue, with_code=False) for issue in issues), len(issues), room)
+    return details(f"{title}: {len(issues):,}", items)
 
 
 def _issue(issue: Issue, with_code: bool) -> str:
-    subjects = ", ".join(map(_code, (issue.subject, *issue.other_subjects)))
-    about = [subjects, _text(issue.detail), _code(issue.place)]
+    subjects = ", ".join(map(inline_code, (issue.subject, *issue.other_subjects)))
+    about = [subjects, escape(issue.detail), inline_code(issue.place)]
     lines = [
-        f"- **{_text(issue.rule)}** ({issue.severity}) {' · '.join(filter(None, about))}",
-        _prose(issue.message),
-        issue.fix and f"**Fix:** {_prose(issue.fix)}",
+        f"- **{escape(issue.rule)}** ({issue.severity}) {' · '.join(filter(None, about))}",
+        prose(issue.message),
+        issue.fix and f"**Fix:** {prose(issue.fix)}",
     ]
-    code = "\n" + indent(_code_block(issue.code), "  ") if issue.code and with_code else ""
+    code = "\n" + indent(code_block(issue.code), "  ") if issue.code and with_code else ""
     return "\\\n  ".join(filter(None, lines)) + code
 
 
-def _titled_table(table: Table, most: int) -> list[str]:
-    if not table.rows:
+def _titled_table(data: Table, most: int) -> list[str]:
+    if not data.rows:
         return []
-    more = f" (the first {most:,} of {len(table.rows):,})" if len(table.rows) > most else ""
-    return [f"**{_text(table.title)}**{more}", *_table(table.header, table.rows[:most])]
+    more = f" (the first {most:,} of {len(data.rows):,})" if len(data.rows) > most else ""
+    return [f"**{escape(data.title)}**{more}", *table(data.header, data.rows[:most])]
 
 
 def _measurements(view: View) -> list[str]:
     rows = [[row.name, row.status, row.measured, row.expected] for row in view.measurements]
-    return _table(["Check", "Status", "Measured", "Expected"], rows)
+    return table(["Check", "Status", "Measured", "Expected"], rows)
 
 
 def _notes(view: View, room: int) -> list[str]:
-    items = (f"> {_prose(note)}" for note in view.notes)
-    return _as_many_as_fit(items, len(view.notes), room)
-
-
-def _as_many_as_fit(items: Iterable[str], total: int, room: int) -> list[str]:
-    kept: list[str] = []
-    for item in items:
-        room -= len(item) + 2
-        if room < 0:
-            return [
-                *kept,
-                f"{count(total - len(kept), 'other')} did not fit here. The JSON result has them all.",
-            ]
-        kept.append(item)
-    return kept
+    items = (f"> {prose(note)}" for note in view.notes)
+    return as_many_as_fit(items, len(view.notes), room)
 
 
 def _timeline(timeline: Timeline | None) -> list[str]:
     if timeline is None:
         return []
-    return [_code_block("\n".join(draw(timeline, PLAIN)))]
-
-
-def _code_block(code: str, language: str = "text") -> str:
-    fence = _longer_backticks(code, 3)
-    return f"{fence}{language}\n{printable_lines(code.expandtabs(4)).rstrip()}\n{fence}"
-
-
-def _table(header: list[str], rows: list[list[str]]) -> list[str]:
-    lines = [header, ["---"] * len(header), *([_text(cell) for cell in row] for row in rows)]
-    return ["\n".join(f"| {' | '.join(line)} |" for line in lines)] if rows else []
-
-
-def _prose(text: str) -> str:
-    return "".join(_code(piece) if is_code else _text(piece) for piece, is_code in code_spans(text.strip()))
-
-
-def _text(text: str) -> str:
-    escaped = _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", printable(text)))
-    # No escape stops a mention; a space of no width does.
-    return escaped.replace("@", "@&#8203;")
-
-
-def _code(text: str) -> str:
-    fence = _longer_backticks(text, 1)
-    padding = " " if "`" in text else ""
-    return f"{fence}{padding}{printable(text)}{padding}{fence}" if text else ""
-
-
-def _longer_backticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+    return [code_block("\n".join(draw(timeline, PLAIN)))]

@@ -11,11 +11,14 @@ if TYPE_CHECKING:
 
 
 def render(result: "Result", terminal: Terminal = PLAIN) -> str:
-    # An audit has a form of its own, since it quotes the source.
     if result.kind == "audit":
         from lastcall.report.text import audit
 
         return without_commands(audit.render(result, terminal), as_python)
+    if result.kind == "prove":
+        from lastcall.report.text import prove
+
+        return prove.render(result, terminal)
     from lastcall.report.text import run
 
     return run.render(result, terminal)

@@ -1,4 +1,4 @@
-"""The HTML pages. Each has a template and a style sheet of its name, and scripts."""
+"""The HTML pages. Each is a template with its styles and scripts written into it."""
 
 from base64 import b64encode
 from hashlib import sha256
@@ -19,7 +19,11 @@ from lastcall.report.words import (
 )
 
 TEMPLATES = Path(__file__).with_name("templates")
-SCRIPTS = {"audit": ["audit-rows.js", "audit.js"], "run": ["run.js"]}
+ASSETS = {
+    "audit": ["page.css", "audit.css", "page.js", "audit-rows.js", "audit.js"],
+    "run": ["page.css", "run.css", "page.js", "run.js"],
+    "prove": ["page.css", "run.css", "prove.css", "page.js", "run.js"],
+}
 
 
 def fill(page: str, **values: object) -> str:
@@ -32,9 +36,9 @@ def fill(page: str, **values: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(code_spans=code_spans, data=_data, moment=moment)
-    script = Markup().join(map(_read, ["page.js", *SCRIPTS[page]]))
+    script = _assets(page, ".js")
     document = environment.get_template(f"{page}.html").render(
-        style=_read("page.css") + _read(f"{page}.css"),
+        style=_assets(page, ".css"),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         **values,
@@ -42,8 +46,9 @@ def fill(page: str, **values: object) -> str:
     return without_commands(document, as_entity) + "\n"
 
 
-def _read(name: str) -> Markup:
-    return Markup((TEMPLATES / name).read_text(encoding="utf-8"))
+def _assets(page: str, suffix: str) -> Markup:
+    names = [name for name in ASSETS[page] if name.endswith(suffix)]
+    return Markup("".join((TEMPLATES / name).read_text(encoding="utf-8") for name in names))
 
 
 def _data(value: object) -> Markup:

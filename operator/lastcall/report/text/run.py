@@ -25,41 +25,53 @@ SIGNS: dict[Status, tuple[str, str]] = {
 def render(result: "Result", terminal: Terminal = PLAIN) -> str:
     view = view_of(result)
     (timeline,) = on_one_scale([view.timeline])
-    return _document(_lines(view, timeline, terminal))
+    return document(_lines(view, timeline, terminal))
 
 
 def compare(comparison: Comparison, terminal: Terminal = PLAIN) -> str:
     """One run above the other. Both verdicts come first, and again at the end."""
     sides = comparison.sides
     lines = [" → ".join(f"{label} {_badge(view, terminal).rstrip(':')}" for label, view in sides.items())]
-    lines += [*_wrap(comparison.caveat, terminal, ""), ""]
+    lines += [*wrap(comparison.caveat, terminal, ""), ""]
     for (label, view), timeline in zip(sides.items(), comparison.timelines, strict=True):
-        lines += [terminal.paint(f"── {label} ".ljust(terminal.width, "─"), "dim")]
+        lines += [divider(label, terminal)]
         lines += [*_lines(view, timeline, terminal), ""]
-    return _document([*lines, *(f"{label:<7}{_verdict(view, terminal)}" for label, view in sides.items())])
+    return document([*lines, *(f"{label:<7}{verdict_line(view, terminal)}" for label, view in sides.items())])
 
 
-def _document(lines: list[str]) -> str:
+def document(lines: list[str]) -> str:
     return without_commands("\n".join(lines) + "\n", as_python)
 
 
 def _lines(view: View, timeline: Timeline | None, terminal: Terminal) -> list[str]:
     """The verdict and the fix come last, so that they stay on the screen."""
-    margin = max(map(len, view.facts), default=0) + 2
-    blocks = [
+    return spaced(
         [terminal.paint(printable(view.title), "bold")],
         draw(timeline, terminal),
         _measurements(view.measurements, terminal),
-        [
-            line
-            for label, value in view.facts.items()
-            for line in _wrap(value, terminal, f"  {label:<{margin}}", "dim")
-        ],
-        [terminal.paint(line, "dim") for note in view.notes for line in _wrap(note, terminal, "  · ")],
-        [_verdict(view, terminal), *(line for reason in view.reasons for line in _wrap(reason, terminal))],
-        *(_issue(issue, terminal) for issue in view.issues),
-    ]
+        *summary_blocks(view, terminal),
+        *(issue_lines(issue, terminal) for issue in view.issues),
+    )
+
+
+def spaced(*blocks: list[str]) -> list[str]:
+    """The blocks, with an empty line between them."""
     return [line for block in blocks if block for line in ("", *block)][1:]
+
+
+def summary_blocks(view: View, terminal: Terminal) -> list[list[str]]:
+    """The facts, the notes and the verdict."""
+    margin = max(map(len, view.facts), default=0) + 2
+    facts = (wrap(value, terminal, f"  {label:<{margin}}", "dim") for label, value in view.facts.items())
+    return [
+        [line for lines in facts for line in lines],
+        [terminal.paint(line, "dim") for note in view.notes for line in wrap(note, terminal, "  · ")],
+        [verdict_line(view, terminal), *(line for reason in view.reasons for line in wrap(reason, terminal))],
+    ]
+
+
+def divider(label: str, terminal: Terminal) -> str:
+    return terminal.paint(f"── {printable(label)} ".ljust(terminal.width, "─"), "dim")
 
 
 def _badge(view: View, terminal: Terminal) -> str:
@@ -67,7 +79,7 @@ def _badge(view: View, terminal: Terminal) -> str:
     return terminal.paint(word, f"bold reverse {VERDICT_STYLES[view.verdict]}")
 
 
-def _verdict(view: View, terminal: Terminal) -> str:
+def verdict_line(view: View, terminal: Terminal) -> str:
     return f"{_badge(view, terminal)} {terminal.paint(printable(view.headline), 'bold')}"
 
 
@@ -77,20 +89,21 @@ def _measurements(measurements: list[Measurement], terminal: Terminal) -> list[s
     for row in measurements:
         sign, style = SIGNS[row.status]
         expected = f" (expected: {row.expected})" if row.expected and row.status != "pass" else ""
-        lines += _wrap(row.measured + expected, terminal, f"  {sign} {printable(row.name):<{margin}}", style)
+        lines += wrap(row.measured + expected, terminal, f"  {sign} {printable(row.name):<{margin}}", style)
     return lines
 
 
-def _issue(issue: Issue, terminal: Terminal) -> list[str]:
+def issue_lines(issue: Issue, terminal: Terminal) -> list[str]:
     name = terminal.paint(printable(issue.rule), "bold red" if issue.fails else "bold yellow")
     return [
         f"  {name}  {terminal.paint(printable(issue.detail), 'dim')}".rstrip(),
-        *_wrap(issue.message, terminal, "    "),
-        *_wrap(issue.fix, terminal, "    Fix: ", "bold green"),
+        *wrap(issue.message, terminal, "    "),
+        *wrap(issue.fix, terminal, "    Fix: ", "bold green"),
+        *(f"         {terminal.paint(line, 'green')}" for line in issue.code_lines),
     ]
 
 
-def _wrap(text: str, terminal: Terminal, lead: str = "  ", lead_style: str = "") -> list[str]:
+def wrap(text: str, terminal: Terminal, lead: str = "  ", lead_style: str = "") -> list[str]:
     wrapped = textwrap.wrap(
         printable(text), max(terminal.width - len(lead), 20), break_long_words=False, break_on_hyphens=False
     )

@@ -67,9 +67,13 @@ class Timeline {
     this.figure.classList.toggle("zoomed", this.zoomed);
     this.figure.style.setProperty("--zoom", this.seconds / length);
     this.figure.style.setProperty("--from", this.from / length);
-    this.axis.replaceChildren(...tickLabels(this.from, this.to, clamp(this.axis.offsetWidth / 50, 2, MAX_TICKS)));
+    this.drawAxis();
     for (const button of this.buttons) button.disabled = !this.zoomed && button.value !== "in";
     this.hideTip();
+  }
+
+  drawAxis() {
+    this.axis.replaceChildren(...tickLabels(this.from, this.to, clamp(this.axis.offsetWidth / 45, 2, MAX_TICKS)));
   }
 
   move(action) {
@@ -150,6 +154,7 @@ class Timeline {
 
   listen() {
     const on = (type, handler) => this.figure.addEventListener(type, handler);
+    new ResizeObserver(() => this.drawAxis()).observe(this.axis);
     on("pointermove", (event) => this.point(event));
     on("pointerdown", (event) => {
       this.dragStart = event.pointerType === "mouse" && event.target.closest(".plot") ? event : null;
