@@ -20,7 +20,7 @@ class Credentials:
     def __init__(self, context: Context) -> None:
         cluster, url = context.cluster, _server_url(context.cluster)
         self.context, self.namespace, self.server = context.name, context.namespace, str(url).rstrip("/")
-        self._origin, self._server_name = url.origin(), cluster.tls_server_name
+        self._origin, self._server_name = _origin(url), cluster.tls_server_name
         self._proxy = proxy_for(url, cluster.proxy_url)
         if self._proxy and self._proxy.scheme in SOCKS and cluster.tls_server_name:
             raise InputError("tls-server-name is not supported together with a SOCKS proxy")
@@ -59,7 +59,7 @@ class Credentials:
     async def _authenticate(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        if request.url.origin() != self._origin:
+        if _origin(request.url) != self._origin:
             raise aiohttp.ClientConnectionError("it redirects to another server")
         credential = await self.log_in()
         if authorization := self._authorization(credential):
@@ -147,3 +147,8 @@ def _impersonation(user: User) -> list[tuple[str, str]]:
     if not all(value.isprintable() for _, value in headers):
         raise InputError("a name to impersonate holds a line break or a control character")
     return headers
+
+
+def _origin(url: URL) -> tuple[str, str | None, int | None]:
+    """Not `url.origin()`, which differs with whether the default port is written out."""
+    return url.scheme, url.raw_host, url.port
