@@ -163,6 +163,14 @@ rules:
   - list
   - watch
 - apiGroups:
+  - networking.gke.io
+  resources:
+  - gcpbackendpolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - ''
   resources:
   - events

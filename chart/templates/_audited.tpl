@@ -17,4 +17,5 @@
   - {apiGroups: ["traefik.io"], resources: [middlewares, ingressroutes], verbs: [get, list, watch]}
   - {apiGroups: ["elbv2.k8s.aws"], resources: [targetgroupbindings], verbs: [get, list, watch]}
   - {apiGroups: ["cloud.google.com"], resources: [backendconfigs], verbs: [get, list, watch]}
+  - {apiGroups: ["networking.gke.io"], resources: [gcpbackendpolicies], verbs: [get, list, watch]}
 {{- end }}

@@ -47,7 +47,12 @@ def hook_seconds(container: KubeObject) -> float | None:
 
 
 def read_hook(container: KubeObject, environment: Environment) -> Hook:
-    hook = dig(container, "lifecycle", "preStop") or {}
+    hook = dig(container, "lifecycle", "preStop")
+    if hook is None:
+        return Hook("none")
+    if len(hook) != 1:
+        # The API server refuses it.
+        return Hook("other", exact=False)
     if "sleep" in hook:
         return Hook("sleep", dig(hook, "sleep", "seconds") or 0)
     if "httpGet" in hook or "tcpSocket" in hook:
@@ -55,7 +60,7 @@ def read_hook(container: KubeObject, environment: Environment) -> Hook:
         return Hook("other", exact="tcpSocket" in hook)
     argv = dig(hook, "exec", "command")
     if not argv:
-        return Hook("none")
+        return Hook("other", exact=False)
     # The kubelet expands no `$(NAME)` in a hook, so only a shell can read a variable.
     index = shell.script_index(argv)
     if index is None:

@@ -8,7 +8,7 @@ from lastcall.model.base import KubeObject
 from lastcall.model.history import History
 from lastcall.objects.fields import Path, dig
 from lastcall.objects.images import Images
-from lastcall.objects.kinds import WORKLOAD_KINDS, trim
+from lastcall.objects.kinds import JOB_KINDS, WORKLOAD_KINDS, trim
 from lastcall.objects.references import Key, key_of, pod_selector, references
 from lastcall.objects.selectors import matches
 
@@ -17,6 +17,8 @@ __all__ = ["Entry", "Inventory", "Key", "Origin", "View"]
 # What an entry is filed under: its key, what it points at, what it selects or the labels of its pods.
 Token = tuple[Any, ...]
 _ROLES = ("labelled", "selects")
+# The labels that say which application a selector is meant for.
+_NAME_LABELS = ("app", "app.kubernetes.io/name", "k8s-app", "name")
 
 
 class Origin(Protocol):
@@ -58,7 +60,19 @@ class Entry:
 
     @property
     def pod_labels(self) -> dict[str, str]:
-        return dig(self.obj, "spec", "template", "metadata", "labels") or {}
+        labels: dict[str, str] = dig(self.pod_template, "metadata", "labels") or {}
+        if self.key.kind in JOB_KINDS:
+            return dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), self.key.name) | labels
+        return labels
+
+    @property
+    def pod_spec(self) -> KubeObject:
+        return self.pod_template.get("spec") or {}
+
+    @property
+    def pod_template(self) -> KubeObject:
+        spec = dig(self.spec, "jobTemplate", "spec") if self.key.kind == "CronJob" else self.spec
+        return dig(spec, "template") or {}
 
     def __str__(self) -> str:
         return f"{self.key.kind} {self.key.name}"
@@ -195,7 +209,14 @@ class Inventory:
         yield from (("points at", target) for target in references(entry.obj))
         if kind in WORKLOAD_KINDS:
             yield from (("labelled", namespace, *pair) for pair in ((), *entry.pod_labels.items()))
+        elif kind in JOB_KINDS:
+            # A CronJob stands for the Jobs that it makes.
+            if "CronJob" not in (
+                owner.get("kind") for owner in entry.obj["metadata"].get("ownerReferences", ())
+            ):
+                yield from (("job", namespace, *pair) for pair in ((), *entry.pod_labels.items()))
         elif (selector := pod_selector(entry.obj)) is not None:
+            yield from (("names", namespace, *pair) for pair in _names(selector.get("matchLabels", {})))
             yield from (("selects", namespace, *pair) for pair in self.rarest_labels(namespace, selector))
 
     def _touched_by(self, entry: Entry) -> set[Key]:
@@ -213,6 +234,7 @@ class View:
         self._inventory = inventory
         self._subject = subject
         self.images = inventory.images
+        self.live = inventory.live
         self._found: dict[Token, list[Entry]] = {}
         self.tokens: set[Token] = set()
 
@@ -237,13 +259,27 @@ class View:
 
     def others_selected(self, selecting: Entry) -> Iterator[Entry]:
         """The other workloads behind a Service or budget. Lazy, as there may be thousands."""
+        return self._selected("labelled", selecting)
+
+    def jobs_selected(self, selecting: Entry) -> Iterator[Entry]:
+        """The Jobs and CronJobs whose pods a Service or budget selects."""
+        return self._selected("job", selecting)
+
+    def naming(self, labels: dict[str, str]) -> Iterator[Entry]:
+        """The Services and budgets whose selectors have the same `app` label, whatever else they have."""
+        for pair in _names(labels):
+            yield from self._near(("names", self._subject.key.namespace, *pair))
+
+    def _selected(self, role: str, selecting: Entry) -> Iterator[Entry]:
         namespace, selector = selecting.key.namespace, pod_selector(selecting.obj) or {}
         for pair in self._inventory.rarest_labels(namespace, selector):
-            token = ("labelled", namespace, *pair)
-            self.tokens.add(token)
-            for entry in self._inventory.near(token, self._subject):
+            for entry in self._near((role, namespace, *pair)):
                 if entry.key != self._subject.key and matches(selector, entry.pod_labels):
                     yield entry
+
+    def _near(self, token: Token) -> Iterator[Entry]:
+        self.tokens.add(token)
+        return self._inventory.near(token, self._subject)
 
     def _lookup(self, token: Token) -> list[Entry]:
         if token not in self._found:
@@ -251,6 +287,10 @@ class View:
             found = self._inventory.filed(token) and self._inventory.near(token, self._subject)
             self._found[token] = sorted(found, key=lambda entry: entry.key)
         return self._found[token]
+
+
+def _names(labels: dict[str, str]) -> Iterator[tuple[str, str]]:
+    return ((name, labels[name]) for name in _NAME_LABELS if name in labels)
 
 
 def _paths(entry: Entry) -> Iterator[str]:

@@ -45,7 +45,8 @@ _LONGEST_FILE = 65_536
 _READ_ANNOTATIONS = re.compile(
     r"lastcall\.dev/|istio\.io/|linkerd\.io/|ingress\.kubernetes\.io/|kubernetes\.io/ingress\.class"
     r"|aws-load-balancer|cloud\.google\.com/|helm\.sh/release|argocd\.argoproj\.io/tracking|tolerate-unready"
-    r"|consul\.hashicorp\.com/|networking\.gke\.io/|ingressclass\.kubernetes\.io/|helm\.sh/hook$"
+    r"|consul\.hashicorp\.com/|networking\.gke\.io/|ingressclass\.kubernetes\.io/|global-static-ip-name"
+    r"|azure-load-balancer|metallb\."
 )
 _LABELS = strings()
 _POD_METADATA = {"labels": _LABELS, "annotations": strings(keep=_READ_ANNOTATIONS.search)}
@@ -108,7 +109,7 @@ _WORKLOAD = {
     "strategy": {
         **_STRATEGY,
         "canary": {**_PACE, "trafficRouting": {}},
-        "blueGreen": {"activeService": str, "activeMetadata": {"labels": _LABELS}},
+        "blueGreen": {"activeService": str},
     },
     "updateStrategy": _STRATEGY,
     "workloadRef": {**_REFERENCE, "scaleDown": str},
@@ -116,7 +117,7 @@ _WORKLOAD = {
 _JOB = {
     "template": {
         "metadata": {"labels": _LABELS},
-        "spec": {"containers": [{"ports": [{"name": str}], "readinessProbe": {}}]},
+        "spec": {"containers": [{"ports": [{"name": str}]}]},
     }
 }
 _SERVICE = {
@@ -210,6 +211,7 @@ _AUTOSCALER = {
     "minReplicaCount": int,
     "maxReplicaCount": int,
 }
+_DRAINING = {"connectionDraining": {"drainingTimeoutSec": int}}
 _BUDGET = {"selector": _SELECTOR, "minAvailable": count_or_percent, "maxUnavailable": count_or_percent}
 
 
@@ -273,7 +275,9 @@ KINDS = (
     _kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", _BUDGET),
     _kind("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", _AUTOSCALER),
     _kind("keda.sh/v1alpha1", "ScaledObject", "scaledobjects", _AUTOSCALER),
-    _kind("networking.k8s.io/v1", "Ingress", "ingresses", _INGRESS),
+    _kind(
+        "networking.k8s.io/v1", "Ingress", "ingresses", _INGRESS, metadata={**_METADATA, "finalizers": [str]}
+    ),
     _kind("networking.k8s.io/v1", "IngressClass", "ingressclasses", {"controller": str}),
     _kind(
         "gateway.networking.k8s.io/v1",
@@ -326,7 +330,13 @@ KINDS = (
         "cloud.google.com/v1",
         "BackendConfig",
         "backendconfigs",
-        {"connectionDraining": {"drainingTimeoutSec": int}},
+        _DRAINING,
+    ),
+    _kind(
+        "networking.gke.io/v1",
+        "GCPBackendPolicy",
+        "gcpbackendpolicies",
+        {"targetRef": _REFERENCE, "default": _DRAINING},
     ),
 )
 

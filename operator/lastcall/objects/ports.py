@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from lastcall.model.base import KubeObject
-from lastcall.objects.containers import NOT_REQUESTS, PROBES, Container
+from lastcall.objects.containers import NOT_REQUESTS, PROBES, Container, long_running
 from lastcall.objects.fields import dig
 
 _METRICS_SERVICE = re.compile(r"-(metrics|exporter)(-service|-svc)?$")
@@ -48,6 +48,46 @@ def listener(port: int | str, containers: list[Container]) -> Container | None:
         return apps[0]
     probed = [app for app in apps if any(dig(app.probe(name), 0) == port for name in PROBES)]
     return probed[0] if len(probed) == 1 else None
+
+
+def closed_ports(pod_spec: KubeObject, server_spec: KubeObject, ports: list[KubeObject]) -> list[int]:
+    """The numbered target ports that a server listens on, and a pod that runs something else does not.
+
+    Declaring a port is optional, so a pod that runs the same program is taken to listen too.
+    """
+    own, server = ([spec for _, spec in long_running(each)] for each in (pod_spec, server_spec))
+    if not own or not _programs(own).isdisjoint(_programs(server)):
+        return []
+    numbers = (target for target in map(target_port, ports) if isinstance(target, int))
+    return [
+        port
+        for port in numbers
+        if _listens(server, port) and not _listens(own, port) and not _mentions(own, port)
+    ]
+
+
+def _programs(containers: list[KubeObject]) -> set[tuple[str, ...]]:
+    """The first container's image without its tag, and its command."""
+    return {
+        (
+            re.sub(r"(:[^/]*)?(@.*)?$", "", each.get("image", "")),
+            *each.get("command", ()),
+            *each.get("args", ()),
+        )
+        for each in containers[:1]
+    }
+
+
+def _listens(containers: list[KubeObject], port: int) -> bool:
+    declared = (each.get("containerPort") for spec in containers for each in spec.get("ports", ()))
+    probed = (
+        each.get("port") for spec in containers for name in PROBES for each in spec.get(name, {}).values()
+    )
+    return port in declared or port in probed
+
+
+def _mentions(containers: list[KubeObject], port: int) -> bool:
+    return any(Container.alone(spec).mentions_port(port) for spec in containers)
 
 
 def _is_only_scraped(container: Container, port: int | str) -> bool:

@@ -119,6 +119,7 @@ _READERS: dict[str, Callable[[KubeObject, str], Iterator[Key] | list[Key]]] = {
     "HorizontalPodAutoscaler": _by_field("scaleTargetRef", "Deployment"),
     "ScaledObject": _by_field("scaleTargetRef", "Deployment"),
     "Rollout": _by_field("workloadRef", "Deployment"),
+    "GCPBackendPolicy": _by_field("targetRef", "Service"),
     "TargetGroupBinding": _by_field("serviceRef", "Service"),
 }
 

@@ -1,18 +1,14 @@
 """The ways by which requests reach a workload's containers."""
 
-import re
 from dataclasses import dataclass
-from typing import Literal
 
 from lastcall.model.base import KubeObject
+from lastcall.objects.balancers import Cloud, pod_balancer
 from lastcall.objects.containers import Container
 from lastcall.objects.inventory import Entry, View
 from lastcall.objects.kinds import FRONT_KINDS, trim
 from lastcall.objects.ports import request_ports
 from lastcall.objects.references import Key, references
-
-_NLB = "service.beta.kubernetes.io/aws-load-balancer-"
-_ALB_TARGET_TYPE = "alb.ingress.kubernetes.io/target-type"
 
 
 @dataclass
@@ -24,6 +20,8 @@ class Route:
     containers: list[Container]
     """Empty if it cannot be told which container listens."""
     fronts: list[Entry]
+    balancer: Cloud | None
+    """The cloud whose load balancer sends requests straight to the pods."""
 
     def fronted_by(self, kind: str) -> list[Entry]:
         return [front for front in self.fronts if front.key.kind == kind]
@@ -37,33 +35,11 @@ class Route:
         """Headless: clients look pods up themselves, and are often just the pods' peers."""
         return self.service.spec.get("clusterIP") == "None" and not self.fronts
 
-    @property
-    def balancer(self) -> Literal["AWS", "GKE"] | None:
-        """The cloud whose load balancer sends requests straight to the pods."""
-        notes = self.service.annotations
-        ingresses = self.fronted_by("Ingress")
-        target_types = [
-            notes.get(_ALB_TARGET_TYPE, ingress.annotations.get(_ALB_TARGET_TYPE)) for ingress in ingresses
-        ] + [binding.spec.get("targetType") for binding in self.fronted_by("TargetGroupBinding")]
-        by_nlb = notes.get(f"{_NLB}nlb-target-type") == "ip" or notes.get(f"{_NLB}type") == "nlb-ip"
-        if "ip" in target_types or by_nlb:
-            return "AWS"
-        # GKE puts {"ingress":true} on every Service, so that alone shows no load balancer.
-        groups = notes.get("cloud.google.com/neg", "")
-        by_ingress = re.search(r'"ingress"\s*:\s*true', groups) and any(
-            ingress_class(ingress) in ("", "gce", "gce-internal") for ingress in ingresses
-        )
-        in_use = "exposed_ports" in groups or "cloud.google.com/neg-status" in notes
-        return "GKE" if by_ingress or in_use else None
-
-
-def ingress_class(ingress: Entry) -> str:
-    return ingress.annotations.get("kubernetes.io/ingress.class") or ingress.spec.get("ingressClassName", "")
-
 
 def find_route(service: Entry, containers: list[Container], view: View) -> Route | None:
     """None if the Service sends these pods nothing but scrapes and health checks."""
-    route = Route(service, [], [], view.pointing_at(service.key, *FRONT_KINDS))
+    fronts = view.pointing_at(service.key, *FRONT_KINDS)
+    route = Route(service, [], [], fronts, pod_balancer(service, fronts, view))
     for port, container in request_ports(service.obj, containers, fronted=bool(route.fronts)):
         route.ports.append(port)
         if container and container not in route.containers:

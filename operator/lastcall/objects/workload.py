@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 from lastcall.model.audit import DrillEvidence
@@ -12,11 +13,14 @@ from lastcall.objects.fields import dig
 from lastcall.objects.inventory import Entry, Inventory, Key, View
 from lastcall.objects.mesh import Proxy, find_proxy
 from lastcall.objects.places import Place
+from lastcall.objects.ports import closed_ports, target_port
 from lastcall.objects.references import referent
 from lastcall.objects.rollout import AUTOSCALERS, Outage, find_outage
 from lastcall.objects.routes import Route, find_route
 
 DEFAULT_GRACE = 30
+# Each workload looks at the others, so a selector over thousands would take quadratic time.
+MOST_NEIGHBOURS = 20
 
 
 class Replicas(NamedTuple):
@@ -36,7 +40,7 @@ class Workload:
         self.view = View(inventory, self.entry)
         self.place = Place(self.entry)
         self.template = Place(self._template_holder(), ("spec", "template"))
-        self.pod_spec: KubeObject = dig(self.template.entry.spec, "template", "spec") or {}
+        self.pod_spec: KubeObject = self.template.entry.pod_spec
         self.pod_annotations: dict[str, str] = (
             dig(self.template.entry.spec, "template", "metadata", "annotations") or {}
         )
@@ -47,7 +51,9 @@ class Workload:
         self._selecting = self.view.selecting(self.template.entry.pod_labels)
         self.services = [entry for entry in self._selecting if entry.key.kind == "Service"]
         self.routes: list[Route] = [
-            route for service in self.services if (route := find_route(service, self.containers, self.view))
+            route
+            for service in self.services
+            if (route := find_route(service, self.containers, self.view)) and not self._is_stray(route)
         ]
         self.serving = [
             each for each in self.containers if any(each in route.containers for route in self.routes)
@@ -132,10 +138,19 @@ class Workload:
             route
             for route in self.routes
             if not any(
-                other.spec.get("replicas") != 0 and other is not self.template.entry
-                for other in self.view.others_selected(route.service)
+                not closed_ports(other.pod_spec, self.pod_spec, route.ports)
+                for other in self.others_selected(route.service)
             )
         ]
+
+    def others_selected(self, selecting: Entry) -> Iterator[Entry]:
+        """The first few other workloads with pods that a Service or budget selects."""
+        others = (
+            other
+            for other in self.view.others_selected(selecting)
+            if other.spec.get("replicas") != 0 and other is not self.template.entry
+        )
+        return islice(others, MOST_NEIGHBOURS)
 
     def replicas_of(self, entry: Entry) -> Replicas | None:
         """None for a DaemonSet."""
@@ -153,6 +168,15 @@ class Workload:
     def owns(self, container: Container) -> bool:
         """Whether the template has the container, and not just the live pod."""
         return container.place.entry is self.template.entry
+
+    def _is_stray(self, route: Route) -> bool:
+        """Whether the Service is another workload's, and selects these pods by mistake."""
+        if any(each.declared_port(target_port(port)) for each in route.containers for port in route.ports):
+            return False
+        return any(
+            len(closed_ports(self.pod_spec, other.pod_spec, route.ports)) == len(route.ports)
+            for other in self.others_selected(route.service)
+        )
 
     def _template_holder(self) -> Entry:
         reference = self.entry.spec.get("workloadRef")

@@ -27,3 +27,9 @@ Traefik's include it:
     - {kind: Middleware, spec: {retry: {attempts: 3}}}
   finds: nothing
 a timeout: {profile: {breaker: {timeoutSeconds: {max: 30}}}, httpRoute: {timeouts: {request: 1m30s}}, finds: error, says: 90 s}
+Traefik reads a bare number as seconds:
+  httpRoute: {filters: [{extensionRef: {kind: Middleware, name: web}}]}
+  others: [{kind: Middleware, spec: {circuitBreaker: {expression: NetworkErrorRatio() > 0.5, fallbackDuration: 30}}}]
+  profile: {breaker: {openSeconds: {max: 20}}}
+  finds: error
+  says: "30"

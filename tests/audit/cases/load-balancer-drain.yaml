@@ -35,5 +35,23 @@ GKE drains for longer than the hook:
   others: &draining [{kind: Ingress}, {kind: BackendConfig, spec: {connectionDraining: {drainingTimeoutSec: 60}}}]
   finds: warning
   says: draining timeout of 60 s
+  advises: sleep to 120 s
+  fixable: true
+so does a Gateway's policy:
+  hook: 60
+  httpRoute: {}
+  others:
+    - {kind: Gateway, name: edge, spec: {gatewayClassName: gke-l7-rilb}}
+    - {kind: GCPBackendPolicy, spec: {targetRef: {name: web}, default: {connectionDraining: {drainingTimeoutSec: 30}}}}
+  finds: warning
+  says: draining timeout of 30 s
+  fixable: true
+blue-green, which the gate does not cover:
+  kind: Rollout
+  spec: &blue-green {strategy: {blueGreen: {activeService: web}}}
+  others: [*alb, *gated]
+  finds: warning
+  says: switches the selector of Service web
+blue-green behind another Ingress: {kind: Rollout, spec: *blue-green, others: [{kind: Ingress}], finds: nothing}
 GKE's worked example: {hook: 120, grace: 210, service: *neg, others: *draining, finds: nothing}
 the BackendConfig is not in the input: {service: *neg, others: [{kind: Ingress}], finds: unknown}

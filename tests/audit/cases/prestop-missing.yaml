@@ -91,3 +91,8 @@ a lone database: {hook: null, container: &postgres {image: "postgres:16"}, spec:
 a replicated one: {hook: null, kind: StatefulSet, container: *postgres, finds: info, says: at once}
 a database's web console:
   {hook: null, container: {image: rediscommander/redis-commander}, finds: warning, says: at once, fixable: true}
+a worker that another workload's Service selects:
+  hook: null
+  container: {ports: null, readinessProbe: null, args: [celery]}
+  peer: {}
+  finds: nothing

@@ -27,3 +27,74 @@ the server is stopped last: {hook: "sleep 5; kill -TERM 1", finds: nothing}
 some other process is stopped first: {hook: "pkill celery; sleep 10", finds: unknown}
 Python's sleep: {hook: [python3, -c, "import time; time.sleep(1)"], finds: warning}
 a time that sleep refuses: {hook: sleep 0m20s, finds: unknown}
+a GKE Ingress, for which GKE annotates the Service itself:
+  others: [&gce {kind: Ingress, metadata: {annotations: {kubernetes.io/ingress.class: gce}}}]
+  finds: warning
+  says: &gke 60 s (assumed for a GKE load balancer)
+  fixable: true
+one with no class and a managed certificate:
+  others: [{kind: Ingress, metadata: {annotations: {networking.gke.io/managed-certificates: web}}}]
+  finds: warning
+  says: *gke
+  fixable: true
+one whose endpoint groups are turned off:
+  {service: {metadata: {annotations: {cloud.google.com/neg: '{"ingress": false}'}}}, others: [*gce], finds: nothing}
+a GKE Gateway:
+  httpRoute: {}
+  others: [{kind: Gateway, name: edge, spec: {gatewayClassName: gke-l7-rilb}}]
+  finds: warning
+  says: *gke
+  fixable: true
+another Gateway: {httpRoute: {}, others: [{kind: Gateway, name: edge, spec: {gatewayClassName: eg}}], finds: nothing}
+an endpoint group of pods:
+  service: {metadata: {annotations: {cloud.google.com/neg-status: '{"network_endpoint_groups":{"80":"k8s1"}}'}}}
+  finds: warning
+  says: *gke
+  fixable: true
+an endpoint group of nodes:
+  service: {metadata: {annotations: {cloud.google.com/neg-status: '{"network_endpoint_groups":{"0":"k8s2"}}'}}}
+  finds: nothing
+an NLB in EKS Auto Mode:
+  service: &auto {spec: {type: LoadBalancer, loadBalancerClass: eks.amazonaws.com/nlb}}
+  finds: warning
+  says: &aws 25 s (assumed for an AWS load balancer)
+  fixable: true
+one that targets nodes:
+  service: {<<: *auto, metadata: {annotations: {service.beta.kubernetes.io/aws-load-balancer-nlb-target-type: instance}}}
+  finds: nothing
+an ALB in Auto Mode:
+  others:
+    - {kind: Ingress, spec: {ingressClassName: alb}}
+    - {kind: IngressClass, name: alb, spec: {controller: eks.amazonaws.com/alb}}
+  finds: warning
+  says: *aws
+  fixable: true
+the same as a cluster shows it:
+  others: [{kind: Ingress, metadata: {finalizers: [group.ingress.eks.amazonaws.com/shop]}}]
+  finds: warning
+  says: *aws
+  fixable: true
+Auto Mode's TargetGroupBinding:
+  {others: [{kind: TargetGroupBinding, apiVersion: eks.amazonaws.com/v1}], finds: warning, says: *aws, fixable: true}
+a load balancer that must find out that a node has no pod:
+  service: &local {spec: {type: LoadBalancer, externalTrafficPolicy: Local}}
+  finds: warning
+  says: 25 s (assumed for a load balancer's health checks
+  fixable: true
+with quicker health checks:
+  hook: 13
+  service: {<<: *local, metadata: {annotations: {service.beta.kubernetes.io/aws-load-balancer-healthcheck-interval: "5"}}}
+  finds: nothing
+MetalLB has none: {service: {<<: *local, metadata: {annotations: {metallb.io/address-pool: a}}}, finds: nothing}
+a GRPCRoute:
+  hook: 3
+  others: [{kind: GRPCRoute, spec: {rules: [{backendRefs: [{name: web}]}]}}]
+  finds: warning
+  says: &gateway assumed for an Ingress or Gateway
+  fixable: true
+an HTTPProxy:
+  {hook: 3, others: [{kind: HTTPProxy, spec: {routes: [{services: [{name: web}]}]}}], finds: warning, says: *gateway, fixable: true}
+an OpenShift Route: {hook: 3, others: [{kind: Route, spec: {to: {name: web}}}], finds: warning, says: *gateway, fixable: true}
+a VirtualService with no gateway: {hook: 3, virtualService: {}, finds: nothing}
+the server's own delay makes up the rest: {hook: 1, env: {SHUTDOWN_DELAY_SECONDS: 2}, finds: nothing}
+a bracket and the word case: {hook: '(echo "just in case "); sleep 60', grace: 90, finds: nothing}

@@ -17,3 +17,5 @@ ingress-nginx tries no other pod:
   {others: [{kind: Ingress, metadata: {annotations: {nginx.ingress.kubernetes.io/proxy-next-upstream: "off"}}}], finds: warning}
 Linkerd on a headless Service:
   {service: {metadata: {annotations: {retry.linkerd.io/http: 5xx}}, spec: {clusterIP: None}}, finds: warning}
+a route that injects faults:
+  {virtualService: {fault: {abort: {httpStatus: 502}}, retries: {attempts: 2}}, finds: warning, says: injects faults}

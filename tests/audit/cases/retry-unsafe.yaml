@@ -9,3 +9,12 @@ ingress-nginx:
 Linkerd:
   others: [{kind: ServiceProfile, name: web.default.svc.cluster.local, spec: {routes: [{condition: {method: POST}, isRetryable: true}]}}]
   finds: warning
+Envoy Gateway retries a 503 by default:
+  httpRoute: &post-route {matches: [{method: POST}]}
+  others: [{kind: BackendTrafficPolicy, spec: {retry: {numRetries: 2}}}]
+  finds: warning
+  says: retries writes
+but not with other triggers:
+  httpRoute: *post-route
+  others: [{kind: BackendTrafficPolicy, spec: {retry: {retryOn: {triggers: [connect-failure]}}}}]
+  finds: nothing

@@ -58,3 +58,8 @@ KEDA scales up from zero:
   {spec: {<<: *recreate, replicas: 0}, others: [{kind: ScaledObject, spec: {minReplicaCount: 2}}], finds: error}
 an HPA does not:
   {spec: {<<: *recreate, replicas: 0}, others: [{kind: HorizontalPodAutoscaler, spec: {maxReplicas: 2}}], finds: nothing}
+a worker behind the Service cannot take over:
+  spec: *recreate
+  peer: {template: {spec: {containers: [{name: worker, image: worker}]}}}
+  finds: error
+  says: Recreate

@@ -82,7 +82,8 @@ def _retry(spec: KubeObject, place: Place, rule: KubeObject, overall: Setting | 
     triggers = dig(settings, "retryOn", "triggers") or []
     codes = dig(settings, "retryOn", "httpStatusCodes")
     codes_count = not triggers or "retriable-status-codes" in triggers
-    on_reply = envoy.retries_after_sending(triggers) or bool(codes and codes_count)
+    # With no codes of its own it retries a 503.
+    on_reply = envoy.retries_after_sending(triggers) or codes_count
     retry = Retry(
         at,
         str(place.entry),

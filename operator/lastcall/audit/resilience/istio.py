@@ -127,7 +127,12 @@ def _route(virtual: Entry, index: int) -> Iterator[ResilienceSetting]:
         jitter=True,
         repeats_writes=repeats_writes(envoy.retries_after_sending(conditions), methods),
     )
-    if attempts:
+    if attempts and "fault" in http:
+        message = "Istio turns off retries and timeouts on a route that injects faults."
+        retry.flaws.append(
+            Problem(place.at("fault"), message, "Remove the fault, or move it to a route of its own.")
+        )
+    elif attempts:
         retry.flaws += envoy.missed_connect_failures(conditions, at.at("retryOn"))
     else:
         retry.flaws.append(

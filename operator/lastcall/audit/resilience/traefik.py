@@ -62,7 +62,7 @@ def _annotated_key(workload: Workload, name: str, namespace: str) -> Key:
 
 def _breaker(settings: KubeObject, place: Place) -> Breaker:
     name = "fallbackDuration"
-    fallback = Setting(name, _seconds(settings.get(name, "10s")), place.at(name), name not in settings)
+    fallback = Setting(name, duration(settings.get(name, "10s")), place.at(name), name not in settings)
     breaker = Breaker(place, open_seconds=fallback)
     expression = settings.get("expression", "")
     ratio = _RATIO_ABOVE.fullmatch(expression)
@@ -77,7 +77,7 @@ def _breaker(settings: KubeObject, place: Place) -> Breaker:
 
 def _retry(settings: KubeObject, place: Place) -> Retry:
     attempts = settings.get("attempts", 0)
-    waits = bool(_seconds(settings.get("initialInterval", 0)))
+    waits = bool(duration(settings.get("initialInterval", 0)))
     retry = Retry(
         place,
         str(place.entry),
@@ -97,8 +97,3 @@ def _retry(settings: KubeObject, place: Place) -> Retry:
             Problem(place.at("disableRetryOnNetworkError"), message, "List a status, or remove this.")
         )
     return retry
-
-
-def _seconds(value: object) -> float | None:
-    # In a custom resource a number counts nanoseconds, and a string of digits seconds.
-    return duration(value, 1 if isinstance(value, str) else 1e-9)

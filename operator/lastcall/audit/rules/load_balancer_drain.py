@@ -3,10 +3,11 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
-from lastcall.audit.timing import routing_lag, shutdown_of
+from lastcall.audit.sleep_fix import sleep_fix
+from lastcall.audit.timing import has_unknown_delay, needed_sleep, routing_lag, shutdown_of, when
+from lastcall.objects.balancers import draining_timeouts
 from lastcall.objects.fields import dig
-from lastcall.objects.inventory import Key
-from lastcall.objects.places import Place
+from lastcall.objects.places import Place, value_or_zero
 from lastcall.objects.routes import Route
 from lastcall.objects.workload import Workload
 
@@ -18,7 +19,6 @@ _ATTRIBUTES = (
 )
 _DEREGISTRATION = re.compile(r"deregistration_delay\.timeout_seconds\s*=\s*(\d{1,9})")
 _AWS_DEFAULT_DELAY = 300
-_BACKEND_CONFIG = ("cloud.google.com/backend-config", "beta.cloud.google.com/backend-config")
 
 
 @rule("Routing", "warning", fields=("lifecycle", "terminationGracePeriodSeconds"))
@@ -26,9 +26,10 @@ def load_balancer_drain(workload: Workload) -> Iterator[Problem | Doubt]:
     """The rollout does not wait for the cloud load balancer.
 
     A load balancer that sends requests straight to pods learns of changes slowly. On AWS, without a
-    readiness gate, old pods are stopped before the new targets are healthy; and a deregistration delay
-    that someone set should fit between the drain and the grace period. On GKE, each serving container
-    must stay for the routing lag plus the BackendConfig's draining timeout.
+    readiness gate, old pods are stopped before the new targets are healthy. The gate does not cover an
+    Argo Rollout's blue-green switch. A deregistration delay that someone set should fit between the drain
+    and the grace period. On GKE, each serving container must stay for the routing lag plus the draining
+    timeout of its BackendConfig or GCPBackendPolicy.
 
     On AWS, label the Namespace `elbv2.k8s.aws/pod-readiness-gate-inject: enabled`. On GKE, lengthen the
     preStop sleep.
@@ -36,7 +37,16 @@ def load_balancer_drain(workload: Workload) -> Iterator[Problem | Doubt]:
     AWS's default delay of 300 s is no fault. Targets that are nodes are not judged.
     """
     on_aws = [route for route in workload.routes if route.balancer == "AWS"]
-    if on_aws:
+    active = dig(workload.entry.spec, "strategy", "blueGreen", "activeService")
+    if any(route.service.key.name == active for route in on_aws):
+        yield Problem(
+            workload.place.at("spec", "strategy", "blueGreen"),
+            f"Blue-green switches the selector of Service {active} in one step. AWS removes the old targets "
+            "before the new ones are healthy, and a readiness gate cannot help, as the new pods were in no "
+            "target group when they started.",
+            "Use the canary strategy with `trafficRouting.alb` and `pingPong`, which changes no selector.",
+        )
+    elif on_aws:
         yield from _readiness_gate(workload)
     for route in on_aws:
         yield from _deregistration(workload, route)
@@ -89,19 +99,20 @@ def _deregistration(workload: Workload, route: Route) -> Iterator[Problem]:
 
 
 def _draining_timeout(workload: Workload, route: Route) -> Iterator[Problem | Doubt]:
-    annotation = " ".join(route.service.annotations.get(name, "") for name in _BACKEND_CONFIG)
-    for name in sorted(set(re.findall(r':\s*"([^"]+)"', annotation))):
-        config = workload.view.get(Key("BackendConfig", route.service.key.namespace, name))
-        if config is None:
-            yield Doubt(f"BackendConfig {name} was not read, so its draining timeout is unknown")
-        elif timeout := dig(config.spec, "connectionDraining", "drainingTimeoutSec"):
-            for container in route.containers:
-                lag, delay = routing_lag(workload, container), container.hook.delay
-                if delay is not None and delay < lag.seconds + timeout:
-                    yield Problem(
-                        container.hook_place,
-                        f"The load balancer uses a deleted pod for a lag of {lag} + a draining timeout "
-                        f"of {timeout} s, but this container is stopped after {delay:g} s.",
-                        f"Sleep {lag.seconds + timeout:g} s in preStop, and raise the grace period too.",
-                        container=container.name,
-                    )
+    timeouts = list(draining_timeouts(route.service, workload.view))
+    for unread in (each for each in timeouts if each.value is None):
+        yield Doubt(f"{unread.name} was not read, so its draining timeout is unknown")
+    timeout = max(map(value_or_zero, timeouts), default=0)
+    for container in route.containers if timeout else ():
+        lag, stays = routing_lag(workload, container), shutdown_of(workload, container).accepts_for
+        if stays < lag.seconds + timeout and not has_unknown_delay(container):
+            fix = sleep_fix(workload, container, needed_sleep(workload, container))
+            yield Problem(
+                container.hook_place,
+                f"The load balancer uses a deleted pod for a lag of {lag} + a draining timeout "
+                f"of {timeout:g} s, but this container is stopped {when(stays)}.",
+                fix.advice,
+                container=container.name,
+                edits=fix.edits,
+                safe=fix.safe,
+            )

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.sleep_fix import sleep_fix, sleep_is_useless
-from lastcall.audit.timing import routing_lag, shutdown_of
+from lastcall.audit.timing import needed_sleep, routing_lag, shutdown_of
 from lastcall.objects.containers import Container
 from lastcall.objects.workload import Workload
 from lastcall.servers import own_delay
@@ -44,7 +44,7 @@ def prestop_missing(workload: Workload) -> Iterator[Problem | Doubt]:
             if delay
             else "the stop signal comes at once"
         )
-        fix = sleep_fix(workload, container, lag.sleep)
+        fix = sleep_fix(workload, container, needed_sleep(workload, container))
         yield Problem(
             container.hook_place,
             f"With no preStop hook {stops}, while new requests still arrive for {lag}. "

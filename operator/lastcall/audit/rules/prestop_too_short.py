@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.sleep_fix import sleep_fix, sleep_is_useless
-from lastcall.audit.timing import routing_lag, shutdown_of, when
+from lastcall.audit.timing import needed_sleep, routing_lag, shutdown_of, when
 from lastcall.objects.workload import Workload
 from lastcall.servers import own_delay
 
@@ -37,7 +37,7 @@ def prestop_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
         else:
             what = "stops the server" if hook.stops_server else "ends"
             then = f" and the server accepts for {shutdown.delay:g} s more" if shutdown.delay else ""
-            fix = sleep_fix(workload, container, lag.sleep)
+            fix = sleep_fix(workload, container, needed_sleep(workload, container))
             yield Problem(
                 container.hook_place,
                 f"The preStop hook {what} {when(hook.seconds)}{then}, but new requests arrive for {lag}.",

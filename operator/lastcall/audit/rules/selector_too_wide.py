@@ -1,0 +1,79 @@
+from collections.abc import Iterator
+
+from lastcall.audit.problems import Problem
+from lastcall.audit.rule import rule
+from lastcall.objects.inventory import Entry
+from lastcall.objects.places import Place
+from lastcall.objects.ports import closed_ports, target_port
+from lastcall.objects.references import pod_selector
+from lastcall.objects.routes import Route
+from lastcall.objects.selectors import matches
+from lastcall.objects.workload import Workload
+
+_FIX = "Give these pods a label that the others lack, such as app.kubernetes.io/component, and select it too."
+
+
+@rule("Routing", "warning")
+def selector_too_wide(workload: Workload) -> Iterator[Problem]:
+    """A Service or disruption budget also selects a Job's or a worker's pods.
+
+    The Service sends such pods their share of the requests, and they refuse them. A budget with a number
+    as `minAvailable` counts them in place of the servers. Any other budget allows no eviction while a
+    Job's pod exists, because a Job has no replica count.
+
+    Add a label to the servers' pods, roll that out, and then add it to the selector.
+
+    A pod counts as a worker if it runs something else and neither declares, probes nor mentions the port.
+    A named `targetPort` keeps out the pods that lack the name, and a headless Service is not reported.
+    """
+    for route in workload.routes:
+        if not route.by_name_only and (found := _not_listening(workload, route)):
+            other, port = found
+            yield Problem(
+                Place(route.service, ("spec", "selector")),
+                f"{route.service} also selects the pods of {other}, which show no sign of listening on "
+                f"port {port}. They get their share of the requests and refuse them.",
+                _FIX,
+            )
+    for budget in workload.disruption_budgets:
+        if message := _miscounts(workload, budget):
+            yield Problem(Place(budget, ("spec", "selector")), message, _FIX)
+
+
+def _not_listening(workload: Workload, route: Route) -> tuple[Entry, int] | None:
+    numbers = [port for port in map(target_port, route.ports) if isinstance(port, int)]
+    if not numbers:
+        return None
+    if job := next(workload.view.jobs_selected(route.service), None):
+        return job, numbers[0]
+    for other in workload.others_selected(route.service):
+        if ports := closed_ports(other.pod_spec, workload.pod_spec, route.ports):
+            return other, ports[0]
+    return None
+
+
+def _miscounts(workload: Workload, budget: Entry) -> str | None:
+    least = budget.spec.get("minAvailable")
+    # Of the workloads under one budget, those that get requests speak for it.
+    if not workload.routes or least == 0:
+        return None
+    if job := next(workload.view.jobs_selected(budget), None):
+        effect = (
+            "counts them as available" if isinstance(least, int) else "allows no eviction while one exists"
+        )
+        return f"{budget} also selects the pods of {job}, and {effect}."
+    if not isinstance(least, int):
+        return None
+    services = [pod_selector(route.service.obj) for route in workload.routes]
+    for other in workload.others_selected(budget):
+        replicas = workload.replicas_of(other)
+        if (
+            replicas
+            and replicas.fewest >= least
+            and not any(matches(each, other.pod_labels) for each in services)
+        ):
+            return (
+                f"{budget} also selects the pods of {other}. They alone meet its minAvailable of {least}, "
+                "so all of these pods can be evicted at once."
+            )
+    return None
