@@ -88,7 +88,10 @@ def json_patch(kind, path):
 
 
 BLOCKED = {"budget": {"spec": {"maxUnavailable": 0}}}
-SCALED_DOWN = {"others": [{"kind": "HorizontalPodAutoscaler", "spec": {"maxReplicas": 4}}]}
+SCALED_DOWN = {
+    "spec": {"replicas": None},
+    "others": [{"kind": "HorizontalPodAutoscaler", "spec": {"maxReplicas": 4}}],
+}
 BORROWED = {
     "kind": "Rollout",
     "spec": {"template": None, "workloadRef": {"name": "peer"}},
