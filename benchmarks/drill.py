@@ -18,7 +18,7 @@ from lastcall.kube.client import connect
 from lastcall.kube.resources import NAMESPACES, PODS
 from lastcall.load.tally import MAX_DROPS
 from lastcall.model.drill import PodTimeline
-from lastcall.model.options import DEFAULT_IMAGE, RUN_LABEL
+from lastcall.model.options import RUN_LABEL
 from lastcall.model.traffic import Drop
 from lastcall.objects.fields import dig
 
@@ -26,7 +26,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from tests.support.workloads import assert_outcome, deploy, drill, server_command, workload
 
 DRILLS = 5
-IMAGE = os.environ.get("LASTCALL_TEST_IMAGE", DEFAULT_IMAGE)
+IMAGE = os.environ.get("LASTCALL_TEST_IMAGE", "lastcall.local/lastcall:dev")
 
 
 def analysis_seconds(replicas):

@@ -5,7 +5,6 @@ import pytest
 
 from lastcall.kube.client import connect
 from lastcall.kube.resources import NAMESPACES
-from lastcall.model.options import DEFAULT_IMAGE
 from tests.support.installation import ROOT, install, kubeconfig_for, kubectl
 
 
@@ -17,7 +16,7 @@ def own_cluster():
 
 @pytest.fixture(scope="session")
 def image():
-    return os.environ.get("LASTCALL_TEST_IMAGE", DEFAULT_IMAGE)
+    return os.environ.get("LASTCALL_TEST_IMAGE", "lastcall.local/lastcall:dev")
 
 
 @pytest.fixture(scope="session")
@@ -47,8 +46,8 @@ async def lab(kube):
 
 
 @pytest.fixture
-def here(namespace, image):
-    return ["-n", namespace, "--image", image, "--yes"]
+def here(namespace):
+    return ["-n", namespace, "--yes"]
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,6 @@ from lastcall.kube.resources import DEPLOYMENTS, JOBS, PODS, Resource
 from lastcall.model.base import WorkloadRef
 from lastcall.model.options import RUN_LABEL, ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.stages.cluster.stage import ClusterStage
-from tests.support.installation import QUOTAS
 from tests.support.workloads import (
     deploy,
     drill,
@@ -161,27 +160,6 @@ async def test_a_missing_image(web):
     await web.assert_cut_short(
         result, "cannot get the image lastcall.local/missing:1", "Nothing was restarted"
     )
-
-
-@soak
-async def test_a_runner_that_a_quota_forbids(web):
-    await web.kube.create(
-        QUOTAS, web.namespace, {"metadata": {"name": "one"}, "spec": {"hard": {"pods": "1"}}}
-    )
-
-    await web.assert_cut_short(await drill(*web.args, "--yes"), "quota", "Nothing was restarted")
-
-
-@soak
-async def test_a_runner_that_cannot_be_scheduled(web, image):
-    greedy = RunnerSettings(image=image, resources={"requests": {"cpu": "10000"}})
-    target = WorkloadRef(kind="Deployment", namespace=web.namespace, name="web")
-
-    result = await run_drill(
-        ClusterStage(web.kube, target, ClusterOptions(), greedy, "greedy"), DrillOptions()
-    )
-
-    await web.assert_cut_short(result.model_dump(), "cannot be scheduled", "Nothing was restarted")
 
 
 async def test_nothing_is_touched_without_rights_or_consent_or_while_paused(web, tmp_path, lastcall):

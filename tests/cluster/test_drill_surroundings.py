@@ -61,8 +61,9 @@ async def test_a_service_that_selects_the_runners_label_sends_it_nothing(
 
 async def test_a_quota_that_holds_the_rollout_up_for_a_while(kube, namespace, demo, here):
     await deploy(kube, namespace, demo(replicas=1))
+    process = await start_cli("drill", "deploy/web", "--baseline", 5, "-o", "json", *here)
+    await reach_phase(process, "baseline")
     await kube.create(QUOTAS, namespace, {"metadata": {"name": "two"}, "spec": {"hard": {"pods": "2"}}})
-    process = await start_cli("drill", "deploy/web", "-o", "json", *here)
 
     async def refused():
         return "FailedCreate" in str((await kube.get(DEPLOYMENTS, namespace, "web"))["status"])

@@ -14,7 +14,7 @@ from lastcall.files.documents import Source
 from lastcall.files.manifests import load
 from lastcall.model.audit import AuditResult
 from lastcall.model.drill import DrillResult
-from lastcall.model.options import DEFAULT_IMAGE, DrillOptions
+from lastcall.model.options import DrillOptions
 from lastcall.model.policy import Policy, ShutdownPolicy
 from lastcall.report.text.terminal import Terminal
 from lastcall.stages.demo import DemoSetup, demo_objects
@@ -68,7 +68,7 @@ async def _show(title: str, file: str, setup: DemoSetup, interrupt: asyncio.Even
 
 
 def _audit(file: str, setup: DemoSetup) -> AuditResult:
-    text = yaml.safe_dump_all(demo_objects("demo", setup, DEFAULT_IMAGE, {}), sort_keys=False)
+    text = yaml.safe_dump_all(demo_objects("demo", setup, "lastcall:demo", {}), sort_keys=False)
     manifests = load([Source(file, text.encode())])
     return summarize([audit_workload(manifests.inventory, entry, POLICY) for entry in manifests.workloads()])
 

@@ -35,7 +35,7 @@ class WorkloadFlags:
         str | None, _option("--port", metavar="PORT", text="The Service port's name or number.")
     ] = None
     url: Annotated[
-        str | None, _option("--url", metavar="URL", text="Load this from here; needs no image.")
+        str | None, _option("--url", metavar="URL", text="Load this from here, with no runner pod.")
     ] = None
     evict: Annotated[bool, _option("--evict", text="Evict one pod, in place of a restart.")] = False
     trigger: Annotated[

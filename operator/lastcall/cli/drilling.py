@@ -15,7 +15,7 @@ from lastcall.drill.engine import Hooks, run_drill
 from lastcall.drill.stage import Stage
 from lastcall.model.drill import DrillResult
 from lastcall.model.errors import InputError
-from lastcall.model.options import DEFAULT_IMAGE, DrillOptions, RunnerSettings
+from lastcall.model.options import DEFAULT_BASE_IMAGE, DrillOptions, RunnerSettings
 from lastcall.report.text.live import live_progress
 
 if TYPE_CHECKING:
@@ -36,17 +36,30 @@ class ClusterFlags:
     namespace: Namespace = None
     context: Context = None
     kubeconfig: Kubeconfig = None
+    base_image: Annotated[
+        str | None,
+        option(
+            metavar="IMAGE",
+            text=f"The runner's image, with Python 3.11 or later. Default: {DEFAULT_BASE_IMAGE}.",
+            panel=PANEL,
+            envvar="LASTCALL_BASE_IMAGE",
+        ),
+    ] = None
     image: Annotated[
         str | None,
         option(
             metavar="IMAGE",
-            text=f"lastcall's image. Default: {DEFAULT_IMAGE}.",
+            text="lastcall's own image, in place of --base-image. For high rates.",
             panel=PANEL,
             envvar="LASTCALL_IMAGE",
         ),
     ] = None
     pull_secret: Annotated[
         list[str] | None, option(metavar="NAME", text="A pull secret for that image.", panel=PANEL)
+    ] = None
+    service_account: Annotated[
+        str | None,
+        option(metavar="NAME", text="The runner's service account. No token is mounted.", panel=PANEL),
     ] = None
     runner_label: Annotated[
         list[str] | None,
@@ -64,7 +77,14 @@ class ClusterFlags:
         from lastcall.kube.client import connect
 
         labels = pairs(self.runner_label, "--runner-label")
-        runner = validated(RunnerSettings, image=self.image, pull_secrets=self.pull_secret, labels=labels)
+        runner = validated(
+            RunnerSettings,
+            image=self.image,
+            base_image=self.base_image,
+            service_account=self.service_account,
+            pull_secrets=self.pull_secret,
+            labels=labels,
+        )
 
         async def run(interrupt: asyncio.Event) -> DrillResult:
             async with connect(self.kubeconfig, self.context) as kube:

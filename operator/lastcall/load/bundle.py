@@ -21,6 +21,13 @@ RUNNER_SOURCES = (
     "websockets/*.py",
     "websockets/extensions/*.py",
 )
+_DEMO_LIBRARIES = "anyio certifi click h11 httpcore httpx idna sniffio starlette tenacity uvicorn"
+DEMO_SOURCES = (
+    "lastcall/__init__.py",
+    "lastcall/demo/*.py",
+    "typing_extensions.py",
+    *(f"{name}/**/*.py" for name in _DEMO_LIBRARIES.split()),
+)
 
 
 def launch_command(*, stock_image: bool) -> list[str]:

@@ -36,8 +36,11 @@ class RunnerLink(ABC):
         return "the load runner ended before its work was done"
 
     async def send(self, command: Command) -> None:
+        await self.send_bytes(encode(command))
+
+    async def send_bytes(self, data: bytes) -> None:
         try:
-            await self.write(encode(command))
+            await self.write(data)
         except ConnectionError:
             raise EnvironmentFailedError(await self.describe_end()) from None
 

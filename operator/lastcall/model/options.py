@@ -8,7 +8,7 @@ from lastcall.model.base import KubeObject, Model
 from lastcall.model.drill import Disruption
 from lastcall.model.traffic import RequestSpec
 
-DEFAULT_IMAGE = "lastcall.local/lastcall:dev"
+DEFAULT_BASE_IMAGE = "python:3.13-slim"
 RUN_LABEL = "lastcall.dev/run"
 """On everything that a drill makes; its value is the run's id."""
 HostName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,253}$")]
@@ -47,7 +47,12 @@ class ClusterOptions(Model):
 class RunnerSettings(Model):
     """The pods that a drill makes: runners and the demo."""
 
-    image: str = DEFAULT_IMAGE
+    image: str | None = None
+    """lastcall's own image. Unset: the pods run `baseImage`, and are sent lastcall's code."""
+    base_image: str = DEFAULT_BASE_IMAGE
+    """Any image with Python 3.11 or later as `python3`."""
+    service_account: str | None = None
+    """Its token is never mounted. It gives the pods its pull secrets and its identity in a mesh."""
     pull_secrets: list[str] = Field(default_factory=list)
     labels: dict[str, str] = Field(default_factory=dict)
     resources: KubeObject = Field(

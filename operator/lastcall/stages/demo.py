@@ -1,7 +1,9 @@
 """The bundled service as Kubernetes objects, and the settings that both stages drill it with."""
 
+from base64 import b64encode
 from dataclasses import dataclass
 
+from lastcall.load.bundle import DEMO_SOURCES, zip_sources
 from lastcall.model.base import KubeObject
 from lastcall.model.drill import DemoFault
 
@@ -27,6 +29,22 @@ class DemoSetup:
         if self.fault == "exit-at-once":
             return {"FAULT": self.fault}
         return {"FAULT": self.fault, "SHUTDOWN_DELAY_SECONDS": str(self.delay), "DRAIN_TIMEOUT_SECONDS": "6"}
+
+
+def mount_demo_code(deployment: KubeObject, config_map: str) -> None:
+    """Run the demo from a ConfigMap made by `demo_code`, on an image that has only Python."""
+    spec = deployment["spec"]["template"]["spec"]
+    spec["volumes"] = [{"name": "code", "configMap": {"name": config_map}}]
+    (container,) = spec["containers"]
+    container["volumeMounts"] = [{"name": "code", "mountPath": "/lastcall", "readOnly": True}]
+    container["env"].append({"name": "PYTHONPATH", "value": "/lastcall/demo.zip"})
+    container["command"].insert(1, "-S")
+
+
+def demo_code(name: str) -> KubeObject:
+    """A ConfigMap with the demo's code. A rollout makes new pods, so it cannot be sent as the runner's is."""
+    code = b64encode(zip_sources(DEMO_SOURCES)).decode()
+    return {"metadata": {"name": name}, "immutable": True, "binaryData": {"demo.zip": code}}
 
 
 def demo_objects(

@@ -9,7 +9,7 @@ from time import monotonic
 from lastcall.drill.stage import Plan, Setup, Stage
 from lastcall.drill.state import DrillState
 from lastcall.kube.client import Kube
-from lastcall.kube.resources import DEPLOYMENTS, SERVICES, Resource
+from lastcall.kube.resources import CONFIG_MAPS, DEPLOYMENTS, SERVICES, Resource
 from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.drill import DemoFault
 from lastcall.model.options import RUN_LABEL, ClusterOptions, DrillOptions, RunnerSettings
@@ -17,6 +17,7 @@ from lastcall.stages.cluster import rights
 from lastcall.stages.cluster.own_pods import (
     POLL_SECONDS,
     START_SECONDS,
+    NamespaceRules,
     confine,
     refuse_others_traffic,
     remove,
@@ -26,7 +27,7 @@ from lastcall.stages.cluster.pods import host_port
 from lastcall.stages.cluster.services import ServicePort
 from lastcall.stages.cluster.stage import ClusterStage
 from lastcall.stages.cluster.workload import unsteadiness
-from lastcall.stages.demo import GATEWAY_ENV, DemoSetup, demo_objects
+from lastcall.stages.demo import GATEWAY_ENV, DemoSetup, demo_code, demo_objects, mount_demo_code
 
 
 class TemporaryDemo:
@@ -46,7 +47,7 @@ class TemporaryDemo:
 
     async def check(self, options: DrillOptions, more_kinds: Sequence[Resource] = ()) -> Plan:
         self._options = options
-        kinds = (DEPLOYMENTS, SERVICES, *more_kinds)
+        kinds = (DEPLOYMENTS, SERVICES, *more_kinds, *([] if self._runner.image else [CONFIG_MAPS]))
         own = [rights.Right(verb, kind) for kind in kinds for verb in ("create", "delete")]
         await rights.require(self._kube, self._namespace, own + self._stage.rights_for(self.outline))
         services = await self._kube.items(SERVICES, self._namespace)
@@ -64,8 +65,13 @@ class TemporaryDemo:
 
     async def deploy(self, name: str, setup: DemoSetup, env: dict[str, str]) -> KubeObject:
         """Make a Deployment and its Service. Returns the Service."""
-        deployment, service = demo_objects(name, setup, self._runner.image, env)
-        confine(deployment["spec"]["template"], self._runner, self._run_id)
+        deployment, service = demo_objects(name, setup, self._runner.image or self._runner.base_image, env)
+        if not self._runner.image:
+            if (CONFIG_MAPS, self.name) not in self._made:
+                await self.make(CONFIG_MAPS, demo_code(self.name))
+            mount_demo_code(deployment, self.name)
+        rules = await NamespaceRules.read(self._kube, self._namespace)
+        confine(deployment["spec"]["template"], self._runner, self._run_id, rules)
         await self.make(DEPLOYMENTS, deployment)
         return await self.make(SERVICES, service)
 

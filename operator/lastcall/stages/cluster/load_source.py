@@ -10,8 +10,9 @@ from lastcall.load.link import RunnerLink, start_child_runner
 from lastcall.model.base import KubeObject
 from lastcall.model.options import DrillOptions, RunnerSettings
 from lastcall.stages.cluster import rights
-from lastcall.stages.cluster.own_pods import remove
-from lastcall.stages.cluster.runner_job import runner_job, start_runners
+from lastcall.stages.cluster.own_pods import NamespaceRules, remove
+from lastcall.stages.cluster.quota import PodDemand, surge_demand
+from lastcall.stages.cluster.runner_job import check_runners, runner_job, start_runners
 
 
 class LoadSource(Protocol):
@@ -42,19 +43,41 @@ class JobRunners:
 
     needs: Sequence[rights.Right] = rights.TO_RUN_RUNNERS
 
-    def __init__(self, kube: Kube, namespace: str, settings: RunnerSettings, run_id: str, count: int) -> None:
+    def __init__(
+        self,
+        kube: Kube,
+        namespace: str,
+        settings: RunnerSettings,
+        run_id: str,
+        count: int,
+        *,
+        evicting: bool = False,
+    ) -> None:
         self._kube = kube
         self._namespace = namespace
         self._settings = settings
         self._run_id = run_id
         self._count = count
+        self._evicting = evicting
         self._job: KubeObject = {}
+        self.owner_reference: KubeObject = {}
+        """Names the Job, once started. Kubernetes deletes what it owns soon after lastcall is killed."""
 
     async def check(self, workload: KubeObject, pod: KubeObject, options: DrillOptions) -> None:
-        self._job = runner_job(self._run_id, self._count, options.max_seconds, self._settings, pod)
-        await self._kube.create(JOBS, self._namespace, self._job, dryRun="All")
+        await self.check_beside(
+            surge_demand(workload, pod, evicting=self._evicting), pod, options.max_seconds
+        )
+
+    async def check_beside(self, others: list[PodDemand], peer: KubeObject, seconds: float) -> None:
+        """Check for room for the runners and these pods. The runners join the mesh of `peer`."""
+        rules = await NamespaceRules.read(self._kube, self._namespace)
+        self._job = runner_job(self._run_id, self._count, seconds, self._settings, peer, rules)
+        await check_runners(self._kube, self._namespace, self._job, rules, peer, others)
 
     async def start(self, cleanup: AsyncExitStack) -> Sequence[RunnerLink]:
         name = self._job["metadata"]["name"]
         cleanup.push_async_callback(remove, self._kube, self._namespace, [(JOBS, name)], f"job-name={name}")
-        return await start_runners(self._kube, self._namespace, self._job, cleanup)
+        self.owner_reference, links = await start_runners(
+            self._kube, self._namespace, self._job, self._settings, cleanup
+        )
+        return links

@@ -1,27 +1,65 @@
 """The pods that a drill makes: how they are confined, waited for and removed."""
 
 import asyncio
-from collections.abc import Callable
+import logging
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
 from time import monotonic
+from typing import Self
 
-from lastcall.kube.client import Kube
-from lastcall.kube.resources import EVENTS, PODS, Resource
+from lastcall.kube.client import ApiError, Kube
+from lastcall.kube.resources import EVENTS, LIMIT_RANGES, PODS, QUOTAS, Resource
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.model.options import RUN_LABEL, RunnerSettings
+from lastcall.objects.fields import dig
 from lastcall.objects.references import selects
 from lastcall.stages.cluster import pods
+from lastcall.stages.cluster.resource_limits import fit_resources
 from lastcall.stages.cluster.workload import pod_selector
 
 POLL_SECONDS = 0.2
+NODE_SECONDS = 600
+"""How long a pod may wait for an autoscaler to add a node."""
 START_SECONDS = 180
-# Long enough for the scheduler to preempt; a drill does not wait for a new node.
-PROBLEM_SECONDS = 10
+"""How long it may then take to pull its image and start."""
+GRACE_SECONDS = 5
+"""Controllers get this long to retry before their warnings are read."""
 REMOVAL_SECONDS = 30
+USER_ID = 65532
+
+log = logging.getLogger(__name__)
 
 
-def confine(template: KubeObject, settings: RunnerSettings, run_id: str) -> None:
-    """Meet the `restricted` Pod Security level, with no API credentials."""
+@dataclass(frozen=True)
+class NamespaceRules:
+    """What a namespace demands of a new pod, as far as the user may read it."""
+
+    quotas: list[KubeObject]
+    limit_ranges: list[KubeObject]
+    assigns_user_ids: bool
+    """OpenShift gives each pod a user id from the namespace's range, and refuses any other."""
+
+    @classmethod
+    async def read(cls, kube: Kube, namespace: str) -> Self:
+        async def listed(path: str, field: str) -> list[KubeObject]:
+            try:
+                return (await kube.call("GET", path)).get(field) or []
+            except ApiError as error:
+                if error.status not in (403, 404):
+                    raise
+                return []
+
+        quotas, limit_ranges, openshift_versions = await asyncio.gather(
+            listed(QUOTAS.path(namespace), "items"),
+            listed(LIMIT_RANGES.path(namespace), "items"),
+            listed("/apis/security.openshift.io", "versions"),
+        )
+        return cls(quotas, limit_ranges, bool(openshift_versions))
+
+
+def confine(template: KubeObject, settings: RunnerSettings, run_id: str, rules: NamespaceRules) -> None:
+    """Meet the `restricted` Pod Security level and the namespace's limits, with no API credentials."""
     template["metadata"]["labels"] = settings.labels | template["metadata"]["labels"] | {RUN_LABEL: run_id}
     spec = template["spec"]
     spec |= {
@@ -30,12 +68,17 @@ def confine(template: KubeObject, settings: RunnerSettings, run_id: str) -> None
         "nodeSelector": {"kubernetes.io/os": "linux"},
         "imagePullSecrets": [{"name": name} for name in settings.pull_secrets],
         "tolerations": settings.tolerations,
-        # The image's user is a number, so OpenShift is free to choose another.
         "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
     }
+    if settings.service_account:
+        spec["serviceAccountName"] = settings.service_account
+    # A stock image would run as root.
+    if not (settings.image or rules.assigns_user_ids):
+        spec["securityContext"] |= {"runAsUser": USER_ID, "runAsGroup": USER_ID}
     spec.setdefault("volumes", []).append({"name": "tmp", "emptyDir": {}})
     for container in spec["containers"]:
-        container["resources"] = settings.resources
+        container["image"] = settings.image or settings.base_image
+        container["resources"] = fit_resources(settings.resources, rules.limit_ranges, rules.quotas)
         container.setdefault("volumeMounts", []).append({"name": "tmp", "mountPath": "/tmp"})
         container["securityContext"] = {
             "allowPrivilegeEscalation": False,
@@ -56,25 +99,42 @@ def refuse_others_traffic(services: list[KubeObject], settings: RunnerSettings, 
             )
 
 
-async def wait_for_pods(
-    kube: Kube, owner: KubeObject, count: int, what: str, up: Callable[[KubeObject], bool] = pods.is_ready
-) -> list[KubeObject]:
-    """The pods of a Job or Deployment of ours, once they are up."""
-    begun = monotonic()
+async def wait_for_pods(kube: Kube, owner: KubeObject, count: int, what: str) -> list[KubeObject]:
+    """The pods of a Job or Deployment of ours, once they are ready."""
+    return [pod async for pod in pods_as_they_start(kube, owner, count, what, pods.is_ready)]
+
+
+async def pods_as_they_start(
+    kube: Kube, owner: KubeObject, count: int, what: str, up: Callable[[KubeObject], bool]
+) -> AsyncIterator[KubeObject]:
+    """Yield each pod of a Job or Deployment of ours when it is up, or raise the reason why one is not."""
+    begun = scheduled = monotonic()
+    started: set[str] = set()
+    told = False
     while True:
         found = await _pods_of(kube, owner)
-        if len(found) >= count and all(map(up, found)):
-            return found
+        for pod in found:
+            if up(pod) and pod["metadata"]["uid"] not in started:
+                started.add(pod["metadata"]["uid"])
+                yield pod
+        if len(started) >= count:
+            return
         waited = monotonic() - begun
-        problems = [pods.cannot_start(pod) or _ended(pod) for pod in found]
-        if waited > PROBLEM_SECONDS:
-            problems += [*map(pods.unschedulable, found), await _refusal(kube, owner)]
-        if waited > START_SECONDS:
+        problems = [_cannot_start(pod) for pod in found]
+        if waited > GRACE_SECONDS:
+            problems.append(await _refusal(kube, owner, lacks_pods=len(found) < count))
+        if no_node := next(filter(None, map(pods.unschedulable, found)), None):
+            scheduled = monotonic()
+            if waited > NODE_SECONDS:
+                problems.append(f"got no node in {NODE_SECONDS} s and {no_node}")
+            elif waited > GRACE_SECONDS and not told:
+                told = True
+                log.warning("Waiting up to %d s for a node, since %s %s", NODE_SECONDS, what, no_node)
+        elif monotonic() - scheduled > START_SECONDS:
             problems.append(f"was not up in {START_SECONDS} s")
         if problem := next(filter(None, problems), None):
-            hint = "; build and push the image, and name it with --image" if "the image" in problem else ""
-            raise EnvironmentFailedError(f"{what} {problem}{hint}")
-        await asyncio.sleep(POLL_SECONDS * (1 if waited < PROBLEM_SECONDS else 5))
+            raise EnvironmentFailedError(f"{what} {problem}")
+        await asyncio.sleep(POLL_SECONDS * (1 if waited < GRACE_SECONDS else 5))
 
 
 async def remove(kube: Kube, namespace: str, made: list[tuple[Resource, str]], their_pods: str) -> None:
@@ -91,14 +151,23 @@ async def _pods_of(kube: Kube, owner: KubeObject) -> list[KubeObject]:
     return await kube.items(PODS, owner["metadata"]["namespace"], labelSelector=pod_selector(owner))
 
 
-def _ended(pod: KubeObject) -> str | None:
-    return None if pods.is_live(pod) and not pods.is_deleted(pod) else "ended as it started"
+def _cannot_start(pod: KubeObject) -> str | None:
+    if not pods.is_live(pod) or pods.is_deleted(pod):
+        ends = [dig(status, "state", "terminated", "message") for status in pods.statuses(pod).values()]
+        return ": ".join(["ended as it started", *filter(None, ends)])
+    problem = pods.cannot_start(pod)
+    if problem and "the image" in problem:
+        return f"{problem}: name one that the cluster can pull, with --base-image or --image"
+    return problem
 
 
-async def _refusal(kube: Kube, owner: KubeObject) -> str | None:
-    """Quotas, admission policies and missing Secrets show only in events."""
+async def _refusal(kube: Kube, owner: KubeObject, *, lacks_pods: bool) -> str | None:
+    """Admission policies, missing Secrets and pods that are already gone show only in events."""
     for event in await kube.items(EVENTS, owner["metadata"]["namespace"], fieldSelector="type=Warning"):
-        ours = event["involvedObject"]["name"].startswith(owner["metadata"]["name"])
-        if ours and event.get("reason") in ("FailedCreate", "FailedMount"):
-            return f"cannot start: {event.get('message')}"
+        reason, message = event.get("reason"), event.get("message", "")
+        refused = lacks_pods and reason in ("FailedCreate", "Failed", "BackoffLimitExceeded")
+        # Other mount failures pass, as on a node that has just joined.
+        missing = reason == "FailedMount" and "not found" in message
+        if (refused or missing) and event["involvedObject"]["name"].startswith(owner["metadata"]["name"]):
+            return f"cannot start: {message}"
     return None

@@ -7,19 +7,27 @@ import aiohttp
 
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import JOBS
+from lastcall.load.bundle import launch_command, launch_input
 from lastcall.load.link import RunnerLink
 from lastcall.model.base import KubeObject
 from lastcall.model.options import RUN_LABEL, RunnerSettings
 from lastcall.objects.fields import dig
-from lastcall.objects.pods import mesh_of
+from lastcall.objects.mesh import MESH_BY_ROLE
+from lastcall.objects.pods import containers_of, mesh_of
 from lastcall.stages.cluster import pods
-from lastcall.stages.cluster.own_pods import confine, wait_for_pods
+from lastcall.stages.cluster.own_pods import (
+    NODE_SECONDS,
+    START_SECONDS,
+    NamespaceRules,
+    confine,
+    pods_as_they_start,
+)
+from lastcall.stages.cluster.quota import PodDemand, require_room
 
 CONTAINER = "runner"
 HEADERS_DIR = "/var/run/lastcall/headers"
 STDIN, STDOUT, STDERR = b"\x00", b"\x01", b"\x02"
 FRAME_BYTES = 32_000
-SPARE_SECONDS = 120
 CLOSE_SECONDS = 1
 
 # What a pod says for itself about its mesh. What its namespace says holds for the runner too.
@@ -29,16 +37,21 @@ NATIVE_SIDECAR = {
     "sidecar.istio.io/nativeSidecar": "true",
     "config.alpha.linkerd.io/proxy-enable-native-sidecar": "true",
 }
+# An autoscaler that packs nodes would evict the runner in the middle of a drill.
+STAY_ON_NODE = {
+    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+    "karpenter.sh/do-not-disrupt": "true",
+}
 
 
 def runner_job(
-    run_id: str, count: int, seconds: float, settings: RunnerSettings, peer: KubeObject
+    run_id: str, count: int, seconds: float, settings: RunnerSettings, peer: KubeObject, rules: NamespaceRules
 ) -> KubeObject:
     """`peer` is a pod of the target, whose mesh the runners join."""
     container: KubeObject = {
         "name": CONTAINER,
-        "image": settings.image,
-        "command": ["python3", "-m", "lastcall.load"],
+        "command": launch_command(stock_image=not settings.image),
+        # When lastcall goes, stdin closes, the runner ends, and the Job is deleted with all that it owns.
         "stdin": True,
         "stdinOnce": True,
     }
@@ -46,6 +59,7 @@ def runner_job(
         field: {key: value for key, value in peer["metadata"].get(field, {}).items() if key in MESH_KEYS}
         for field in ("labels", "annotations")
     }
+    metadata["annotations"] |= STAY_ON_NODE
     if mesh_of(peer):
         metadata["annotations"] |= NATIVE_SIDECAR
     spec = {
@@ -59,7 +73,7 @@ def runner_job(
         spec["volumes"] = [{"name": "headers", "secret": {"secretName": settings.headers_secret}}]
         container["volumeMounts"] = [{"name": "headers", "mountPath": HEADERS_DIR, "readOnly": True}]
     template = {"metadata": metadata, "spec": spec}
-    confine(template, settings, run_id)
+    confine(template, settings, run_id, rules)
     return {
         "metadata": {"name": f"lastcall-runner-{run_id}"[:56].rstrip("-."), "labels": {RUN_LABEL: run_id}},
         "spec": {
@@ -67,24 +81,49 @@ def runner_job(
             "completions": count,
             "parallelism": count,
             "backoffLimit": 0,
-            # These two remove a Job whose drill was killed.
-            "activeDeadlineSeconds": int(seconds) + SPARE_SECONDS,
+            # For a runner whose stdin never closes, as when the laptop goes to sleep.
+            "activeDeadlineSeconds": NODE_SECONDS + START_SECONDS + int(seconds),
             "ttlSecondsAfterFinished": 0,
             "template": template,
         },
     }
 
 
+async def check_runners(
+    kube: Kube,
+    namespace: str,
+    job: KubeObject,
+    rules: NamespaceRules,
+    peer: KubeObject,
+    beside: list[PodDemand],
+) -> None:
+    """Fail before anything is made, if the Job would be refused or leave no room for the pods `beside` it."""
+    spec = job["spec"]["template"]["spec"]
+    # The runner will be given a mesh proxy like the peer's.
+    names = {each.name for each in containers_of(peer) if each.role in MESH_BY_ROLE}
+    containers = [*peer["spec"]["containers"], *peer["spec"].get("initContainers", [])]
+    proxies = [each for each in containers if each["name"] in names]
+    pod = {"spec": spec | {"containers": spec["containers"] + proxies}}
+    runners = PodDemand("the load runner", pod, job["spec"]["completions"])
+    require_room(rules.quotas, [runners, *beside], ", or send the load from this machine with --url")
+    await kube.create(JOBS, namespace, job, dryRun="All")
+
+
 async def start_runners(
-    kube: Kube, namespace: str, job: KubeObject, cleanup: AsyncExitStack
-) -> list["AttachLink"]:
+    kube: Kube, namespace: str, job: KubeObject, settings: RunnerSettings, cleanup: AsyncExitStack
+) -> tuple[KubeObject, list["AttachLink"]]:
+    """The owner reference that names the Job, and a link to each runner."""
     made = await kube.create(JOBS, namespace, job)
     links = []
-    for pod in await wait_for_pods(kube, made, job["spec"]["completions"], "the load runner", _is_running):
+    # Each is attached to at once, since a runner that hears nothing soon ends.
+    async for pod in pods_as_they_start(
+        kube, made, job["spec"]["completions"], "the load runner", _is_running
+    ):
         socket = await kube.attach(namespace, pod["metadata"]["name"], CONTAINER)
         links.append(link := AttachLink(socket, pod))
         cleanup.push_async_callback(link.close)
-    return links
+        await link.send_bytes(launch_input(stock_image=not settings.image))
+    return JOBS.type_fields | {key: made["metadata"][key] for key in ("name", "uid")}, links
 
 
 def _is_running(pod: KubeObject) -> bool:

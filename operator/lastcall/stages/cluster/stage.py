@@ -40,7 +40,14 @@ class ClusterStage(Stage):
         self._load = load or (
             LocalRunner()
             if options.url
-            else JobRunners(kube, target.namespace, runner, run_id, options.runners)
+            else JobRunners(
+                kube,
+                target.namespace,
+                runner,
+                run_id,
+                options.runners,
+                evicting=options.disruption == "evict",
+            )
         )
         self._checked: tuple[KubeObject, ServicePort | None] | None = None
 
