@@ -114,12 +114,7 @@ _WORKLOAD = {
     "updateStrategy": _STRATEGY,
     "workloadRef": {**_REFERENCE, "scaleDown": str},
 }
-_JOB = {
-    "template": {
-        "metadata": {"labels": _LABELS},
-        "spec": {"containers": [{"ports": [{"name": str}]}]},
-    }
-}
+_JOB = {"template": {"metadata": {"labels": _LABELS}}}
 _SERVICE = {
     "type": str,
     "clusterIP": str,

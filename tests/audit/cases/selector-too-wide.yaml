@@ -2,7 +2,10 @@ a Job with labels of its own:
   {others: [{kind: Job, spec: {template: {metadata: {labels: {app: migrate}}}}}], finds: nothing}
 a Job with the same labels:
   budget: null
-  others: &job [{kind: Job, name: migrate, spec: &pods {template: {metadata: {labels: {app: web}}}}}]
+  others: &job
+    - kind: Job
+      name: migrate
+      spec: &pods {template: {metadata: {labels: {app: web}}, spec: {containers: [{name: migrate, image: shop}]}}}
   finds: warning
   says: Service web also selects the pods of Job migrate
 a CronJob:
