@@ -43,6 +43,8 @@ def _announcement(plan: Plan, context: str, options: DrillOptions, own_demo: boo
     lines = [
         f"Context {context}: {plan.target} {act}{rounds}, under {options.rate:g} requests/s through {routes}."
     ]
+    if plan.request.method not in ("GET", "HEAD"):
+        lines.append(f"Each request is a {plan.request.method} to {plan.request.path.partition('?')[0]}.")
     if plan.certain_outage:
         lines.append(f"This WILL take the service down: {plan.certain_outage}.")
     if plan.on_readiness_route:

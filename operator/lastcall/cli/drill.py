@@ -69,9 +69,10 @@ def command(
     outputs = Outputs(output)
     demo = (fault or "none") if target == ["demo"] else None
     _refuse_misplaced(invocation, local=local, demo=bool(demo))
+    path = workload.url_path if path is None else path
     options = validated(
         DrillOptions,
-        request=load.request(workload.url_path if path is None else path),
+        request=load.request(path),
         rate=rate,
         lanes=load.parsed_lanes(),
         max_dropped=max_dropped,
@@ -84,7 +85,8 @@ def command(
         outputs.finish(run_interruptible(lambda interrupt: drill_with_display(stage, options, interrupt)))
     if demo:
         outputs.finish(cluster.drill(partial(drill_cluster.demo_stage, demo), options, own_demo=True))
-    outputs.finish(cluster.drill(workload.stager(target, https, server_name), options, own_demo=False))
+    stager = workload.stager(target, https, server_name, load.given(path))
+    outputs.finish(cluster.drill(stager, options, own_demo=False))
 
 
 def _refuse_misplaced(invocation: typer.Context, *, local: bool, demo: bool) -> None:

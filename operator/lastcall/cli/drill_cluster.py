@@ -48,11 +48,11 @@ class WorkloadFlags:
         return split_url(self.url)[1] if self.url else None
 
     def stager(
-        self, target: list[str], https: bool | None, server_name: str | None
+        self, target: list[str], https: bool | None, server_name: str | None, given: dict[str, str]
     ) -> Callable[[Site], Stage]:
         from lastcall.stages.cluster.stage import ClusterStage
 
-        options, (kind, name) = self._options(https, server_name), _parse_target(target)
+        options, (kind, name) = self._options(https, server_name, given), parse_target(target)
 
         def stage(site: Site) -> Stage:
             workload = WorkloadRef(kind=kind, namespace=site.namespace, name=name)
@@ -60,7 +60,7 @@ class WorkloadFlags:
 
         return stage
 
-    def _options(self, https: bool | None, server_name: str | None) -> ClusterOptions:
+    def _options(self, https: bool | None, server_name: str | None, given: dict[str, str]) -> ClusterOptions:
         if self.url and (self.runners or server_name or https is not None):
             raise InputError("--url does not go with --runners, --https or --server-name")
         if self.evict and self.trigger:
@@ -78,6 +78,8 @@ class WorkloadFlags:
             url=self.url and split_url(self.url)[0],
             trigger=self.trigger,
             runners=self.runners,
+            given=given
+            | {name: value for name in ("service", "port", "url") if (value := getattr(self, name))},
             disruption="trigger" if self.trigger else "evict" if self.evict else "restart",
         )
 
@@ -88,7 +90,7 @@ def demo_stage(fault: DemoFault, site: Site) -> Stage:
     return DemoStage(site.kube, site.namespace, fault, site.runner, site.run_id)
 
 
-def _parse_target(words: list[str]) -> tuple[str, str]:
+def parse_target(words: list[str]) -> tuple[str, str]:
     """A workload's kind and name."""
     kind, _, name = "/".join(words).partition("/")
     for known, spellings in KINDS.items():

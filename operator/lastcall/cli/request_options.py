@@ -41,6 +41,12 @@ class RequestFlags:
         """What was not given stays unset in the result."""
         return validated(RequestSpec, path=path and _escaped(path), **self._fields())
 
+    def given(self, path: str | None) -> dict[str, str]:
+        """The options that were given and that a workload's annotations could set too, by field."""
+        named = {name: vars(self).get(name) for name in ("slow_path", "protocol")}
+        named |= {"path": path, "method": self.method, "body_base64": self.body}
+        return {name: value for name, value in named.items() if value is not None}
+
     def _fields(self) -> dict[str, object]:
         return {
             "method": self.method and self.method.upper(),

@@ -1,31 +1,24 @@
 """What a drill object may have the operator do. Its author must gain none of the operator's rights."""
 
-from pydantic import ValidationError
-
 from lastcall.drill.stage import Plan
-from lastcall.model.base import KubeObject, parse
+from lastcall.model.base import KubeObject
 from lastcall.model.drill_resource import DrillSettings, DrillSpec
-from lastcall.model.errors import InputError, describe_invalid
+from lastcall.model.errors import InputError
 from lastcall.model.installation import Installation
 from lastcall.model.options import ClusterOptions, DrillOptions
 from lastcall.model.traffic import RequestSpec
+from lastcall.objects.drill_annotations import (
+    GRPC_HEALTH_CHECK,
+    OPT_IN,
+    is_privileged,
+    parse_request,
+    request_annotations,
+    require_path,
+)
 
-OPT_IN = "lastcall.dev/drill"
 OUTAGE_OPT_IN = "lastcall.dev/drill-outage"
-# Each is the annotation lastcall.dev/drill-NAME, and sets this field.
-REQUEST_ANNOTATIONS = {
-    "path": "path",
-    "slow-path": "slow_path",
-    "method": "method",
-    "body-base64": "body_base64",
-    "protocol": "protocol",
-    "service": "service",
-    "port": "port",
-    "headers-secret": "headers_secret",
-}
 WAY_IN = {"protocol", "service", "port"}
 CHOSEN_BY_OBJECTS = {"path", "slow_path", *WAY_IN}
-GRPC_HEALTH_CHECK = (None, "/", "/grpc.health.v1.Health/Check")
 
 
 class RefusedError(InputError):
@@ -60,12 +53,9 @@ class Permit:
         if workload:
             require_opt_in(workload)
         self._annotations = _annotations(workload) if workload else {}
-        named = {
-            field: value
-            for suffix, field in REQUEST_ANNOTATIONS.items()
-            if (value := self._annotations.get(f"{OPT_IN}-{suffix}"))
-        }
-        privileged = _is_privileged(named)
+        named = request_annotations(workload) if workload else {}
+        # With a Secret or a write, the workload alone says where the requests go.
+        privileged = is_privileged(named)
         self._chosen = {
             field: value
             for field in CHOSEN_BY_OBJECTS - named.keys()
@@ -77,9 +67,10 @@ class Permit:
             service=fields.pop("service", None), port=fields.pop("port", None), disruption=spec.disruption
         )
         try:
-            request = parse(RequestSpec, fields)
-        except ValidationError as error:
-            raise RefusedError(f"the workload's {OPT_IN}-* annotations: {describe_invalid(error)}") from error
+            require_path(named)
+            request = parse_request(fields)
+        except InputError as error:
+            raise RefusedError(str(error)) from error
         self.options = DrillOptions(
             request=request,
             rate=spec.rate,
@@ -107,16 +98,3 @@ class Permit:
                     "a gRPC method other than the health check is named on the workload, "
                     f"in the annotations {OPT_IN}-path and {OPT_IN}-protocol"
                 )
-
-
-def _is_privileged(named: dict[str, str]) -> bool:
-    """Whether the workload lends credentials or a write. Then it alone says where they go."""
-    writes = named.get("method", "GET") not in ("GET", "HEAD") or "body_base64" in named
-    calls = named.get("protocol") == "grpc" and named.get("path") not in GRPC_HEALTH_CHECK
-    if not (writes or calls or "headers_secret" in named):
-        return False
-    if "path" not in named:
-        raise RefusedError(
-            f"a workload that names a method, a body or a Secret must name its {OPT_IN}-path too"
-        )
-    return True

@@ -42,6 +42,8 @@ class ClusterOptions(Model):
     trigger: str | None = None
     """The shell command of a `trigger` disruption."""
     runners: int = Field(1, ge=1, le=32)
+    given: dict[str, str] | None = Field(None, repr=False)
+    """Of the fields that the workload's annotations can set, those that the user gave. None: read none."""
 
 
 class RunnerSettings(Model):

@@ -12,6 +12,7 @@ from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.objects.rollout import certain_outage
 from lastcall.stages.cluster import pods, rights
+from lastcall.stages.cluster.annotated import follow_annotations
 from lastcall.stages.cluster.load_source import JobRunners, LoadSource, LocalRunner
 from lastcall.stages.cluster.rollout import ClusterRollout, evict
 from lastcall.stages.cluster.routes import plan_routes
@@ -37,19 +38,19 @@ class ClusterStage(Stage):
         self._kube = kube
         self._options = options
         self._runner = runner
-        self._load = load or (
-            LocalRunner()
-            if options.url
-            else JobRunners(
-                kube,
-                target.namespace,
-                runner,
-                run_id,
-                options.runners,
-                evicting=options.disruption == "evict",
-            )
-        )
+        self._run_id = run_id
+        self._given_load = load
+        self._load = self._load_source()
         self._checked: tuple[KubeObject, ServicePort | None] | None = None
+
+    def _load_source(self) -> LoadSource:
+        options, namespace = self._options, self.outline.target.namespace
+        if self._given_load or options.url:
+            return self._given_load or LocalRunner()
+        evicting = options.disruption == "evict"
+        return JobRunners(
+            self._kube, namespace, self._runner, self._run_id, options.runners, evicting=evicting
+        )
 
     async def check(self, options: DrillOptions) -> Plan:
         kube, target = self._kube, self.outline.target
@@ -58,6 +59,8 @@ class ClusterStage(Stage):
         replicas = desired_pods(workload)
         canary = self.outline.disruption == "restart" and replicas > CANARY_ABOVE
         plan = replace(self.outline, request=options.request, replicas=replicas, canary=canary)
+        plan, self._options, self._runner = follow_annotations(workload, plan, self._options, self._runner)
+        self._load = self._load_source()
         await rights.require(kube, target.namespace, self.rights_for(plan))
         ready = await ready_pods(kube, target, workload)
         plan, port = await plan_routes(kube, plan, workload, ready, self._options, self._runner)
