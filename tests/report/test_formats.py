@@ -1,6 +1,7 @@
 """Each format says what the result says, in the form that its readers take."""
 
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -21,6 +22,7 @@ from tests.support.results import (
     large_audit,
     proof,
     saved,
+    team_audit,
 )
 
 SCHEMAS = Path(__file__).with_name("schemas")
@@ -28,6 +30,7 @@ OUR_SCHEMAS = Path(__file__).parents[2] / "schemas"
 SARIF = jsonschema.Draft4Validator(json.loads((SCHEMAS / "sarif-2.1.0.json").read_bytes()))
 JUNIT = xmlschema.XMLSchema(SCHEMAS / "junit-10.xsd")
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+OUR_FOLD = re.compile(r"<details><summary>[\w :]+</summary>|</details>")
 NOTHING_RAN = drill(
     verdict="inconclusive", reasons=["No image."], requests=0, dropped=0, duration=0, buckets=[], causes=[]
 )
@@ -41,6 +44,7 @@ RESULTS = {
         HOSTILE, verdict="fail", code_fixes=[f"{HOSTILE}\n    {HOSTILE}"], owner=HOSTILE
     ),
     "proof-without-rounds": proof(verdict="inconclusive", rounds=[], after=None, patch={}, changes=[]),
+    "teams": team_audit(),
     "nothing-ran": NOTHING_RAN,
     "no-workload": large_audit(0, verdict="inconclusive"),
 }
@@ -109,6 +113,7 @@ def test_no_format_lets_text_reach_a_terminal_or_a_runner_as_an_order(result, fo
 def test_markdown_makes_no_element_of_users_text(name):
     def elements(result):
         blocks = MARKDOWN.parse(render(result, "markdown"))
+        blocks = [block for block in blocks if not OUR_FOLD.fullmatch(block.content.strip())]
         return {token.type for block in blocks for token in (block, *(block.children or []))}
 
     assert not elements(RESULTS[name]) & {

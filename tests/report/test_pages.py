@@ -1,45 +1,13 @@
-"""Both pages, used in a real browser."""
+"""What holds for every page, and the pages with a timeline, used in a real browser."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from lastcall.model.drill import Bucket, ContainerTimeline, PodTimeline
 from lastcall.report.formats import html
-from tests.support.programs import need
-from tests.support.results import HOSTILE, SAVED, audit_saying, breaker_saying, drill, large_audit, saved
+from tests.support.results import HOSTILE, SAVED, audit_saying, breaker_saying, drill, proof, saved
 
 PHONE = {"width": 360, "height": 740}
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = need("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Open a document as a file. Any request beyond it, dialog, or line on the console fails the test."""
-    file = tmp_path / "report.html"
-    page = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
-    troubles = []
-    page.on("request", lambda request: request.url == file.as_uri() or troubles.append(request.url))
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda trouble: troubles.append(str(trouble)))
-
-    def open_page(document):
-        file.write_text(document, encoding="utf-8")
-        page.goto(file.as_uri())
-        return page
-
-    yield open_page
-    page.close()
-    assert troubles == []
-
-
-def names(page):
-    return page.locator(".workload summary b").all_inner_texts()
 
 
 def test_every_real_result_opens_and_fits_a_phone(visit):
@@ -47,12 +15,12 @@ def test_every_real_result_opens_and_fits_a_phone(visit):
         result = saved(path.stem)
         page = visit(html.render(result))
         page.set_viewport_size(PHONE)
-        assert page.locator(".badge").text_content() == result.verdict
+        assert page.locator(".badge").first.text_content() == result.verdict
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], path.name
 
 
 def test_hostile_text_stays_text(visit):
-    for result in (audit_saying(HOSTILE), drill(HOSTILE), breaker_saying(HOSTILE)):
+    for result in (audit_saying(HOSTILE), drill(HOSTILE), breaker_saying(HOSTILE), proof(HOSTILE)):
         page = visit(html.render(result))
         page.locator(".workload summary, .timeline, table").first.click()
         expect(page.locator(".issue").first).to_contain_text("</script><img src=x onerror=alert(1)>")
@@ -97,46 +65,96 @@ def test_ten_million_requests_make_a_small_page():
     assert len(html.render(drill(seconds=100, rate=100_000))) < 100_000
 
 
-def test_filters_narrow_ten_thousand_workloads(visit):
-    page = visit(html.render(large_audit(10_000)))
-    shown = page.get_by_role("status")
-    expect(shown).to_have_text("10,000 of 10,000 workloads; the first 50 are listed")
-    assert page.locator(".workload > summary > .state").all_inner_texts() == ["Failing"] * 50
-    page.get_by_role("button", name="Show more").click()
-    assert len(set(names(page))) == 100
-
-    page.locator(".tile.at-risk").click()
-    expect(shown).to_contain_text("5,000 of 10,000 workloads")
-    page.get_by_label("Namespace", exact=True).select_option("team-2")
-    expect(shown).to_contain_text("1,000 of 10,000 workloads")
-    page.get_by_label("Search").fill("APP-999 early")
-    assert names(page) == ["app-9992"]
-    page.get_by_label("Rule", exact=True).select_option("grace-too-short")
-    expect(shown).to_have_text("0 of 10,000 workloads", use_inner_text=True)
-
-    page.get_by_role("button", name="Reset").click()
-    expect(shown).to_have_text("10,000 of 10,000 workloads; the first 50 are listed")
-    page.locator("[data-facet=namespace] button").first.press("Enter")
-    expect(page.get_by_label("Namespace", exact=True).locator(":checked")).to_have_text("team-9")
-
-
-def test_a_workload_shows_its_budget_and_a_fix_to_copy(visit):
-    page = visit(html.render(large_audit(20)))
-    workload = page.locator(".workload").nth(1)
-    expect(workload.locator(".budget")).to_contain_text("10 s over")
-    hook, grace = (workload.locator(f".bar .{part}").bounding_box()["width"] for part in ("good", "grace"))
-    assert hook / grace == pytest.approx(10 / 30, abs=0.01)
-    workload.locator("summary").press("Enter")
-    workload.get_by_role("button", name="Copy").click()
-    expect(workload.get_by_role("button")).to_have_text("Copied")
-    assert page.evaluate("navigator.clipboard.readText()") == "grace: 45"
-
-
-def test_a_failed_drill_outranks_every_finding(visit):
-    result = large_audit(20)
-    result.workloads[3] = result.workloads[3].model_copy(
-        update={"last_drill": audit_saying("web").workloads[0].last_drill}
+def with_drops(seconds, bucket_seconds, drops, **fields):
+    """`drops` maps a bucket's number to its drops by outcome."""
+    buckets = [
+        Bucket(start=index * bucket_seconds, requests=100, dropped=drops.get(index, {}))
+        for index in range(round(seconds / bucket_seconds))
+    ]
+    outcomes = {outcome: 1 for dropped in drops.values() for outcome in dropped}
+    return drill(
+        duration=seconds, bucket_seconds=bucket_seconds, buckets=buckets, by_outcome=outcomes, **fields
     )
+
+
+def test_a_comparison_begins_with_both_verdicts_and_draws_equal_drops_alike(visit):
+    before = with_drops(10, 0.1, {40: {"502": 15}, 41: {"502": 15}, 70: {"reset": 40}})
+    after = with_drops(100, 0.2, {20: {"502": 30}}, verdict="pass")
+    page = visit(html.compare(before, after))
+    page.set_viewport_size(PHONE)
+    expect(page.locator("h2").first).to_have_text("Before fail → After pass")
+    assert page.locator("h2").first.bounding_box()["height"] < 40
+    look = "bar => [bar.offsetWidth, bar.offsetHeight, getComputedStyle(bar).background]"
+    first, second = (
+        panel.locator(".stack i").first.evaluate(look) for panel in page.locator("article").all()
+    )
+    assert first == second
+
+
+def test_a_table_keeps_its_headings_on_a_phone(visit):
+    page = visit(html.render(saved("breaker")))
+    page.set_viewport_size(PHONE)
+    assert (
+        page.locator("td").first.evaluate("cell => getComputedStyle(cell, '::before').content")
+        == '"Measured"'
+    )
+
+
+def test_the_tooltip_stays_whole_and_on_screen_and_counts_the_pods_that_it_leaves_out(visit):
+    others = [PodTimeline(name=f"checkout-frontend-canary-6fd8f7bc9b-{index:05}") for index in range(50)]
+    gone = PodTimeline(name="web-old", deleted=3, exited=3.5, endpoint_withdrawn=4.5)
+    page = visit(html.render(drill(pods=[*others, gone])))
+    x = page.locator(".stack").bounding_box()["x"] + 2
+    last_row = page.locator(".track .plot").last
+    last_row.hover(position={"x": x - last_row.bounding_box()["x"], "y": 5})
+    tip = page.get_by_role("status")
+    expect(tip).to_be_in_viewport(ratio=1)
+    for said in ("12:00:04.0 UTC", "web-oldexited, still routed to", "and 41 more"):
+        expect(tip).to_contain_text(said)
+    assert tip.get_by_text("00001").bounding_box()["height"] < 20
+
+
+def test_zooming_parts_two_stops_that_share_a_column(visit):
+    page = visit(html.render(with_drops(480, 0.8, {300: {"502": 5}, 302: {"502": 7}})))
+    bars = page.locator(".stack:visible")
+    assert bars.count() == 1
+    bar = bars.bounding_box()
+    page.mouse.move(bar["x"] - 15, bar["y"] + 5)
+    page.mouse.down()
+    page.mouse.move(bar["x"] + 15, bar["y"] + 5)
+    page.mouse.up()
+    first, second = (each.bounding_box() for each in bars.all())
+    assert second["x"] - first["x"] > 1.9 * first["width"] > 30
+    expect(page.locator(".axis")).to_contain_text("240 s")
+    page.get_by_role("button", name="Whole run").click()
+    assert bars.count() == 1
+
+
+def test_opening_a_stop_zooms_to_it_and_shows_its_containers(visit):
+    result = drill(seconds=100)
+    result.pods[1].containers = [
+        ContainerTimeline(name="nginx", serves=True, hook_seconds=0.4, signalled=4, exited=5, exit_code=0),
+        ContainerTimeline(name="php", hook_seconds=0, signalled=3.6, exited=3.7, exit_code=143),
+    ]
+    result.causes[0].container = "php"
     page = visit(html.render(result))
-    assert names(page)[:3] == ["app-3", "app-19", "app-9"]
-    expect(page.locator(".drill").first).to_contain_text("Drill failed")
+    expect(page.locator(".issue")).to_contain_text("container php")
+    page.locator("summary", has_text="web-old").click()
+    containers = page.locator(".pod[open] > .track:not(summary)")
+    expect(containers.last).to_contain_text("exit 143 suspect")
+    assert containers.first.locator(".waiting").bounding_box()["width"] > 50
+
+
+def test_a_proof_shows_its_patch_to_copy_and_every_round(visit):
+    result = proof()
+    result.changes[0].snippet = "preStop:\n  sleep: {seconds: 5}"
+    page = visit(html.render(result))
+    page.set_viewport_size(PHONE)
+    expect(page.locator(".patch")).to_contain_text("removed 10 drops")
+    page.get_by_role("button", name="Copy").first.click()
+    expect(page.locator(".code button").first).to_have_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == "preStop:\n  sleep: {seconds: 5}\n"
+    page.locator(".round > summary").first.click()
+    expect(page.locator(".round[open] .stack")).to_be_visible()
+    assert page.locator(".round").count() == 3
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

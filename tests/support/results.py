@@ -96,7 +96,7 @@ def audit_saying(text):
         fix=text,
         covered_every_route=True,
     )
-    workload = AuditedWorkload(kind=text, namespace=text, name=text, last_drill=evidence)
+    workload = AuditedWorkload(kind=text, namespace=text, name=text, last_drill=evidence, team=text)
     texts = dict.fromkeys(("container", "field", "file", "message", "fix", "owner", "snippet"), text)
     found = finding(workload, severity="error", line=3, **texts)
     return AuditResult(
@@ -105,7 +105,12 @@ def audit_saying(text):
         findings=[found],
         exemptions=[Exemption(workload=found.workload, rule=text, reason=text)],
         problems=[InputProblem(file=text, message=text)],
+        not_checked=[InputProblem(file=text, message=text)],
         skipped_checks=[text],
+        baselined=1,
+        baselined_findings=[found],
+        sources=[text],
+        team_label=text,
     )
 
 
@@ -124,6 +129,42 @@ def large_audit(size, **fields):
         for workload in workloads[9::10]
     ]
     return AuditResult(**{"verdict": "fail", "workloads": workloads, "findings": warnings + errors} | fields)
+
+
+def team_audit(**fields):
+    """`web` fails in prod and is clear in staging, `cart` has a baselined error, and `search` a warning."""
+
+    def workload(name, origin, team, grace):
+        budget = TimeBudget(grace=grace, routing_lag=5, hook=10, drain=None, sidecar=None)
+        return AuditedWorkload(
+            kind="Deployment", namespace="shop", name=name, origin=origin, team=team, budget=budget
+        )
+
+    prod, _, cart, search = workloads = [
+        workload("web", "prod/web.yaml", "storefront", 5),
+        workload("web", "staging/web.yaml", "storefront", 60),
+        workload("cart", "charts/cart", "payments", 5),
+        workload("search", "charts/search", "discovery", 60),
+    ]
+    killed = {"rule": "grace-too-short", "severity": "error", "message": "It is killed.", "line": 12}
+    yaml = "spec:\n  template:\n    spec:\n      terminationGracePeriodSeconds: 45 # long enough for the hook"
+    usual = {
+        "verdict": "fail",
+        "workloads": workloads,
+        "findings": [
+            finding(prod, affects=[prod.id], file="prod/web.yaml", snippet=yaml, **killed),
+            finding(
+                search, affects=[search.id], file="all.yaml", line=7, template="search/templates/app.yaml"
+            ),
+        ],
+        "baselined": 1,
+        "baselined_findings": [finding(cart, affects=[cart.id], file="charts/cart/app.yaml", **killed)],
+        "not_checked": [InputProblem(file="redis.yaml", line=2, message="Its chart is remote.")],
+        "team_label": "team",
+        "sources": ["k8s/"],
+        "audited_at": NOON,
+    }
+    return AuditResult(**usual | fields)
 
 
 def breaker_saying(text):

@@ -94,8 +94,7 @@ def _proof(view: prove.ProveView) -> list[str]:
     if view.changes:
         blocks.append(f"### {view.patch_title}")
         for change in view.changes:
-            about = ", ".join(filter(None, (f"Mends {change.rule}", change.detail)))
-            blocks.append(f"**{escape(change.fix.strip())}**\\\n{escape(about)}. {prose(change.message)}")
+            blocks.append(f"**{escape(change.fix.strip())}**\\\n{prose(change.message)}")
             blocks.append(code_block(change.code, "yaml"))
         blocks += [escape(view.how_to_apply), view.command and code_block(view.command, "sh")]
     if view.code_fixes:

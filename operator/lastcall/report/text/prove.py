@@ -55,9 +55,8 @@ def _patch(view: prove.ProveView, terminal: Terminal) -> list[list[str]]:
 
 
 def _change(change: Issue, terminal: Terminal) -> list[str]:
-    about = ", ".join(filter(None, (f"Mends {change.rule}", change.detail)))
     return [
         *(terminal.paint(line, "bold") for line in wrap(change.fix, terminal)),
-        *(terminal.paint(line, "dim") for line in wrap(f"{about}. {change.message}".rstrip(), terminal)),
+        *(terminal.paint(line, "dim") for line in wrap(change.message, terminal)),
         *(f"    {terminal.paint(line, 'green')}" for line in change.code_lines),
     ]

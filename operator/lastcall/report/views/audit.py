@@ -55,10 +55,12 @@ def _headline(result: AuditResult) -> str:
     # Before workloads had origins, those of one name could not be counted apart.
     part = f"{affected:,} of " if 0 < affected < total == len({each.id for each in result.workloads}) else ""
     counted = f"{count(found['error'], 'error')} and {count(found['warning'], 'warning')}"
+    inputs = len(result.problems) + len(result.not_checked)
     parts = [
         f"{counted} in {part}{count(total, 'workload')}",
         f"{result.baselined:,} more in the baseline" if result.baselined else "",
-        f"{result.gaps:,} not checked" if result.gaps else "",
+        f"{count(inputs, 'input')} not checked" if inputs else "",
+        f"{count(len(result.skipped_checks), 'check')} skipped" if result.skipped_checks else "",
     ]
     return "; ".join(filter(None, parts))
 

@@ -30,6 +30,8 @@ def view(result: DrillResult) -> View:
 def _title(result: DrillResult) -> str:
     if result.routing_lag_seconds is not None:
         return "Calibration of the routing lag"
+    if result.disruption == "deploy":
+        return f"Deploy of {result.target}"
     return f"Local drill of {result.target.name}" if result.stage == "local" else f"Drill of {result.target}"
 
 

@@ -10,6 +10,8 @@ from lastcall.report.view import Issue, View
 from lastcall.report.views import drill
 from lastcall.report.words import moment, seconds
 
+NOT_APPLIED = "Only a copy was patched. The live workload is as it was."
+
 
 @dataclass
 class Round:
@@ -29,7 +31,7 @@ class ProveView(View):
     """The round before the patch and, if there is a patch, the last one with it."""
     patch_title: str = ""
     changes: list[Issue] = field(default_factory=list)
-    """The parts of the patch: `fix` says what each changes, and `detail` what that gained."""
+    """The parts of the patch: `fix` says what each changes, and `message` what that gained."""
     how_to_apply: str = ""
     command: str = ""
     code_fixes: list[Issue] = field(default_factory=list)
@@ -42,7 +44,7 @@ def view(result: ProveResult) -> ProveView:
     after = None
     if result.after is not None and 0 <= result.after < len(rounds):
         compared["After"], after = rounds[result.after], result.rounds[result.after]
-    changes = [_change(part, subject, result.verdict == "pass") for part in result.changes]
+    changes = [_change(part, subject) for part in result.changes]
     message = "No change to the manifest mends this."
     fails = result.verdict == "fail"
     code_fixes = [
@@ -55,7 +57,7 @@ def view(result: ProveResult) -> ProveView:
         verdict=result.verdict,
         headline=_headline(result, after),
         subjects=[subject],
-        reasons=result.reasons,
+        reasons=[*result.reasons, *([NOT_APPLIED] if result.patch else [])],
         issues=[*code_fixes, *changes],
         facts={
             "Rounds": f"{len(rounds)} on a private copy, in {seconds(result.duration)}",
@@ -98,21 +100,14 @@ def _drops(result: DrillResult) -> str:
     return f"{result.dropped:,} of {result.requests:,} dropped"
 
 
-def _change(part: PatchPart, subject: str, proven: bool) -> Issue:
+def _change(part: PatchPart, subject: str) -> Issue:
     """A warning even on a pass, since the workload has the fault until the patch is applied."""
+    where = f" in container {part.container}" if part.container else ""
     removed = part.drops_removed or 0
-    gain = f"removed {count(removed, 'drop')}" if removed > 0 else ""
+    gain = f", and removed {count(removed, 'drop')}" if removed > 0 else ""
+    message = f"This change is for {part.cause}{where}{gain}. {part.note or ''}".rstrip()
     return Issue(
-        part.cause,
-        "warning",
-        subject,
-        part.note
-        or ("The copy passed with this change." if proven else "The copy was drilled with this change."),
-        part.summary,
-        fails=False,
-        detail=", ".join(filter(None, (part.container and f"container {part.container}", gain))),
-        key=part.summary,
-        code=part.snippet,
+        part.cause, "warning", subject, message, part.summary, False, key=part.summary, code=part.snippet
     )
 
 
