@@ -133,7 +133,9 @@ def test_health_checks_are_not_counted_and_a_crash_fails(runs):
     assert result["reasons"][0] == "survives: exited while the dependency was refusing"
 
 
-@pytest.mark.parametrize(("name", "reason"), [("polls", "cannot be attributed"), ("caches", "not cached")])
+@pytest.mark.parametrize(
+    ("name", "reason"), [("polls", "cannot be matched to requests"), ("caches", "not cached")]
+)
 def test_traffic_that_would_mislead_is_inconclusive(runs, name, reason):
     result = runs[name].result()
     assert (result["verdict"], result["checks"]) == ("inconclusive", [])

@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 import pytest
 
 from lastcall.breaker.checks import CHECKS, Evidence, within
-from lastcall.breaker.demands import DEFAULT_POLICY, Demands
 from lastcall.breaker.measure import measure
 from lastcall.breaker.recording import Burst, Call, Exchange, Recording, Recovery
+from lastcall.breaker.requirements import DEFAULT_POLICY, Requirements
 from lastcall.breaker.result import build_result, judge
 from lastcall.model.breaker import Measurements, Range
 from lastcall.model.policy import Bound, BreakerPolicy
@@ -94,10 +94,10 @@ def test_never_recovering_fails_only_where_the_open_time_is_known():
 
 def test_a_run_goes_far_enough_to_see_each_bound_passed():
     far = {name: Bound(max=150) for name in ("failure_threshold", "half_open_calls", "timeout_seconds")}
-    demands = Demands.of(BreakerPolicy(**far))
-    assert within(Range(low=demands.failure_limit + 1), Bound(max=150)) is False
-    assert within(Range(low=demands.burst_size), Bound(max=150)) is False
-    assert within(Range(low=demands.timeout_wait), Bound(max=150), timed=True) is False
+    requirements = Requirements.of(BreakerPolicy(**far))
+    assert within(Range(low=requirements.failure_limit + 1), Bound(max=150)) is False
+    assert within(Range(low=requirements.burst_size), Bound(max=150)) is False
+    assert within(Range(low=requirements.timeout_wait), Bound(max=150), timed=True) is False
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_a_breaker_fails_to_open_only_in_a_long_and_busy_outage(requests, second
     outage = [
         Exchange("outage", time, time, calls=[Call("GET /", 1, time, time, "failed")]) for time in times
     ]
-    recording = Recording(outage, duration=seconds, failure_limit=Demands.of(None).failure_limit)
+    recording = Recording(outage, duration=seconds, failure_limit=Requirements.of(None).failure_limit)
     result = build_result(recording, DEFAULT_POLICY, "app", datetime.now(UTC))
     assert result.verdict == verdict
     assert said in result.reasons[0]

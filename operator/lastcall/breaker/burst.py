@@ -1,43 +1,43 @@
-"""How many calls the service makes at once: send many requests while the dependency holds every call."""
+"""Counts the calls that the service makes at once, by sending many requests while each call is held."""
 
 import asyncio
 from collections import Counter
 
 from lastcall.breaker.dependency import Answer
+from lastcall.breaker.harness import Harness
 from lastcall.breaker.recording import Burst, Step
-from lastcall.breaker.rig import Rig
 
 HOLD_SECONDS = 2
 
 
 async def send_burst(
-    rig: Rig, step: Step, size: int, answer: Answer, trial: asyncio.Task[object] | None = None
+    harness: Harness, step: Step, size: int, answer: Answer, trial: asyncio.Task[object] | None = None
 ) -> Burst:
-    """`trial` is the newest request, already open and held. It counts as one of the burst."""
-    rig.dependency.answer = None
-    first = len(rig.calls)
+    """Send `size` requests at once. `trial` is one of them that is already open, with its call held."""
+    harness.dependency.answer = None
+    first = len(harness.calls)
     if trial:
-        first -= len(rig.recording.exchanges[-1].calls)
+        first -= len(harness.recording.exchanges[-1].calls)
     tasks = [trial] if trial else []
-    passed, sent = len(tasks), rig.now()
-    tasks += [rig.start(step)[1] for _ in range(size - len(tasks))]
+    passed, sent = len(tasks), harness.now()
+    tasks += [harness.start(step)[1] for _ in range(size - len(tasks))]
 
     def timed_out() -> bool:
-        """After that, a new call may take an old one's place and a new request may meet another state."""
-        return any(call.outcome for call in rig.calls[first:]) or (trial is not None and trial.done())
+        """Whether the service gave up a call. Counting must stop then, since the breaker may change state."""
+        return any(call.outcome for call in harness.calls[first:]) or (trial is not None and trial.done())
 
     def accounted() -> bool:
-        """Whether each request has called or ended. It is not asked after a timeout, so `passed` stands."""
+        """Whether each request has either called or ended. Also updates `passed`."""
         nonlocal passed
         # A request may make several calls side by side: count one kind.
-        passed = max(Counter(call.target for call in rig.calls[first:]).values(), default=0)
+        passed = max(Counter(call.target for call in harness.calls[first:]).values(), default=0)
         return passed + sum(task.done() for task in tasks) >= size
 
-    await rig.until(lambda: timed_out() or accounted(), HOLD_SECONDS)
+    await harness.until(lambda: timed_out() or accounted(), HOLD_SECONDS)
     queued = timed_out() or not accounted()
-    released, seen = rig.now(), len(rig.calls)
-    rig.dependency.answer = answer
-    rig.dependency.release(answer)
-    await rig.finish(*tasks)
-    next_call = next((call.arrived for call in rig.calls[seen:]), None)
+    released, seen = harness.now(), len(harness.calls)
+    harness.dependency.answer = answer
+    harness.dependency.release(answer)
+    await harness.finish(*tasks)
+    next_call = next((call.arrived for call in harness.calls[seen:]), None)
     return Burst(size, passed, queued, sent, released, next_call)

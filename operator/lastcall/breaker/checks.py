@@ -4,14 +4,19 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lastcall.breaker.demands import USUAL_ATTEMPTS, USUAL_HALF_OPEN_CALLS, USUAL_TIMEOUT_SECONDS, tolerance
 from lastcall.breaker.recording import Recording
+from lastcall.breaker.requirements import (
+    DEFAULT_ATTEMPTS,
+    DEFAULT_HALF_OPEN_CALLS,
+    DEFAULT_TIMEOUT_SECONDS,
+    tolerance,
+)
 from lastcall.model.breaker import Check, CheckStatus, Measurements, Range
 from lastcall.model.plural import count
 from lastcall.model.policy import Bound, BreakerPolicy
 
 SLOW_REJECTION_SECONDS = 0.25
-NOT_SHOWN = "the run could not show it"
+NOT_SHOWN = "not measured"
 NEVER_OPENED = "no breaker opened in this run"
 
 _STATUSES: dict[bool | None, CheckStatus] = {True: "pass", False: "fail", None: "unknown"}
@@ -87,8 +92,8 @@ def _limits(bound: Bound | None, unit: str = "") -> str:
     return " and ".join(f"{words} {value:g}{unit}" for words, value in ends if value is not None)
 
 
-def _or_usual(bound: Bound | None, usual: Bound) -> Bound:
-    return bound if bound and _limits(bound) else usual
+def _or_default(bound: Bound | None, default: Bound) -> Bound:
+    return bound if bound and _limits(bound) else default
 
 
 def _setting(bound: Bound | None, words: str) -> str:
@@ -99,8 +104,8 @@ def survives(evidence: Evidence) -> Check:
     holds, measured = (None, "") if evidence.recording.stopped else (True, "kept running")
     if crash := evidence.recording.crash:
         holds, measured = False, crash
-    fix = "Handle every way in which the call can fail."
-    return _check("survives", holds, True, measured, "outlives the outage", fix)
+    fix = "Catch every error that the call can raise."
+    return _check("survives", holds, True, measured, "keeps running", fix)
 
 
 def breaker_opens(evidence: Evidence) -> Check:
@@ -155,7 +160,7 @@ def half_open_calls(evidence: Evidence) -> Check:
     if evidence.seen.opens is False:
         return _skipped("half-open-calls", NEVER_OPENED)
     figure, given = evidence.seen.half_open_calls, evidence.policy.half_open_calls
-    bound, trial = _or_usual(given, USUAL_HALF_OPEN_CALLS), evidence.recording.trial
+    bound, trial = _or_default(given, DEFAULT_HALF_OPEN_CALLS), evidence.recording.trial
     every = figure is not None and trial is not None and figure.low >= trial.size
     measured = _number(figure, "trial call") + (": every call passes" if every else "")
     fix = (
@@ -170,7 +175,7 @@ def recovers(evidence: Evidence) -> Check:
     if figure and figure.high is not None:
         holds = True
     elif figure and seen.open_seconds and seen.open_seconds.high is not None:
-        # A breaker may lengthen its open time after a failed trial, and one never seen to end proves nothing.
+        # A breaker may lengthen its open time after a failed trial, so allow it four times as long.
         holds = False if figure.low > 4 * seen.open_seconds.high + 5 else None
     fix = "Let a trial call that succeeds close the breaker, and replace connections that have failed."
     return _check("recovers", holds, True, _duration(figure), "serves again after the outage", fix)
@@ -193,7 +198,7 @@ def _opens_on(failures: str, opens: bool | None, seen: Measurements) -> Check:
 
 def attempts(evidence: Evidence) -> Check:
     figure, given = evidence.seen.attempts, evidence.policy.attempts
-    bound = _or_usual(given, USUAL_ATTEMPTS)
+    bound = _or_default(given, DEFAULT_ATTEMPTS)
     measured = f"{_number(figure, 'call')} per request" if figure else ""
     fix = f"Change {_setting(given, 'the number of tries')}: each one multiplies the load of an outage."
     return _check("attempts", within(figure, bound), bool(_limits(given)), measured, _limits(bound), fix)
@@ -214,14 +219,14 @@ def jitter(evidence: Evidence) -> Check:
     seen = evidence.seen
     if seen.attempts and seen.attempts.high == 1:
         return _skipped("jitter", "no retries")
-    measured = _either(seen.jitter, "delays vary", "the same delay every time: a herd")
-    fix = "Draw each delay at random, or callers that failed together all return together."
+    measured = _either(seen.jitter, "delays vary", "the same delay every time")
+    fix = "Add random jitter to each delay, so that callers that failed together do not retry together."
     return _check("jitter", seen.jitter, evidence.policy.require_jitter, measured, "delays vary", fix)
 
 
 def timeout(evidence: Evidence) -> Check:
     figure, given = evidence.seen.timeout_seconds, evidence.policy.timeout_seconds
-    bound = _or_usual(given, Bound(max=USUAL_TIMEOUT_SECONDS))
+    bound = _or_default(given, Bound(max=DEFAULT_TIMEOUT_SECONDS))
     holds, measured = within(figure, bound, timed=True), _duration(figure)
     if figure and figure.high is None:
         holds, measured = False, f"none within {_time(figure.low)}"

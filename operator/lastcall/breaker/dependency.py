@@ -32,7 +32,7 @@ class Dependency:
         upstream: httpx.URL | None = None,
     ) -> None:
         self.answer: Answer | None = "healthy"
-        """For the calls to come. None holds them until `release`."""
+        """How new calls are answered. None holds them until `release`."""
         self.upstream_failure: str | None = None
         self._port = port
         self._clock = clock
@@ -46,7 +46,7 @@ class Dependency:
             self._handle, handler_cancellation=True, access_log=None, auto_decompress=False
         )
         self._listener: asyncio.Server | None = None
-        # Numbered by the task that serves each, since a peer's port can come round again.
+        # Connections are told apart by their task, since a client can reuse a port number.
         self._connections: WeakKeyDictionary[asyncio.Task[None], int] = WeakKeyDictionary()
         self._numbers = itertools.count()
 
@@ -59,7 +59,7 @@ class Dependency:
                 raise EnvironmentFailedError(f"the stand-in dependency cannot listen: {error}") from error
 
     def refuse(self) -> None:
-        """Go away as a stopped process does: no listener, and no connection left."""
+        """Close the listener and every connection, as a stopped process does."""
         if self._listener is not None:
             self._listener.close()
             self._listener = None

@@ -1,15 +1,15 @@
-"""The steps of a run. Where it can, a step holds calls to force an order, and does not trust a clock."""
+"""The steps of a breaker test. Where order matters, a step holds calls and does not rely on timing."""
 
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
 from lastcall.breaker.burst import send_burst
-from lastcall.breaker.demands import Demands
+from lastcall.breaker.harness import WAVE_SIZE, Harness, NotListeningError
 from lastcall.breaker.outage import fail_until_open
 from lastcall.breaker.recording import Exchange, Recovery, Step
+from lastcall.breaker.requirements import Requirements
 from lastcall.breaker.retries import measure_retries
-from lastcall.breaker.rig import WAVE_SIZE, NotListeningError, Rig
 from lastcall.model.breaker import DependencyState
 from lastcall.model.errors import EnvironmentFailedError
 
@@ -23,23 +23,25 @@ WRONG_REPLY_SECONDS = 5
 
 
 class Experiment:
-    def __init__(self, rig: Rig, demands: Demands, announce: Callable[[str], None]) -> None:
-        self.rig = rig
-        self.recording = rig.recording
-        self.demands = demands
+    def __init__(self, harness: Harness, requirements: Requirements, announce: Callable[[str], None]) -> None:
+        self.harness = harness
+        self.recording = harness.recording
+        self.requirements = requirements
         self.announce = announce
-        self.wait = rig.options.wait_seconds
+        self.wait = harness.options.wait_seconds
 
     async def run(self) -> None:
         await self._await_start()
         await self._baseline()
-        await self._become("failing")
-        opened = await fail_until_open(self.rig, self.demands, self.announce)
+        await self._set_dependency("failing")
+        opened = await fail_until_open(self.harness, self.requirements, self.announce)
         if opened:
             await self._half_open()
         await self._recover()
-        self.recording.capacity = await send_burst(self.rig, "capacity", self.demands.burst_size, "healthy")
-        await self._provoke("refusing", insist=opened)
+        self.recording.capacity = await send_burst(
+            self.harness, "capacity", self.requirements.burst_size, "healthy"
+        )
+        await self._try_outage("refusing", thorough=opened)
         await self._recover()
         await self._hang(try_breaker=opened)
         await self._recover()
@@ -47,34 +49,36 @@ class Experiment:
 
     async def _await_start(self) -> None:
         self.announce("waiting for the service to start")
-        rig, deadline = self.rig, self.wait
-        telling: Exchange | None = None
+        harness, deadline = self.harness, self.wait
+        clearest: Exchange | None = None
         while True:
             with suppress(NotListeningError):
-                exchange = await rig.request("start")
+                exchange = await harness.request("start")
                 if exchange.served:
                     return
-                if exchange.calls or not (telling and telling.calls):  # its breaker may hide the reason
-                    telling = exchange
-                if exchange.calls or (exchange.status or 500) < 500:  # waiting will hardly mend it
-                    deadline = min(deadline, rig.now() + WRONG_REPLY_SECONDS)
-            if await rig.process.wait(timeout=0.1) or rig.now() > deadline:
+                if exchange.calls or not (clearest and clearest.calls):  # an open breaker hides the cause
+                    clearest = exchange
+                if exchange.calls or (exchange.status or 500) < 500:  # the service is up, so do not wait long
+                    deadline = min(deadline, harness.now() + WRONG_REPLY_SECONDS)
+            if await harness.process.wait(timeout=0.1) or harness.now() > deadline:
                 hint = "the service must take its port from $PORT or {port}, or give --port"
                 raise EnvironmentFailedError(
-                    _not_served(telling) if telling else f"nothing listens on port {rig.port}: {hint}"
+                    _not_served(clearest) if clearest else f"nothing listens on port {harness.port}: {hint}"
                 )
 
     async def _baseline(self) -> None:
-        self.rig.begin()
-        await self._become("healthy")
+        self.harness.begin()
+        await self._set_dependency("healthy")
         exchanges = [await self._paced("baseline") for _ in range(BASELINE_REQUESTS)]
         if bad := next((exchange for exchange in exchanges if not exchange.served), None):
             raise EnvironmentFailedError(_not_served(bad))
         counts = [Counter(call.target for call in exchange.calls) for exchange in exchanges]
         steady = [target for target in counts[0] if all(target in count for count in counts)]
         if not steady:
-            raise EnvironmentFailedError("the same request made different calls each time")
-        self.rig.targets = set(steady)
+            raise EnvironmentFailedError(
+                "the same request called different paths each time, so there is no call to measure"
+            )
+        self.harness.targets = set(steady)
         self.recording.calls_per_request = sum(counts[0][target] for target in steady)
         self.recording.retry_target = next(
             (target for target in steady if all(count[target] == 1 for count in counts)), None
@@ -83,91 +87,98 @@ class Experiment:
     async def _half_open(self) -> None:
         """Hold the trial call, so that the breaker stays half-open while a burst arrives."""
         self.announce("the breaker is open: waiting for a trial call")
-        rig = self.rig
-        rig.dependency.answer = None
-        began = rig.now()
-        deadline = began + max(self.wait, self.demands.open_wait)
-        while rig.now() < deadline:
-            exchange, task = rig.start("open")
-            await rig.until(lambda: exchange.calls or task.done())  # noqa: B023
+        harness = self.harness
+        harness.dependency.answer = None
+        began = harness.now()
+        deadline = began + max(self.wait, self.requirements.open_wait)
+        while harness.now() < deadline:
+            exchange, task = harness.start("open")
+            await harness.until(lambda: exchange.calls or task.done())  # noqa: B023
             if exchange.calls:
                 exchange.step = "trial"
                 self.recording.trial = await send_burst(
-                    rig, "trial", self.demands.burst_size, "failing", task
+                    harness, "trial", self.requirements.burst_size, "failing", task
                 )
                 return
-            await rig.finish(task)
-            await self.rig.pause(began)
+            await harness.finish(task)
+            await self.harness.pause(began)
 
     async def _recover(self) -> None:
-        await self._become("healthy")
-        began = self.rig.now()
-        deadline = began + max(self.wait, self.demands.open_wait)
+        await self._set_dependency("healthy")
+        began = self.harness.now()
+        deadline = began + max(self.wait, self.requirements.open_wait)
         exchanges: list[Exchange] = []
         streak = 0
-        while streak < RECOVERED_STREAK and (streak or self.rig.now() < deadline):
-            exchanges.append(await self.rig.request("recovery"))
+        while streak < RECOVERED_STREAK and (streak or self.harness.now() < deadline):
+            exchanges.append(await self.harness.request("recovery"))
             streak = streak + 1 if exchanges[-1].served else 0
             if not streak:
-                await self.rig.pause(began)
-        self.recording.recoveries.append(Recovery(began, self.rig.now(), exchanges, complete=bool(streak)))
+                await self.harness.pause(began)
+        self.recording.recoveries.append(
+            Recovery(began, self.harness.now(), exchanges, complete=bool(streak))
+        )
         if not streak:
             raise EnvironmentFailedError("the service did not recover in time; --wait allows longer")
 
-    async def _provoke(self, state: DependencyState, insist: bool = True) -> None:
-        """Does the breaker open on this too? Refused calls cannot be seen, so look after each round."""
-        deadline = self.rig.now() + WAVES_SECONDS
-        # A breaker that goes by rate weighs these against all earlier requests, also those it turned away.
-        enough = max(self.demands.failure_limit, 3 * len(self.recording.exchanges)) // WAVE_SIZE + 1
-        # The last round is there in case the look before it was let through as a trial.
-        for count in (1, enough, 1) if insist else (1,):
-            await self._become(state)
+    async def _try_outage(self, state: DependencyState, thorough: bool = True) -> None:
+        """Find out whether this kind of outage opens the breaker.
+
+        Refused calls cannot be seen, so each round ends with one request to a healthy dependency.
+        """
+        deadline = self.harness.now() + WAVES_SECONDS
+        # A breaker that goes by rate weighs these against all earlier requests, even rejected ones.
+        enough = max(self.requirements.failure_limit, 3 * len(self.recording.exchanges)) // WAVE_SIZE + 1
+        # The last round is needed if the check before it got through as a trial call.
+        for count in (1, enough, 1) if thorough else (1,):
+            await self._set_dependency(state)
             for _ in range(count):
-                if self.rig.now() > deadline:
+                if self.harness.now() > deadline:
                     return
-                await self.rig.wave("wave")
-            await self._become("healthy")
-            if (await self.rig.request("peek")).turned_away:
+                await self.harness.wave("wave")
+            await self._set_dependency("healthy")
+            if (await self.harness.request("check")).short_circuited:
                 self.recording.opens_on[state] = True
                 return
-        if insist:
+        if thorough:
             self.recording.opens_on[state] = False
 
     async def _hang(self, try_breaker: bool) -> None:
-        rig, target = self.rig, self.recording.retry_target
-        await self._become("hanging")
-        patience = self.demands.timeout_wait
-        exchange, task = rig.start("hang", limit=patience + self.wait)
+        harness, target = self.harness, self.recording.retry_target
+        await self._set_dependency("hanging")
+        patience = self.requirements.timeout_wait
+        exchange, task = harness.start("hang", limit=patience + self.wait)
 
         def gave_up() -> bool:
             retried = target is not None and len(exchange.calls_to(target)) > 1
             return task.done() or retried or any(call.outcome for call in exchange.calls)
 
-        await rig.until(lambda: exchange.calls or task.done())
-        timed_out = await rig.until(gave_up, patience)
-        self.recording.hang_ended = rig.now()
+        await harness.until(lambda: exchange.calls or task.done())
+        timed_out = await harness.until(gave_up, patience)
+        self.recording.hang_ended = harness.now()
         if try_breaker and timed_out and self._concurrency() >= WAVE_SIZE:
-            await self._provoke("hanging")
-        await self._become("healthy")
-        await rig.finish(task)
+            await self._try_outage("hanging")
+        await self._set_dependency("healthy")
+        await harness.finish(task)
 
     async def _sample_retries(self) -> None:
-        deadline = self.rig.now() + self.wait
+        deadline = self.harness.now() + self.wait
         for _ in range(MAX_SAMPLES):
-            if measure_retries(self.recording).settled or self.rig.now() > deadline:
+            self.harness.record_stalls()
+            if measure_retries(self.recording).settled or self.harness.now() > deadline:
                 break
-            await self._become("flaky")
+            await self._set_dependency("flaky")
             if not await self._sample():
                 await self._recover()
-        await self._become("healthy")
+        await self._set_dependency("healthy")
 
     async def _sample(self) -> bool:
-        """Fail one request's every call. False if the breaker may have opened.
+        """Fail every call of one request, to time its retries. Returns False if the breaker may have opened.
 
-        While its call is held it cannot call again, so the calls that come meanwhile are the padding's.
+        Successful requests in between keep the breaker closed. They run while its call is held, so their
+        calls cannot be mistaken for its retries.
         """
-        rig, dependency = self.rig, self.rig.dependency
-        exchange, task = rig.start("sample")
+        harness, dependency = self.harness, self.harness.dependency
+        exchange, task = harness.start("sample")
 
         released = 0
 
@@ -175,31 +186,31 @@ class Experiment:
             return len(exchange.calls) > released
 
         closed = self._concurrency() > 1
-        while await rig.until(lambda: called_again() or task.done()) and not task.done():
+        while await harness.until(lambda: called_again() or task.done()) and not task.done():
             dependency.answer = "healthy"
             if len(exchange.calls) > ENDLESS_RETRIES:
                 dependency.release("healthy")
                 break
             for _ in range(PADDING):
-                closed = closed and (await rig.request("padding")).served
+                closed = closed and (await harness.request("padding")).served
             dependency.answer = None
             dependency.release("failing")
             released = len(exchange.calls)
-        await rig.finish(task)
-        return closed and not exchange.turned_away
+        await harness.finish(task)
+        return closed and not exchange.short_circuited
 
     def _concurrency(self) -> int:
         return self.recording.capacity.passed if self.recording.capacity else 1
 
-    async def _become(self, state: DependencyState) -> None:
+    async def _set_dependency(self, state: DependencyState) -> None:
         states = self.recording.dependency_states
         if not states or states[-1][1] != state:
             self.announce(f"the dependency is {state}")
-        await self.rig.become(state)
+        await self.harness.set_dependency(state)
 
     async def _paced(self, step: Step) -> Exchange:
-        exchange = await self.rig.request(step)
-        await self.rig.pause()
+        exchange = await self.harness.request(step)
+        await self.harness.pause()
         return exchange
 
 

@@ -1,4 +1,4 @@
-"""From a recording to figures. Each is a range that the traffic proves, or unknown."""
+"""Computes the measurements from a recording. Each is a range that the traffic proves, or None."""
 
 import statistics
 from collections import Counter
@@ -51,13 +51,16 @@ def _opens(recording: Recording) -> bool | None:
     outage = recording.of("outage")
     if not outage:
         return None
-    if outage[-1].turned_away:
+    if outage[-1].short_circuited:
         return True
     return False if never_opened(recording) else None
 
 
 def _counts(recording: Recording, open_seconds: Range | None) -> Literal["calls", "requests"] | None:
-    """Are the retries inside the breaker? Then no request is cut short, and a failed trial is retried."""
+    """Whether the breaker counts calls or whole requests.
+
+    If the retries run inside it, no request's retries are cut short, and a failed trial call is retried.
+    """
     sizes = {len(exchange.calls) for exchange in _failed_requests(recording)}
     if open_seconds is None:
         return None
@@ -87,12 +90,12 @@ def _failures_to_open(recording: Recording, counts: str | None) -> Range | None:
     return Range(low=exact, high=exact)
 
 
-def _turned_away(recording: Recording) -> list[Exchange]:
-    return [exchange for exchange in recording.of("outage", "open") if exchange.turned_away]
+def _short_circuited(recording: Recording) -> list[Exchange]:
+    return [exchange for exchange in recording.of("outage", "open") if exchange.short_circuited]
 
 
 def _fail_fast_seconds(recording: Recording) -> Range | None:
-    spans = [(exchange.sent, exchange.ended) for exchange in _turned_away(recording) if exchange.ended]
+    spans = [(exchange.sent, exchange.ended) for exchange in _short_circuited(recording) if exchange.ended]
     if not spans:
         return None
     return _seconds(
@@ -102,14 +105,14 @@ def _fail_fast_seconds(recording: Recording) -> Range | None:
 
 
 def _open_seconds(recording: Recording) -> Range | None:
-    failed, turned_away = _failed_requests(recording), _turned_away(recording)
-    if not failed or not turned_away:
+    failed, short_circuited = _failed_requests(recording), _short_circuited(recording)
+    if not failed or not short_circuited:
         return None
     calls = [call for exchange in recording.of("outage", "surge") for call in exchange.calls]
     earliest = failed[-1].calls[-1].arrived
     latest = max(call.ended or call.arrived for call in calls)
     trial = next((exchange.calls[0].arrived for exchange in recording.of("trial") if exchange.calls), None)
-    low = turned_away[-1].sent - latest - recording.stalled(latest, turned_away[0].sent)
+    low = short_circuited[-1].sent - latest - recording.stalled(latest, short_circuited[0].sent)
     return _seconds(low, trial and trial - earliest)
 
 
@@ -117,12 +120,12 @@ def _half_open_calls(recording: Recording) -> Range | None:
     trial = recording.trial
     if trial is None or recording.retry_target is None:
         return None
-    exact = trial.passed < trial.size and (not trial.queued or _held_back(trial, recording))
+    exact = trial.passed < trial.size and (not trial.queued or _queued_by_breaker(trial, recording))
     return Range(low=trial.passed, high=trial.passed if exact else None)
 
 
-def _held_back(trial: Burst, recording: Recording) -> bool:
-    """Whether the requests that neither called nor ended were made to wait, and not merely on their way."""
+def _queued_by_breaker(trial: Burst, recording: Recording) -> bool:
+    """Whether the requests that neither called nor ended were waiting for the trial, and not just slow."""
     if (capacity := recording.capacity) is None:
         return False
     if capacity.queued:
@@ -148,7 +151,7 @@ def _timeout_seconds(recording: Recording, retry_delays: list[float]) -> Range |
     if exchange is None or not exchange.calls or (limit := recording.hang_ended) is None:
         return None
     call, *repeats = exchange.calls_to(exchange.calls[0].target)
-    # Each sign that the service stopped waiting, with how long before it that may have been.
+    # Each sign that the service stopped waiting, and how much earlier the timeout may have fired.
     signs = [(exchange.ended, 0.0), (call.ended if call.outcome == "abandoned" else None, 0.0)]
     if repeats and call.target == recording.retry_target:
         signs.append((repeats[0].arrived, 2 * retry_delays[0] if retry_delays else limit))

@@ -1,4 +1,4 @@
-"""How a breaker run is to be made."""
+"""The options of a breaker test."""
 
 from dataclasses import dataclass, field
 

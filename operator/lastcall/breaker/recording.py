@@ -1,4 +1,4 @@
-"""What a run saw. The experiment fills it in; all analysis is a pure function of it."""
+"""What a breaker test saw. The experiment fills it in, and the analysis only reads it."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -8,14 +8,14 @@ from lastcall.model.breaker import DependencyState
 Step = Literal[
     "start",
     "baseline",
-    "outage",  # one request at a time against errors, until one is turned away
-    "surge",  # many at once between those, where that takes too long
+    "outage",  # one request at a time against errors, until one makes no call
+    "surge",  # many at once between those, to keep up the rate
     "open",  # one at a time, until a trial call comes
     "trial",  # the request of that call, and a burst beside it
     "recovery",
     "capacity",  # a burst while the breaker is closed
     "wave",  # many at once against refusals or hangs
-    "peek",  # one after a wave, to see if the breaker has opened
+    "check",  # one after a wave, to see if the breaker has opened
     "hang",
     "sample",  # a request whose every call fails, to time its retries
     "padding",  # successes between those failures, which keep the breaker closed
@@ -24,7 +24,7 @@ Step = Literal[
 
 @dataclass
 class Call:
-    """From the service to the stand-in dependency."""
+    """One call from the service to the stand-in dependency."""
 
     target: str
     connection: int
@@ -35,19 +35,19 @@ class Call:
 
 @dataclass
 class Exchange:
-    """A request to the service. Calls are rightly attributed only while it is the only one that can call."""
+    """A request to the service. Its `calls` are reliable only if no other request could call meanwhile."""
 
     step: Step
     sent: float
     ended: float | None = None
-    """None: it was given up."""
+    """None if it timed out."""
     status: int | None = None
     succeeded: bool = False
     calls: list[Call] = field(default_factory=list)
 
     @property
-    def turned_away(self) -> bool:
-        """The service answered without calling, be it with an error or a fallback."""
+    def short_circuited(self) -> bool:
+        """Whether the service answered without calling, with an error or a fallback."""
         return self.ended is not None and not self.calls
 
     @property
@@ -86,10 +86,10 @@ class Recording:
     exchanges: list[Exchange] = field(default_factory=list)
     dependency_states: list[tuple[float, DependencyState]] = field(default_factory=list)
     stalls: list[tuple[float, float]] = field(default_factory=list)
-    """When this process did not get to run."""
+    """When lastcall itself got no CPU."""
     duration: float = 0
     calls_per_request: int = 1
-    """While the dependency is healthy."""
+    """How many calls a request makes while the dependency is healthy."""
     retry_target: str | None = None
     """A call that every healthy request makes exactly once, so that a repeat of it is a retry."""
     failure_limit: int = 0
@@ -105,7 +105,7 @@ class Recording:
     stopped: str | None = None
     """Why the run ended early."""
     stray_calls: bool = False
-    """Calls came outside any request, so none can be attributed."""
+    """Calls came outside any request, so calls cannot be matched to requests."""
 
     def of(self, *steps: Step) -> list[Exchange]:
         return [exchange for exchange in self.exchanges if exchange.step in steps]

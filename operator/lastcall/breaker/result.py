@@ -1,4 +1,4 @@
-"""From a recording to a verdict."""
+"""Builds the result and its verdict from a recording."""
 
 from datetime import datetime
 
@@ -33,7 +33,7 @@ def build_result(
         breaker_states=timeline.breaker_spans(recording),
         bucket_seconds=bucket_seconds,
         buckets=buckets,
-        notes=_limits(evidence),
+        notes=_notes(evidence),
     )
 
 
@@ -51,7 +51,7 @@ def judge(checks: list[Check], stopped: str | None) -> tuple[Verdict, list[str]]
     return "pass", ["Every required check passed."]
 
 
-def _limits(evidence: Evidence) -> list[str]:
+def _notes(evidence: Evidence) -> list[str]:
     recording, notes = evidence.recording, []
     if evidence.seen.opens:
         successes = len(recording.of("baseline")) + 1
@@ -62,5 +62,7 @@ def _limits(evidence: Evidence) -> list[str]:
     if recording.of("outage") and recording.retry_target is None:
         notes.append("A healthy request repeats its call, so retries and trial calls cannot be counted.")
     if recording.capacity and recording.capacity.queued:
-        notes.append(f"The service queued a burst: its calls came {recording.capacity.passed} at a time.")
+        notes.append(
+            f"The service makes its calls {recording.capacity.passed} at a time, and queues the rest."
+        )
     return notes

@@ -1,4 +1,4 @@
-"""How many retries, and the shape of their delays. A busy machine can only lengthen a delay."""
+"""Measures the number of retries, their backoff and their jitter."""
 
 import math
 import statistics
@@ -12,10 +12,10 @@ from lastcall.model.breaker import Backoff, Range
 MIN_SAMPLES = 12
 MANY_SAMPLES = 40
 MAX_DELAYS = 10
-HERD_SHARE = 0.04
-"""Retries that come within this share of their delay of each other are a herd."""
+NO_JITTER_SHARE = 0.04
+"""Delays that differ by less than this share have no jitter."""
 TIMER_SECONDS = 0.003
-SIGMAS = 3.5  # wide, since the question is asked again after each sample
+SIGMAS = 3.5  # wide, since the test is repeated after each sample
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,11 @@ def measure_retries(recording: Recording) -> Retries:
             if call.outcome == "failed" and call.ended and not recording.stalled(call.ended, retry.arrived):
                 by_retry[number].append(retry.arrived - call.ended)
     series = [by_retry[number] for number in sorted(by_retry)]
-    ample = [delays for delays in series if len(delays) >= MIN_SAMPLES]
-    # The way from our request to its first call has no timer on it, so its spread is the machine's.
+    well_sampled = [delays for delays in series if len(delays) >= MIN_SAMPLES]
+    # No timer runs between a request and its first call, so the spread of that time is the machine's noise.
     lags = [exchange.calls[0].arrived - exchange.sent for exchange in failing if exchange.calls]
-    jitter = has_jitter(ample, noise=_spread(lags, 0.75)) if ample else None
-    backoff = backoff_shape(ample, jitter)
+    jitter = has_jitter(well_sampled, noise=_spread(lags, 0.75)) if well_sampled else None
+    backoff = backoff_shape(well_sampled, jitter)
     counted = attempts.high is not None or bool(recording.of("sample"))
     known = (attempts.low < 2 or jitter is not None) and (attempts.low < 3 or backoff is not None)
     medians = [statistics.median(delays) for delays in series]
@@ -53,7 +53,7 @@ def measure_retries(recording: Recording) -> Retries:
 
 def _attempts(recording: Recording, target: str) -> Range:
     most = max(len(exchange.calls_to(target)) for exchange in recording.of("outage", "sample"))
-    # An opening breaker cuts retries short. Samples are padded against that; else the next request tells.
+    # A breaker that opens cuts retries short. Use samples, and requests after which it was still closed.
     whole = [first for first, following in pairwise(recording.of("outage")) if following.calls]
     whole += [exchange for exchange in recording.of("sample") if exchange.calls]
     gave_up = any(
@@ -65,12 +65,12 @@ def _attempts(recording: Recording, target: str) -> Range:
 
 def has_jitter(series: list[list[float]], noise: float) -> bool | None:
     """`series` holds the delays seen before the first retry, the second, and so on."""
-    if any(_spread(delays, 0.5) > _herd_width(delays) + 3 * noise for delays in series):
+    if any(_spread(delays, 0.5) > _no_jitter_width(delays) + 3 * noise for delays in series):
         return True
     longest = max(series, key=statistics.median)
     # Half of a few jittered delays can fall together by chance; half of many cannot.
     share = 0.5 if len(longest) >= MANY_SAMPLES else 0.75
-    return False if _spread(longest, share) <= _herd_width(longest) else None
+    return False if _spread(longest, share) <= _no_jitter_width(longest) else None
 
 
 def backoff_shape(series: list[list[float]], jitter: bool | None) -> Backoff | None:
@@ -99,8 +99,8 @@ def _estimate(delays: list[float], jitter: bool | None) -> tuple[float, float]:
     return statistics.fmean(delays), SIGMAS * statistics.stdev(delays) / math.sqrt(len(delays))
 
 
-def _herd_width(delays: list[float]) -> float:
-    return max(HERD_SHARE * statistics.median(delays), TIMER_SECONDS)
+def _no_jitter_width(delays: list[float]) -> float:
+    return max(NO_JITTER_SHARE * statistics.median(delays), TIMER_SECONDS)
 
 
 def _spread(values: list[float], share: float) -> float:

@@ -1,16 +1,17 @@
-"""A whole run: start the service, experiment, clean up, judge."""
+"""Runs a breaker test: start the service, run the experiment, clean up and judge."""
 
 import asyncio
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import PurePath
 
-from lastcall.breaker.demands import Demands
 from lastcall.breaker.experiment import Experiment
+from lastcall.breaker.harness import Harness, NotListeningError
 from lastcall.breaker.options import BreakerOptions
 from lastcall.breaker.recording import Recording
+from lastcall.breaker.requirements import Requirements
 from lastcall.breaker.result import build_result
-from lastcall.breaker.rig import NotListeningError, Rig
+from lastcall.drill.waiting import run_unless_stopped
 from lastcall.model.breaker import BreakerResult
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.policy import BreakerPolicy
@@ -22,34 +23,25 @@ async def run_breaker(
     announce: Callable[[str], None],
     interrupt: asyncio.Event,
 ) -> BreakerResult:
-    """`announce` is told of each step. An interrupt or a failure of the environment is inconclusive."""
-    demands, recording, started_at = Demands.of(policy), Recording(), datetime.now(UTC)
-    rig = Rig(options, recording)
-    async with rig.running():
-        experiment = asyncio.create_task(_experiment(rig, demands, announce))
-        interrupted = asyncio.create_task(interrupt.wait())
-        try:
-            await asyncio.wait([experiment, interrupted], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            experiment.cancel()
-            interrupted.cancel()
-        if experiment.done():
-            experiment.result()
-        else:
+    """Calls `announce` at each step. An interrupt or a failure of the environment ends the test early."""
+    requirements, recording, started_at = Requirements.of(policy), Recording(), datetime.now(UTC)
+    harness = Harness(options, recording)
+    async with harness.running():
+        if not await run_unless_stopped(_experiment(harness, requirements, announce), interrupt):
             recording.stopped = "the run was interrupted"
-    return build_result(recording, demands.policy, PurePath(options.command[0]).name, started_at)
+    return build_result(recording, requirements.policy, PurePath(options.command[0]).name, started_at)
 
 
-async def _experiment(rig: Rig, demands: Demands, announce: Callable[[str], None]) -> None:
-    recording = rig.recording
+async def _experiment(harness: Harness, requirements: Requirements, announce: Callable[[str], None]) -> None:
+    recording = harness.recording
     try:
-        await Experiment(rig, demands, announce).run()
+        await Experiment(harness, requirements, announce).run()
     except EnvironmentFailedError as error:
         recording.stopped = str(error)
-        if await rig.process.wait(timeout=1 if isinstance(error, NotListeningError) else 0):
-            recording.stopped = f"the service exited with code {rig.process.exit_code}"
+        if await harness.process.wait(timeout=1 if isinstance(error, NotListeningError) else 0):
+            recording.stopped = f"the service exited with code {harness.process.exit_code}"
             if recording.of("outage"):
                 recording.crash = f"exited while the dependency was {recording.dependency_states[-1][1]}"
         # Shown, but kept out of the result: reports are shared, and a service may print secrets.
-        if tail := rig.process.tail():
+        if tail := harness.process.tail():
             announce(f"the end of the service's output:\n{tail}")

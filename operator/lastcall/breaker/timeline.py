@@ -26,7 +26,7 @@ def breaker_spans(recording: Recording) -> list[BreakerSpan]:
 
 
 def buckets(recording: Recording) -> tuple[float, list[CallBucket]]:
-    """Their length in seconds, and the buckets."""
+    """Returns the length of a bucket in seconds, and the buckets."""
     width = (math.floor(10 * recording.duration / MAX_BUCKETS) + 1) / 10
     found = [CallBucket(start=round(n * width, 3)) for n in range(int(recording.duration / width) + 1)]
     for exchange in recording.exchanges:
@@ -47,7 +47,7 @@ def _breaker_states(recording: Recording) -> Iterator[tuple[float, BreakerState]
             state = "unknown"
         elif exchange.step == "trial":
             state = "half-open"
-        elif exchange.turned_away:
+        elif exchange.short_circuited:
             state = "open"
         elif exchange.calls:
             state = "half-open" if state == "open" else "closed"

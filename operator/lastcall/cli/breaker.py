@@ -40,7 +40,7 @@ def command(
         str | None, typer.Option(metavar="FILE", help="Judge by this profile's breaker section.")
     ] = None,
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="The service's port, if it does not take ours.")
+        int | None, typer.Option(min=1, max=65535, help="The service's port, if it ignores $PORT.")
     ] = None,
     failure_status: Annotated[
         int, typer.Option(min=400, max=599, metavar="STATUS", help="What the failing dependency answers.")
@@ -58,7 +58,7 @@ def command(
     flags: RequestFlags,
     output: OutputOption = None,
 ) -> None:
-    """Take a service through its dependency's outage, and judge its breaker, retries and timeout."""
+    """Make a service's dependency fail, and test its circuit breaker, retries and timeout."""
     from lastcall.breaker.options import BreakerOptions
     from lastcall.breaker.run import run_breaker
     from lastcall.cli.interrupt import run_interruptible
@@ -88,7 +88,7 @@ def _policy(file: str) -> "BreakerPolicy | None":
 def _variable(option: str) -> tuple[str, str]:
     name, has_value, value = option.partition("=")
     if not name or name == "PORT":
-        raise InputError("--dependency-env needs a variable's name, and PORT is the service's own")
+        raise InputError("--dependency-env needs the name of a variable other than PORT")
     if has_value and not any(part in value for part in ("{url}", "{host}", "{port}")):
         raise InputError(
             f"--dependency-env {name}=VALUE needs {{url}}, {{host}} or {{port}} in its value;"

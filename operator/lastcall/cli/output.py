@@ -30,7 +30,7 @@ OutputOption = Annotated[
 
 
 class Outputs:
-    """Made before the work begins, so that a wrong option costs no drill."""
+    """The -o options. They are checked before the work begins, so that a typo does not waste a drill."""
 
     def __init__(self, options: list[str] | None) -> None:
         self.files: dict[Path, str] = {}
@@ -53,6 +53,7 @@ class Outputs:
         self.printed = printed[0] if printed else "text"
 
     def spare(self, *inputs: str | None) -> None:
+        """Refuse to write a report over one of the run's input files."""
         for name in inputs:
             if name and Path(os.path.realpath(name)) in self.files:
                 raise InputError(f"-o would overwrite {name}, which this run reads")
@@ -72,7 +73,7 @@ class Outputs:
         raise typer.Exit(exit_code(result))
 
     def _write(self, function_of: Callable[[str], Callable[..., str]], *results: "Result") -> None:
-        # A drill cannot be had again for free, so one file that fails does not cost the others.
+        # If one file cannot be written, still write the others: repeating a drill restarts pods again.
         failures = []
         for path, name in self.files.items():
             try:
@@ -91,7 +92,7 @@ def exit_code(result: "Result") -> int:
 
 
 def write_stdout(text: str) -> None:
-    """Always UTF-8. A reader that has seen enough, such as `head`, changes no exit code."""
+    """Write UTF-8. A reader that closes the pipe early, such as `head`, does not change the exit code."""
     try:
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
@@ -103,13 +104,13 @@ def write_stdout(text: str) -> None:
 
 
 def _writable(file: str, option: str) -> Path:
-    """Tried for real, but a report that is there stays whole until the new one is ready."""
+    """Check that the file can be written, without changing one that already exists."""
     if not file:
         raise InputError(f"-o {option} names no file")
     path = Path(os.path.expanduser(file))  # noqa: PTH111 - Path's own raises for an unknown user.
     try:
         if path.exists() and not (path.is_file() or path.is_dir()):
-            return path  # To open and close a named pipe would end its reader.
+            return path  # Opening and closing a named pipe would end its reader.
         path = Path(os.path.realpath(path))
         existed = path.exists()
         path.open("ab").close()

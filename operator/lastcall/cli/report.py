@@ -42,7 +42,7 @@ def command(
     context: cluster_options.Context = None,
     kubeconfig: cluster_options.Kubeconfig = None,
 ) -> None:
-    """Show a saved result in any format, or two side by side. Exits as the result's own run did."""
+    """Show a saved result in any format, or two side by side. The exit code is that of the saved run."""
     outputs = Outputs(output)
     names = [source] if later is None else [source, later]
     if cluster:

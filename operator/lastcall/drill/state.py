@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from lastcall.drill.events import Event, Started
 from lastcall.drill.record import Record
 from lastcall.drill.reducer import Reducer
+from lastcall.drill.waiting import poll
 
-POLL_SECONDS = 0.05
 E = TypeVar("E", bound=Event)
 
 
@@ -50,12 +50,7 @@ class DrillState:
         self._tasks.append(task)
 
     async def until(self, reached: Callable[[], object], timeout: float | None = None) -> bool:
-        deadline = None if timeout is None else monotonic() + timeout
-        while not reached():
-            if deadline is not None and monotonic() >= deadline:
-                return False
-            await asyncio.sleep(POLL_SECONDS)
-        return True
+        return await poll(reached, timeout)
 
     async def close(self) -> None:
         for task in self._tasks:

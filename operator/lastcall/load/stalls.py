@@ -17,14 +17,21 @@ class _Stall(NamedTuple):
 
 
 class Stalls:
-    def __init__(self) -> None:
-        self._stalls: deque[_Stall] = deque(maxlen=REMEMBERED_STALLS)
+    def __init__(
+        self, beat_seconds: float = BEAT_SECONDS, remembered: int | None = REMEMBERED_STALLS
+    ) -> None:
+        self._beat_seconds = beat_seconds
+        self._stalls: deque[_Stall] = deque(maxlen=remembered)
         self._last_beat = monotonic(), process_time()
 
     async def watch(self) -> None:
         while True:
             self._beat()
-            await asyncio.sleep(BEAT_SECONDS)
+            await asyncio.sleep(self._beat_seconds)
+
+    def periods(self, origin: float) -> list[tuple[float, float]]:
+        """The start and end of each stall, in seconds since `origin`."""
+        return [(stall.start - origin, stall.end - origin) for stall in self._stalls]
 
     def lost_since(self, time: float) -> float:
         return sum(seconds for seconds, _ in self._since(time))
@@ -43,5 +50,5 @@ class Stalls:
     def _beat(self) -> None:
         start, cpu_before = self._last_beat
         end, cpu = self._last_beat = monotonic(), process_time()
-        if end - start > 2 * BEAT_SECONDS:
+        if end - start > 2 * self._beat_seconds:
             self._stalls.append(_Stall(start, end, min(1, (cpu - cpu_before) / (end - start))))

@@ -22,7 +22,7 @@ class Range(Model):
 
 
 class Measurements(Model):
-    """None: the run could not show it, or it does not apply."""
+    """A figure is null if it was not measured or does not apply."""
 
     opens: bool | None = None
     """Whether requests stopped reaching the dependency while it answered with errors."""
@@ -34,7 +34,7 @@ class Measurements(Model):
     open_seconds: Range | None = None
     half_open_calls: Range | None = None
     close_seconds: Range | None = None
-    """From the dependency's recovery, just after a failed trial, until requests succeed for good."""
+    """From the dependency's recovery, just after a failed trial, until requests keep succeeding."""
     opens_on_refusals: bool | None = None
     opens_on_timeouts: bool | None = None
     attempts: Range | None = None
@@ -87,7 +87,7 @@ class BreakerResult(Model):
     kind: Literal["breaker"] = "breaker"
     verdict: Verdict
     reasons: list[str]
-    """Why the verdict is what it is, the weightiest first."""
+    """Why the verdict is what it is, the most important first."""
     command: str
     """The program's name. Its arguments may hold secrets."""
     started_at: datetime

@@ -1,4 +1,4 @@
-"""Results out of what was stored: our JSON, or a ResilienceDrill."""
+"""Reads a saved result: the JSON of `-o json`, or a ResilienceDrill."""
 
 import orjson
 from pydantic import ValidationError

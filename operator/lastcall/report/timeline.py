@@ -44,7 +44,7 @@ class Track:
 class Chart:
     name: str
     kind: Literal["rate", "drops", "latency"]
-    """Counts shown per second, counts stacked, or seconds."""
+    """`rate` is drawn per second, `drops` as stacked counts, and `latency` in seconds."""
     series: dict[str, list[float]]
     """One value per column of the timeline."""
     note: str = ""
@@ -160,7 +160,7 @@ def _step(duration: float, bucket_seconds: float, columns: int) -> float:
 
 
 def legends(tracks: list[Track]) -> dict[str, dict[str, Tone]]:
-    """By group, the states that occur."""
+    """The states that occur in each group of tracks."""
     found: dict[str, dict[str, Tone]] = {}
     for track in (track for track in tracks if track.spans):
         found.setdefault(track.group, {}).update((span.state, span.tone) for span in track.spans)
@@ -172,7 +172,7 @@ def legends(tracks: list[Track]) -> dict[str, dict[str, Tone]]:
 
 
 def round_up(value: float) -> float:
-    """The next of 1, 2, 5, 10, 20 and so on."""
+    """Round up to 1, 2, 5, 10, 20 and so on."""
     power = 10.0 ** math.floor(math.log10(value))
     return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= value * 0.999)
 

@@ -25,9 +25,9 @@ class Issue:
     fails: bool = True
     """Whether it counts against the verdict."""
     detail: str = ""
-    """A few words that tell it from others of its rule and subject."""
+    """A few words that set it apart, such as its container."""
     key: str = ""
-    """With the rule and the subject, what identifies it from one run to the next."""
+    """Identifies it across runs, together with the rule and the subject."""
     file: str | None = None
     """A real file, for annotations."""
     line: int | None = None
@@ -93,7 +93,7 @@ class View:
     measurements: list[Measurement] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    """Limits of the verdict."""
+    """What the verdict does not cover."""
     timeline: Timeline | None = None
     time: datetime | None = None
     """When the run began."""

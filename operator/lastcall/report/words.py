@@ -1,4 +1,4 @@
-"""Numbers and users' text, as every format shows them."""
+"""Formats numbers, and escapes users' text, for every report."""
 
 import re
 from collections.abc import Callable
@@ -10,8 +10,8 @@ _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u206
 _HASH_COMMAND = re.compile(r"##(?=(?:vso)?\[)")
 _COLON_COMMAND = re.compile(r"^([^\S\n]*):(?=:[A-Za-z])", re.MULTILINE)
 
-Spelling = Callable[[str], str]
-"""Another way to write one character."""
+Escape = Callable[[str], str]
+"""Escapes one character."""
 
 
 def as_python(character: str) -> str:
@@ -31,21 +31,21 @@ def printable(text: str) -> str:
     return text if text.isprintable() else printable_lines(text).replace("\n", "\\n")
 
 
-def printable_lines(text: str, spell: Spelling = as_python) -> str:
+def printable_lines(text: str, escape: Escape = as_python) -> str:
     """As `printable`, but line feeds stay."""
-    return _UNPRINTABLE.sub(lambda found: spell(found[0]), text)
+    return _UNPRINTABLE.sub(lambda found: escape(found[0]), text)
 
 
-def without_commands(document: str, spell: Spelling) -> str:
-    """A document that can be printed into a CI log without giving the runner orders."""
-    document = _HASH_COMMAND.sub(lambda _: "#" + spell("#"), document)
+def without_commands(document: str, escape: Escape) -> str:
+    """Escape anything that a CI runner would take for a command in its log."""
+    document = _HASH_COMMAND.sub(lambda _: "#" + escape("#"), document)
     if "::" not in document:
         return document
-    return _COLON_COMMAND.sub(lambda found: found[1] + spell(":"), document)
+    return _COLON_COMMAND.sub(lambda found: found[1] + escape(":"), document)
 
 
 def inert_json(document: str) -> str:
-    """The same values, safe to print. An encoder has already escaped the ASCII controls but DEL."""
+    """Make JSON safe to print without changing its values. Encoders leave DEL and non-ASCII controls."""
     if not document.isascii() or "\x7f" in document:
         document = printable_lines(document, as_json)
     return without_commands(document, as_json)

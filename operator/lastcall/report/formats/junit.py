@@ -1,4 +1,4 @@
-"""JUnit XML: one test case for each thing that was judged."""
+"""JUnit XML: one test case for each workload."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

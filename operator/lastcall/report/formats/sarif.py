@@ -1,4 +1,4 @@
-"""SARIF 2.1.0, within what GitHub code scanning takes."""
+"""SARIF 2.1.0, within the limits of GitHub code scanning."""
 
 from collections.abc import Sequence
 from hashlib import sha256
@@ -101,12 +101,12 @@ def _result(issue: Issue) -> dict[str, Any]:
 
 
 def _message(text: str) -> dict[str, str]:
-    """Even SARIF's plain text makes a link of `[words](target)`."""
+    """Break up `[words](target)`, which SARIF turns into a link even in plain text."""
     return {"text": text.replace("](", "] (")}
 
 
 def _uri(issue: Issue) -> str:
-    """GitHub rejects a result without a path, so what has no file gets one made from its name."""
+    """GitHub rejects a result without a path, so an issue with no file gets a path made from its subject."""
     if not issue.file:
         return "lastcall/" + quote(printable(issue.subject).replace("://", "/").replace(" ", "/"))
     path = Path(issue.file)

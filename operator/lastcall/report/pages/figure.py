@@ -62,7 +62,7 @@ class Figure:
         return seconds(top) if chart.kind == "latency" else f"{top:,g}/s"
 
     def path(self, chart: Chart, values: list[float]) -> str:
-        """Steps in a box of 100 by 100: an area for a rate, else a line with gaps where there is no value."""
+        """An SVG path in a box of 100 by 100. A rate is an area; latency is a line, with gaps."""
         step, scale = self.timeline.step, 100 * _unit(chart, self.timeline) / self.top(chart)
         parts = []
         for measured, run in groupby(enumerate(values), key=lambda column: column[1] > 0):

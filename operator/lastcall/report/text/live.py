@@ -119,7 +119,7 @@ class _Picture:
     def show(self, progress: Progress) -> None:
         from rich.text import Text
 
-        if progress.phase == "checking":  # A question may follow, and must not be drawn over.
+        if progress.phase == "checking":  # A confirmation prompt may follow, and must not be drawn over.
             self._checking.show(progress)
             return
         if progress.dropped > self._dropped:

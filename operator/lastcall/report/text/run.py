@@ -1,4 +1,4 @@
-"""The terminal form of every result that has a timeline."""
+"""A drill, a load run or a breaker test for the terminal."""
 
 import textwrap
 from typing import TYPE_CHECKING

@@ -21,7 +21,7 @@ VERDICT_STYLES = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 
 @dataclass(frozen=True)
 class Terminal:
-    """The default is what a file or a pipe gets."""
+    """The defaults are for a file or a pipe."""
 
     colour: bool = False
     width: int = 100
@@ -34,7 +34,7 @@ class Terminal:
         return cls(colour, min(max(shutil.get_terminal_size().columns, 50), 120))
 
     def paint(self, text: str, style: str) -> str:
-        """`style` is such as `bold red`."""
+        """Colour the text with a style such as `bold red`."""
         if not (self.colour and style and text):
             return text
         return f"\x1b[{';'.join(_CODES[name] for name in style.split())}m{text}\x1b[0m"

@@ -1,4 +1,4 @@
-"""A service taken through its dependency's outage."""
+"""A breaker test."""
 
 from collections import Counter
 

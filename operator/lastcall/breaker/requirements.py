@@ -1,18 +1,18 @@
-"""What a run is judged by, and how far it must go to judge it."""
+"""The policy that a breaker test checks, and how many requests and seconds that takes."""
 
 from dataclasses import dataclass
 
 from lastcall.model.errors import InputError
 from lastcall.model.policy import Bound, BreakerPolicy
 
-# Without a breaker section in a profile. What a profile leaves out is still held to these, as a warning.
-USUAL_HALF_OPEN_CALLS = Bound(max=10)
-USUAL_ATTEMPTS = Bound(max=5)
-USUAL_TIMEOUT_SECONDS = 30
+# These apply without a profile. Where a profile sets no bound, exceeding one is only a warning.
+DEFAULT_HALF_OPEN_CALLS = Bound(max=10)
+DEFAULT_ATTEMPTS = Bound(max=5)
+DEFAULT_TIMEOUT_SECONDS = 30
 DEFAULT_POLICY = BreakerPolicy(
     required=True,
-    half_open_calls=USUAL_HALF_OPEN_CALLS,
-    timeout_seconds=Bound(max=USUAL_TIMEOUT_SECONDS),
+    half_open_calls=DEFAULT_HALF_OPEN_CALLS,
+    timeout_seconds=Bound(max=DEFAULT_TIMEOUT_SECONDS),
     require_backoff=True,
     require_jitter=True,
 )
@@ -21,15 +21,15 @@ MAX_BURST = 200
 
 
 @dataclass(frozen=True)
-class Demands:
+class Requirements:
     policy: BreakerPolicy
 
     @classmethod
-    def of(cls, policy: BreakerPolicy | None) -> "Demands":
-        demands = cls(policy or DEFAULT_POLICY)
-        if demands.burst_size > MAX_BURST:
+    def of(cls, policy: BreakerPolicy | None) -> "Requirements":
+        requirements = cls(policy or DEFAULT_POLICY)
+        if requirements.burst_size > MAX_BURST:
             raise InputError(f"breaker.halfOpenCalls: at most {MAX_BURST - 1} trial calls can be measured")
-        return demands
+        return requirements
 
     @property
     def failure_limit(self) -> int:
@@ -45,22 +45,22 @@ class Demands:
 
     @property
     def open_wait(self) -> float:
-        return _past(_highest(self.policy.open_seconds))
+        return _safely_past(_highest(self.policy.open_seconds))
 
     @property
     def timeout_wait(self) -> float:
         bound = self.policy.timeout_seconds
         if bound and bound.max is not None:
-            return _past(bound.max)
-        return _past(max(USUAL_TIMEOUT_SECONDS, 2 * _highest(bound)))
+            return _safely_past(bound.max)
+        return _safely_past(max(DEFAULT_TIMEOUT_SECONDS, 2 * _highest(bound)))
 
 
 def tolerance(seconds: float) -> float:
-    """A timer set to exactly a bound must pass, though it is seen a little late or early."""
+    """How far a time may be off, so that a timer set to exactly a bound passes."""
     return 0.05 * seconds + 0.1
 
 
-def _past(seconds: float) -> float:
+def _safely_past(seconds: float) -> float:
     return seconds + tolerance(seconds) + 1
 
 

@@ -1,4 +1,4 @@
-"""The service between our requests and our dependency, with all that passes recorded."""
+"""Runs the service, sends it requests, and records the calls that it makes to the stand-in dependency."""
 
 import asyncio
 import base64
@@ -12,11 +12,13 @@ from lastcall.breaker.dependency import HOST, Dependency
 from lastcall.breaker.options import BreakerOptions
 from lastcall.breaker.recording import Call, Exchange, Recording, Step
 from lastcall.drill.process import Process, free_port
+from lastcall.drill.waiting import poll
+from lastcall.load.stalls import Stalls
 from lastcall.model.breaker import DependencyState
 from lastcall.model.errors import EnvironmentFailedError, InputError
 
 POLL_SECONDS = 0.002
-STALL_SECONDS = 0.02
+STALL_BEAT_SECONDS = 0.015
 PAUSE_SECONDS = 0.02
 PAUSE_SHARE = 0.02
 WAVE_SIZE = 20
@@ -27,7 +29,7 @@ class NotListeningError(EnvironmentFailedError):
     pass
 
 
-class Rig:
+class Harness:
     process: Process
 
     def __init__(self, options: BreakerOptions, recording: Recording) -> None:
@@ -42,9 +44,10 @@ class Rig:
         self.dependency = Dependency(
             self._dependency_port, self.now, self._attribute, options.failure_status, options.upstream
         )
+        self._stalls = Stalls(STALL_BEAT_SECONDS, remembered=None)
         self._open: list[Exchange] = []
         self._tasks: set[asyncio.Task[object]] = set()
-        # A connection for each request, or the service's close after an error would meet the next one.
+        # No keep-alive: a service that closes the connection after an error would fail the next request.
         self._transport = httpx.AsyncHTTPTransport(
             verify=False, limits=httpx.Limits(max_connections=None, max_keepalive_connections=0)
         )
@@ -59,23 +62,26 @@ class Rig:
             self.process = await Process.start(self.options.command, self.port, self._environment())
             stack.push_async_callback(self.process.close)
             stack.push_async_callback(self._cancel_tasks)
-            self._tasks.add(asyncio.create_task(self._watch_stalls()))
+            self._tasks.add(asyncio.create_task(self._stalls.watch()))
             try:
                 yield
             finally:
                 self.recording.duration = self.now()
+                self.record_stalls()
 
     def now(self) -> float:
         return time.monotonic() - self._origin
 
     def begin(self) -> None:
-        """Forget the service's start-up."""
+        """Restart the clock, so that the service's start-up is not part of the result."""
         self._origin = time.monotonic()
         self.recording.exchanges.clear()
-        self.recording.stalls.clear()
 
-    async def become(self, state: DependencyState) -> None:
-        """Change the dependency. Calls that it holds are answered, unless it goes on holding."""
+    def record_stalls(self) -> None:
+        self.recording.stalls = self._stalls.periods(self._origin)
+
+    async def set_dependency(self, state: DependencyState) -> None:
+        """Change how the dependency answers. Calls that it holds get that answer too."""
         self.recording.dependency_states.append((self.now(), state))
         if state == "refusing":
             self.dependency.refuse()
@@ -88,7 +94,7 @@ class Rig:
             self.dependency.answer = None
 
     def start(self, step: Step, limit: float | None = None) -> tuple[Exchange, asyncio.Task[object]]:
-        """Send a request, and go on while it is open."""
+        """Send a request without waiting for its reply."""
         exchange = Exchange(step, self.now())
         self.recording.exchanges.append(exchange)
         self._open.append(exchange)
@@ -111,7 +117,7 @@ class Rig:
         await asyncio.sleep(max(PAUSE_SECONDS, PAUSE_SHARE * waited))
         if self.recording.stray_calls:
             raise EnvironmentFailedError(
-                "the service also makes the same call outside requests, so calls cannot be attributed"
+                "the service makes the same call in the background, so calls cannot be matched to requests"
             )
 
     async def finish(self, *tasks: asyncio.Task[object]) -> None:
@@ -121,12 +127,7 @@ class Rig:
             raise EnvironmentFailedError(f"the real upstream failed: {failure}")
 
     async def until(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
-        deadline = self.now() + (seconds or self.options.wait_seconds)
-        while not condition():
-            if self.now() > deadline:
-                return False
-            await asyncio.sleep(POLL_SECONDS)
-        return True
+        return await poll(condition, seconds or self.options.wait_seconds, POLL_SECONDS)
 
     async def _send(self, exchange: Exchange, limit: float | None) -> None:
         spec = self.options.request
@@ -148,7 +149,7 @@ class Rig:
         except httpx.ConnectError as error:
             raise NotListeningError(f"nothing listens on {HOST}:{self.port}") from error
         except httpx.TransportError as error:
-            # A cut connection is an answer of a kind, unless the service died.
+            # A closed connection counts as a failed reply, unless the service died.
             cut = self.now()
             if await self.process.wait(timeout=0.5):
                 raise NotListeningError(f"nothing listens on {HOST}:{self.port}") from error
@@ -161,7 +162,7 @@ class Rig:
             return
         if not self._open:
             last = self.recording.exchanges[-1] if self.recording.exchanges else None
-            # Work may outlive a request that hung or that we gave up, but not these.
+            # A late call can belong to a request that hung or timed out, but not to one of these steps.
             if last and last.step in ("outage", "open") and last.ended is not None:
                 self.recording.stray_calls = True
             return
@@ -180,18 +181,11 @@ class Rig:
         }
 
     async def _check_port_is_free(self) -> None:
-        """Or the requests would go to some other program."""
+        """Refuse a port that is in use, since the requests would go to another program."""
         try:
             (await asyncio.start_server(lambda reader, writer: None, HOST, self.port)).close()
         except OSError as error:
             raise InputError(f"--port {self.port} is not free: {error.strerror}") from error
-
-    async def _watch_stalls(self) -> None:
-        while True:
-            due = time.monotonic() + STALL_SECONDS / 2
-            await asyncio.sleep(STALL_SECONDS / 2)
-            if (late := time.monotonic() - due) > STALL_SECONDS:
-                self.recording.stalls.append((self.now() - late, self.now()))
 
     async def _cancel_tasks(self) -> None:
         for task in self._tasks:
