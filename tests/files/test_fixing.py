@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from lastcall.files.documents import Source
 from lastcall.files.rewrite import diff, replace_file
 from lastcall.model.errors import EnvironmentFailedError
-from tests.support.manifests import WEB, audit, fixed, fixes, objects, text_of
+from tests.support.manifests import WEB, audit, fixed, fixes, objects, rules_of, text_of
 from tests.support.programs import need
 
 IMAGE = "          image: shop/web:1  # pinned\n"
@@ -94,7 +94,7 @@ def test_what_a_sleeping_container_needs_outlasts_it():
 
     pod = next(yaml.safe_load_all(after))["spec"]["template"]["spec"]
     assert [each["lifecycle"]["preStop"]["sleep"]["seconds"] for each in pod["containers"]] == [5, 10]
-    assert (pod["terminationGracePeriodSeconds"], audit(after).findings) == (40, [])
+    assert (pod["terminationGracePeriodSeconds"], rules_of(audit(after))) == (40, ["drain-disabled"])
 
 
 def test_an_exempt_workload_is_left_alone():

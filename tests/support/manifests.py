@@ -115,6 +115,7 @@ def objects(**changes):
 
     `hook` is a number of seconds, a shell script, a command, a handler or None. `httpRoute` and
     `virtualService` are one rule that leads to the Service. `peer` is the spec of a second Deployment.
+    `mounts` are files by their paths, from a ConfigMap.
     """
     workload, service, budget = yaml.load_all(WEB, yaml.CSafeLoader)
     template = workload["spec"]["template"]
@@ -124,8 +125,14 @@ def objects(**changes):
         {"name": name, **({"valueFrom": value} if isinstance(value, dict) else {"value": str(value)})}
         for name, value in changes.get("env", {}).items()
     ]
+    mounts = changes.get("mounts", {})
+    if mounts:
+        container["volumeMounts"] = [
+            {"name": "files", "mountPath": path, "subPath": path.rpartition("/")[2]} for path in mounts
+        ]
     containers = [merged(container, changes.get("container", {})), *changes.get("sidecars", ())]
     pod = {"containers": containers, "terminationGracePeriodSeconds": changes.get("grace")}
+    pod["volumes"] = [{"name": "files", "configMap": {"name": "files"}}] if mounts else None
     metadata = {"annotations": changes.get("podAnnotations")}
     spec = merged(
         workload["spec"], {"template": {"metadata": metadata, "spec": pod | changes.get("pod", {})}}
@@ -138,6 +145,9 @@ def objects(**changes):
         peer if "peer" in changes else None,
         *(neighbour(**other) for other in changes.get("others", ())),
     ]
+    if mounts:
+        data = {path.rpartition("/")[2]: text for path, text in mounts.items()}
+        found.append(neighbour("ConfigMap", "files", data=data))
     if "httpRoute" in changes:
         rule = {"backendRefs": [{"name": "web"}], **changes["httpRoute"]}
         found.append(neighbour("HTTPRoute", spec={"parentRefs": [{"name": "edge"}], "rules": [rule]}))

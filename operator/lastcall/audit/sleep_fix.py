@@ -14,6 +14,7 @@ from lastcall.audit.timing import LONGEST_MEANT_SLEEP, Shutdown, has_native_slee
 from lastcall.objects.containers import Container
 from lastcall.objects.mesh import Proxy
 from lastcall.objects.workload import DEFAULT_GRACE, Workload
+from lastcall.servers import recognise
 
 # By how long a container outlasts its callers, so that they can finish their open requests.
 MARGIN = 5
@@ -33,6 +34,9 @@ def sleep_fix(workload: Workload, container: Container, seconds: float) -> Sleep
     sleeps = {each: int(shutdown.hook) for each, shutdown in shutdowns.items()}
     grace = max(_grace(workload, each, sleep) for each, sleep in sleeps.items())
     advice = _advice(container, sleeps)
+    if (server := recognise(container)) and server.set_delay and not _takes_a_sleep(container):
+        delay = server.set_delay.format(ceil(seconds - container.hook.seconds))
+        advice = f"Set {delay}, and raise the grace period by as much."
     if not all(workload.owns(each) and _takes_a_sleep(each) for each in sleeps):
         return SleepFix(advice, (), safe=False)
     edits = (*(_hook(workload, *each) for each in sleeps.items()), Edit(workload.grace_place.path, grace))

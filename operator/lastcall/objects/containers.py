@@ -11,7 +11,7 @@ from lastcall.objects.container_files import ContainerFiles
 from lastcall.objects.environment import Environment
 from lastcall.objects.fields import Path, dig, duration
 from lastcall.objects.hooks import read_hook
-from lastcall.objects.images import Instruction, image_by_name, signal_name
+from lastcall.objects.images import Instruction, image_by_name, signal_name, split_image
 from lastcall.objects.inventory import Entry, Key, View
 from lastcall.objects.launch import Launch, Word, follow
 from lastcall.objects.places import Option, Place, Setting
@@ -47,7 +47,7 @@ class Container:
         self.image_config = (view and view.images(self.image)) or image_by_name(self.image)
         self.files = ContainerFiles(spec, place, self.image_config, self.config_map)
         self.environment = Environment(spec, self.config_map, self.image_config)
-        self.hook = read_hook(spec, self.environment)
+        self.hook = read_hook(spec, self.environment, self._runs, self.files)
         self.hook_place = place.at("lifecycle", "preStop")
         self.ports: list[KubeObject] = spec.get("ports", [])
 
@@ -164,6 +164,10 @@ class Container:
 
     def config_map(self, name: str) -> Entry | None:
         return self._view.get(Key("ConfigMap", self.place.entry.key.namespace, name)) if self._view else None
+
+    def _runs(self, program: str) -> bool:
+        """Whether the command or the image names this program as the server."""
+        return program in (self.launch.program, split_image(self.image)[0].rpartition("/")[2])
 
     def _from_image(self, instruction: Instruction | None) -> list[Word]:
         if instruction is None:

@@ -1,18 +1,21 @@
 """How long a preStop hook holds back the stop signal."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from lastcall.model.base import KubeObject
 from lastcall.objects import shell
+from lastcall.objects.container_files import ContainerFiles, File
 from lastcall.objects.environment import Environment
 from lastcall.objects.fields import dig, duration
 
 _INSTANT = ("echo", "printf", "true", ":", "touch", "rm", "date", "set", "export", "cd", "mkdir", "exit")
-_KILL = r"(kill|pkill|killall)( -(s )?(SIG)?(TERM|QUIT|INT|KILL|15|9|3|2|f))* "
+_KILL = r"(kill|pkill|killall)( -(s )?(SIG)?(TERM|QUIT|INT|KILL|WINCH|USR1|15|9|3|2|f|x))* "
 _STOPS_SERVER = re.compile(
     rf"(nginx|openresty) .*-s (quit|stop)|(apachectl|apache2ctl|httpd) .*stop|{_KILL}1$"
+    r"|wait-shutdown$|(caddy|catalina\.sh|pumactl) (.* )?stop"
 )
 _STOPS_SOMETHING = re.compile(rf"{_KILL}[^-]")
 # `sleep` refuses the `1m30s` and `500ms` that other programs take.
@@ -41,12 +44,13 @@ class Hook:
         return self.seconds if self.exact else None
 
 
-def hook_seconds(container: KubeObject) -> float | None:
-    """The time that a container's preStop hook declares: 0 without a hook, None if it is unknown."""
-    return read_hook(container, Environment(container)).length
-
-
-def read_hook(container: KubeObject, environment: Environment) -> Hook:
+def read_hook(
+    container: KubeObject,
+    environment: Environment,
+    is_server: Callable[[str], bool] = lambda _: False,
+    files: ContainerFiles | None = None,
+) -> Hook:
+    """`is_server` tells whether a program that the hook signals by name is the container's server."""
     hook = dig(container, "lifecycle", "preStop")
     if hook is None:
         return Hook("none")
@@ -63,20 +67,38 @@ def read_hook(container: KubeObject, environment: Environment) -> Hook:
         return Hook("other", exact=False)
     # The kubelet expands no `$(NAME)` in a hook, so only a shell can read a variable.
     index = shell.script_index(argv)
-    if index is None:
-        return _add_up((shell.Command(tuple(argv)),))
-    commands = shell.parse(environment.expand_in_shell(argv[index]))
-    return Hook("other", exact=False) if commands is None else _add_up(commands)
+    commands = (
+        shell.parse(environment.expand_in_shell(argv[index])) if index else (shell.Command(tuple(argv)),)
+    )
+    if files and commands and len(commands) == 1 and (file := _script_file(commands[0], files)):
+        commands = shell.parse(environment.expand_in_shell(file.text))
+        return (
+            replace(_add_up(commands, is_server), only_sleeps=False)
+            if commands
+            else Hook("other", exact=False)
+        )
+    return Hook("other", exact=False) if commands is None else _add_up(commands, is_server)
 
 
-def _add_up(commands: tuple[shell.Command, ...]) -> Hook:
+def _script_file(command: shell.Command, files: ContainerFiles) -> File | None:
+    """The shell script that a command runs, if it can be read."""
+    if command.detached:
+        return None
+    if index := shell.operand_index(list(command.words)):
+        return files.read(command.words[index])
+    file = files.read(command.words[0]) if "/" in command.words[0] else None
+    return file if file and shell.interpreter(file.text) in shell.SHELLS else None
+
+
+def _add_up(commands: tuple[shell.Command, ...], is_server: Callable[[str], bool]) -> Hook:
     seconds, exact = 0.0, True
     for command in commands:
         words = command.words[1:] if command.program in ("exec", "busybox") else command.words
         plain = shell.Command(words)
         line = " ".join((plain.program, *words[1:]))
-        if (surely := _STOPS_SERVER.match(line)) or _STOPS_SOMETHING.match(line):
-            return Hook("other", seconds, exact and command.certain and bool(surely), stops_server=True)
+        if (known := _STOPS_SERVER.match(line)) or _STOPS_SOMETHING.match(line):
+            surely = bool(known) or is_server(re.sub(r"^(\$\(|`)(pidof|pgrep) |[)`]$", "", words[-1]))
+            return Hook("other", seconds, exact and command.certain and surely, stops_server=True)
         taken = 0 if plain.program in _INSTANT else _sleep_seconds(plain)
         if taken is None or not command.certain or (taken and command.detached):
             exact = False

@@ -33,6 +33,10 @@ _SERVERS = {
     r"caddy:.*": ("caddy run", "SIGTERM"),
     r"tomcat:.*": ("catalina.sh run", "SIGTERM"),
 }
+_BUSYBOX = re.compile(r"alpine|^([\w./-]+/)?busybox|wolfi|^(caddy|traefik)(:|$)|\bapk (-\S+ )*add\b")
+_RED_HAT = re.compile(
+    r"\bubi\d*\b|fedora|centos|(rocky|alma|amazon|oracle)linux|amazoncorretto|\b(yum|(micro)?dnf) "
+)
 
 
 class SourceLine(NamedTuple):
@@ -79,6 +83,8 @@ class ImageConfig:
     """The files that a Dockerfile copies to a path, whose last part may have wildcards."""
     sources: Callable[[str], list[CopiedFile]] = _no_files
     """The same for a path from the Dockerfile's folder, for files that a build packs into an archive."""
+    sh: str | None = None
+    """`ash` or `bash`, where `sh` is known to be that."""
     recipe: str | None = None
     """All that was done to an official image to make it: the Dockerfile, or nothing."""
 
@@ -98,6 +104,13 @@ def signal_name(written: str) -> str:
     return "SIG" + _SIGNAL_NUMBERS.get(written, written.upper().removeprefix("SIG"))
 
 
+def which_sh(clues: str) -> str | None:
+    """What `sh` is, by an image's name or by the commands that built it."""
+    if _BUSYBOX.search(clues):
+        return "ash"
+    return "bash" if _RED_HAT.search(clues) else None
+
+
 @lru_cache(maxsize=1024)
 def image_by_name(image: str) -> ImageConfig:
     """What an image's name alone tells, which is much for a Docker official image and nothing for others."""
@@ -105,7 +118,9 @@ def image_by_name(image: str) -> ImageConfig:
     known = next((each for name, each in _SERVERS.items() if re.fullmatch(name, f"{repository}:{tag}")), None)
     # Without its tag, php may be any of three images.
     if not known and (not _PLAIN.fullmatch(repository) or (repository == "php" and not tag and "@" in image)):
-        return ImageConfig(image)
+        return ImageConfig(image, sh=which_sh(image))
     command, stop_signal = known or ("", "SIGTERM")
     cmd = Instruction(tuple(command.split()))
-    return ImageConfig(image, Instruction(()), cmd, Instruction((stop_signal,)), recipe="")
+    return ImageConfig(
+        image, Instruction(()), cmd, Instruction((stop_signal,)), sh=which_sh(image), recipe=""
+    )

@@ -13,7 +13,6 @@ from lastcall.objects.launchers import launched
 from lastcall.objects.places import Place
 
 _MOST_STEPS = 20
-_SHEBANG = re.compile(r"#![ \t]*(?:\S*/env[ \t]+(?:-S[ \t]+)?)?(\S+)")
 _ALL_ARGUMENTS = ("$@", "${@}", "$*", "${*}")
 _POSITIONAL = re.compile(r"\$([1-9])|\$\{([1-9])(?::?-[^}]*)?\}")
 # Commands that end at once, and so are not what a script is there to run.
@@ -56,6 +55,12 @@ class Script:
     file: File | None
     """None for `sh -c`."""
     under_init: bool
+
+    @property
+    def could_exec(self) -> bool:
+        """Whether `exec` before that command would make it the shell's process, and disarm no trap."""
+        waits = any(command.program in ("trap", "wait") for command in self.commands)
+        return self.last.certain and not (self.last.detached or self.last.in_subshell or waits)
 
 
 @dataclass
@@ -103,7 +108,7 @@ def _step(launch: Launch, files: ContainerFiles, environment: Environment) -> li
         file, interpreter = files.read(argv[index]) or files.program(argv[index]), program
     else:
         index, file = 0, files.program(argv[0])
-        interpreter = shell.basename(named[1]) if file and (named := _SHEBANG.match(file.text)) else "sh"
+        interpreter = (file and shell.interpreter(file.text)) or ("sh" if program.endswith(".sh") else "")
     if file and interpreter in shell.SHELLS:
         script = Word(file.text, file.place)
         return _Reader(launch, interpreter, script, file, words[index + 1 :], environment).next_command()

@@ -14,6 +14,7 @@ SHELLS = ("sh", "bash", "ash", "dash", "zsh", "ksh")
 LONGEST_SCRIPT = 65_536
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_SHEBANG = re.compile(r"#![ \t]*(?:\S*/env[ \t]+(?:-S[ \t]+)?)?(\S+)")
 _SIMPLE = ("command", "declaration_command", "unset_command", "variable_assignment", "test_command")
 _LOOPS = ("while_statement", "for_statement", "c_style_for_statement")
 _BRANCHES = ("if_statement", "elif_clause", "else_clause", "case_statement", "case_item")
@@ -37,7 +38,7 @@ class Command:
     """The word and the patterns of the `case` branch that it is in."""
     line: int = 1
     offset: int = 0
-    """Where it starts in the script, in bytes."""
+    """Where its program stands in the script, in bytes."""
 
     @property
     def program(self) -> str:
@@ -46,6 +47,11 @@ class Command:
 
 def basename(program: str) -> str:
     return program.rpartition("/")[2]
+
+
+def interpreter(script: str) -> str | None:
+    """The program that a file's `#!` line names."""
+    return basename(found[1]) if (found := _SHEBANG.match(script)) else None
 
 
 def operand_index(argv: list[str]) -> int | None:
@@ -162,7 +168,7 @@ def _simple(node: "Node", context: Command) -> Command:
         words=words,
         certain=context.certain and not (context.in_subshell and words[0] == "exit"),
         line=node.start_point[0] + 1,
-        offset=node.start_byte,
+        offset=(node.child_by_field_name("name") or node).start_byte,
     )
 
 

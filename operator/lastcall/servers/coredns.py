@@ -18,5 +18,6 @@ SERVER = Server(
     images=r"(mirrored-coredns-)?coredns:.*",
     drains_at=("SIGTERM", "SIGINT"),
     has_shell=False,
+    set_delay="`lameduck {}s` in the `health` block of the Corefile",
     delay=_lameduck,
 )

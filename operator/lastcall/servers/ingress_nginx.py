@@ -28,5 +28,6 @@ SERVER = Server(
     images=r"ingress-nginx/controller(-chroot)?:.*",
     drains_at=("SIGTERM",),
     drain_limit=_drain_limit,
+    set_delay="`--shutdown-grace-period={}`",
     delay=lambda container: last_seconds(list(container.flags(_DELAY))[:1]),
 )

@@ -70,6 +70,7 @@ class Server:
     drain_switch: Callable[[Container], Option | None] = _unset
     """A setting, other than a limit of 0, that turns draining off."""
     set_drain_limit: str = ""
+    set_delay: str = ""
     set_keep_alive: str = ""
     """How to set each, with `{}` for the seconds."""
 

@@ -36,7 +36,7 @@ SERVER = Server(
     "Traefik",
     "Finishes open requests, within `graceTimeOut` (10 s).",
     Remedy("If requests take over 10 s, raise `transport.lifeCycle.graceTimeOut` of Traefik's entry point."),
-    drilled="3",
+    drilled="3.7",
     programs=r"traefik",
     images=r"traefik:.*",
     flags=r"(?i:--entrypoints\..*)",

@@ -32,3 +32,7 @@ Resilience4j: {profile: *required, env: {RESILIENCE4J_CIRCUITBREAKER_INSTANCES_D
 the profile's variable is missing: {profile: &named {breaker: {required: true, failureThreshold: {env: FAILURES}}}, finds: error}
 it is set: {profile: *named, env: {FAILURES: 3}, finds: nothing}
 it may be in a Secret: {profile: *named, container: {envFrom: [{secretRef: {name: web}}]}, finds: unknown}
+Resilience4j in a mounted file:
+  profile: {breaker: {required: true}}
+  mounts: {/config/application.yml: "resilience4j.circuitbreaker:\n  instances:\n    stock: {failure-rate-threshold: 50}\n"}
+  finds: nothing

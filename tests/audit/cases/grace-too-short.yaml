@@ -50,3 +50,26 @@ the server's delay and its drain follow each other:
   finds: error
   says: own delay 20 s + drain 120 s (--graceful-timeout) = 140 s
   fixable: true
+Traefik's delay and drain:
+  container:
+    image: "traefik:v3"
+    args:
+      - --entryPoints.a.transport.lifecycle.graceTimeOut=45
+      - --entryPoints.b.transport.lifecycle.graceTimeOut=5
+      - --entryPoints.a.transport.lifecycle.requestAcceptGraceTimeout=10s
+  finds: error
+  says: = 60 s
+  fixable: true
+Traefik's mounted file, which overrides its flags:
+  container: {image: traefik, args: [--entryPoints.a.transport.lifecycle.graceTimeOut=5]}
+  mounts: {/etc/traefik/traefik.yml: "entryPoints: {a: {transport: {lifeCycle: {graceTimeOut: 1m}}}}"}
+  finds: error
+  says: 60 s (graceTimeOut in traefik.yml)
+  fixable: true
+Spring's mounted file:
+  mounts: {/config/application.yaml: "spring:\n  lifecycle:\n    timeoutPerShutdownPhase: 45s\n"}
+  finds: error
+  says: drain 45 s
+  fixable: true
+nginx's mounted file:
+  {container: {image: nginx}, mounts: {/etc/nginx/nginx.conf: "worker_shutdown_timeout 2m;"}, finds: error, says: drain 120 s, fixable: true}

@@ -96,3 +96,8 @@ a worker that another workload's Service selects:
   container: {ports: null, readinessProbe: null, args: [celery]}
   peer: {}
   finds: nothing
+CoreDNS's lameduck:
+  hook: null
+  container: {image: "registry.k8s.io/coredns/coredns:v1.11.3", args: [-conf, /etc/coredns/Corefile]}
+  mounts: {/etc/coredns/Corefile: ".:53 {\n  health { lameduck 5s }\n}\n"}
+  finds: nothing

@@ -6,3 +6,5 @@ its debug variant: {hook: "sleep 5; /drain", container: {image: "gcr.io/distrole
 the image's own program: {hook: [/app, drain], container: {image: "web:distroless"}, finds: nothing}
 one word: {hook: [sleep 5], finds: error}
 a variable without a shell: {hook: [sleep, $(WAIT)], env: {WAIT: 5}, finds: error}
+CoreDNS has no sleep:
+  {container: {image: "coredns/coredns:1.11.3"}, hook: [sleep, "5"], finds: warning, says: its image has none}

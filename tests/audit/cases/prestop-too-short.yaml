@@ -98,3 +98,16 @@ an OpenShift Route: {hook: 3, others: [{kind: Route, spec: {to: {name: web}}}], 
 a VirtualService with no gateway: {hook: 3, virtualService: {}, finds: nothing}
 the server's own delay makes up the rest: {hook: 1, env: {SHUTDOWN_DELAY_SECONDS: 2}, finds: nothing}
 a bracket and the word case: {hook: '(echo "just in case "); sleep 60', grace: 90, finds: nothing}
+a sleep after a subshell: {hook: '(echo "just in case "); sleep 20', finds: nothing}
+a mounted script:
+  {hook: [/hooks/stop], mounts: {/hooks/stop: "#!/bin/sh\nset -e\nsleep 1\n"}, finds: warning, says: ends after 1 s}
+the hook signals the image's server by name, and then sleeps:
+  {container: {image: "shop/pgbouncer:1.24"}, hook: "killall -INT pgbouncer && sleep 20", finds: warning, says: stops the server at once}
+ingress-nginx's hook adds no delay:
+  container: {image: &controller "registry.k8s.io/ingress-nginx/controller:v1.12.0"}
+  hook: [/wait-shutdown]
+  finds: warning
+  says: stops the server at once
+  advises: --shutdown-grace-period=5
+but its flag does:
+  {container: {image: *controller, args: [/nginx-ingress-controller, --shutdown-grace-period=10]}, hook: [/wait-shutdown], finds: nothing}

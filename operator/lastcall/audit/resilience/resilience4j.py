@@ -1,4 +1,4 @@
-"""Resilience4j, as Spring Boot configures it from environment variables."""
+"""Resilience4j, as Spring Boot configures it from its files, variables and flags."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -8,15 +8,15 @@ from lastcall.audit.problems import Problem
 from lastcall.audit.resilience_settings import Breaker, ResilienceSetting, Retry, Timeout
 from lastcall.objects.containers import Container
 from lastcall.objects.fields import milliseconds, number
-from lastcall.objects.places import Place, Setting
+from lastcall.objects.places import Option, Place, Setting
 from lastcall.objects.workload import Workload
+from lastcall.servers.spring_properties import key_of, properties
 
-# Spring takes a property with or without separators between its words.
-_VARIABLE = re.compile(
+_PROPERTY = re.compile(
     r"RESILIENCE4J(?P<module>CIRCUITBREAKER|RETRY|TIMELIMITER)(?P<scope>INSTANCES|CONFIGS)(?P<instance>.+?)"
     r"(?P<property>FAILURERATETHRESHOLD|MINIMUMNUMBEROFCALLS|SLIDINGWINDOW(SIZE|TYPE)|WAITDURATION(INOPENSTATE)?"
     r"|PERMITTEDNUMBEROFCALLSINHALFOPENSTATE|MAX(RETRY)?ATTEMPTS|TIMEOUTDURATION|BASECONFIG"
-    r"|ENABLE(EXPONENTIALBACKOFF|RANDOMIZEDWAIT))"
+    r"|ENABLE(EXPONENTIALBACKOFF|RANDOMIZEDWAIT)|REGISTERHEALTHINDICATOR|SLOWCALL(RATE|DURATION)THRESHOLD)"
 )
 
 
@@ -24,23 +24,23 @@ class _Instance:
     def __init__(self, container: Container, name: str) -> None:
         self.container = container
         self.source = f"Resilience4j's {name.lower()}"
-        self.names: dict[str, str] = {}
-        """The variable of each property."""
+        self.options: dict[str, Option] = {}
+        """Its properties by name."""
 
     @property
     def place(self) -> Place:
-        first = next(iter(self.names.values()))
-        return self.container.place.at(*self.container.environment.variables[first].path)
+        return next(iter(self.options.values())).place
 
     def text(self, name: str) -> str:
-        return (self.container.environment.value(self.names.get(name, "")) or "").lower()
+        return (self.options[name].text or "").lower() if name in self.options else ""
 
     def setting(self, name: str, parse: Callable[[object], float | None] = number) -> Setting | None:
-        return self.container.variable_setting(self.names.get(name, ""), parse)
+        return self.options[name].setting(parse) if name in self.options else None
 
     def switch(self, name: str) -> bool | None:
-        hidden = self.container.environment.hides(self.names.get(name, "RESILIENCE4J"))
-        return None if hidden else self.text(name) == "true"
+        if name not in self.options:
+            return None if self.container.environment.hides("RESILIENCE4J") else False
+        return {"true": True, "false": False}.get(self.text(name))
 
 
 def read(workload: Workload) -> Iterator[ResilienceSetting]:
@@ -57,17 +57,15 @@ def read(workload: Workload) -> Iterator[ResilienceSetting]:
 def _instances(container: Container) -> Iterator[tuple[str, _Instance]]:
     """Each with its module, and with what it inherits from its base configuration."""
     instances: dict[tuple[str, str, str], _Instance] = {}
-    for name in container.environment.variables:
-        if name[:3].upper() != "RES":
-            continue
-        if found := _VARIABLE.fullmatch(re.sub(r"[_.-]", "", name.upper())):
+    for name, option in properties(container).items():
+        if found := _PROPERTY.fullmatch(name):
             key = found["module"], found["scope"], found["instance"]
             instance = instances.setdefault(key, _Instance(container, found["instance"]))
-            instance.names[found["property"]] = name
+            instance.options[found["property"]] = option
     for (module, _, _), instance in instances.items():
-        base = instances.get((module, "CONFIGS", instance.text("BASECONFIG").upper() or "DEFAULT"), instance)
-        for name, variable in base.names.items():
-            instance.names.setdefault(name, variable)
+        base = instances.get((module, "CONFIGS", key_of(instance.text("BASECONFIG")) or "DEFAULT"), instance)
+        for name, option in base.options.items():
+            instance.options.setdefault(name, option)
         yield module, instance
 
 
@@ -100,7 +98,7 @@ def _retry(instance: _Instance) -> Retry:
         attempts or Setting("maxAttempts", None, instance.place),
         backoff=instance.switch("ENABLEEXPONENTIALBACKOFF"),
         jitter=instance.switch("ENABLERANDOMIZEDWAIT"),
-        delay_hint="enableExponentialBackoff and enableRandomizedWait in its environment",
+        delay_hint="enableExponentialBackoff and enableRandomizedWait in its properties",
     )
     if attempts and not retry.active:
         message = f"{attempts.name} counts the first call too, so nothing is retried."

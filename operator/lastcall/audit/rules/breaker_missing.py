@@ -17,7 +17,7 @@ def breaker_missing(workload: Workload) -> Iterator[Problem | Doubt]:
 
     Only reported where the profile sets `breaker.required`. Any of these counts: Istio's outlier
     detection or connection limits, Envoy Gateway's breaker or passive health check, Linkerd's failure
-    accrual, Traefik's breaker, Resilience4j's variables, or the variables that the profile names.
+    accrual, Traefik's breaker, Resilience4j's settings, or the variables that the profile names.
 
     Declare one. If the application has its own, name its variable in `breaker.failureThreshold.env`.
 

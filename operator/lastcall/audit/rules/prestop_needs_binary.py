@@ -5,11 +5,13 @@ from lastcall.audit.problems import Edit, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.timing import has_native_sleep
 from lastcall.objects import shell
+from lastcall.objects.containers import Container
 from lastcall.objects.fields import dig
 from lastcall.objects.workload import Workload
+from lastcall.servers import recognise
 
 _BARE_IMAGE = re.compile(
-    r"distroless|chiseled|^ko://|[:-]scratch\b|^cgr\.dev/chainguard/(?!wolfi|busybox|bash)"
+    r"distroless|chiseled|^ko://|(^|[:-])scratch\b|^cgr\.dev/chainguard/(?!wolfi|busybox|bash)"
 )
 _HAS_TOOLS = re.compile(r":.*(debug|dev)\b")
 
@@ -19,11 +21,11 @@ def prestop_needs_binary(workload: Workload) -> Iterator[Problem]:
     """The preStop hook needs a program that the image may lack.
 
     A hook that cannot start fails at once, and the stop signal follows with no delay. `sleep` and `sh`
-    are missing from distroless and scratch images.
+    are missing from distroless and scratch images, such as CoreDNS's.
 
     From Kubernetes 1.30, `preStop: {sleep: {seconds: N}}` needs nothing from the image.
 
-    It is a warning where the image's name says that it has no shell, and an error where the command
+    It is a warning where the image or its base is known to have no shell, and an error where the command
     cannot run in any image, such as `["sleep 5"]`.
     """
     native = has_native_sleep(workload)
@@ -41,11 +43,11 @@ def prestop_needs_binary(workload: Workload) -> Iterator[Problem]:
             message = "Nothing expands variables in a hook's arguments, so sleep fails at once."
             yield Problem(place, message, "Write the number, or run it in a shell.", "error", container.name)
             continue
-        bare = _BARE_IMAGE.search(container.image) and not _HAS_TOOLS.search(container.image)
+        bare = _has_no_shell(container)
         replaceable = native and hook.only_sleeps and workload.owns(container)
         if program not in ("sleep", *shell.SHELLS) or not (bare or replaceable):
             continue
-        lack = "its image's name says that it has none" if bare else "a slimmer image would lack it"
+        lack = "its image has none" if bare else "a slimmer image would lack it"
         sleep = "Use the native `preStop.sleep`, which needs no program."
         yield Problem(
             place,
@@ -60,3 +62,16 @@ def prestop_needs_binary(workload: Workload) -> Iterator[Problem]:
             if replaceable
             else (),
         )
+
+
+def _has_no_shell(container: Container) -> bool:
+    image = container.image_config
+    # A Dockerfile may copy the tools in.
+    if re.search(
+        r"(?im)^\s*(COPY|ADD)\b.*(busybox|\b(sleep|bash)\b|/bin/sh\b| /(usr/)?(bin/?)? /)", image.recipe or ""
+    ):
+        return False
+    server = recognise(container)
+    # Bitnami builds its images on Debian.
+    bare = server and not server.has_shell and image.base == container.image and "bitnami" not in image.base
+    return bool(bare or (_BARE_IMAGE.search(image.base) and not _HAS_TOOLS.search(image.base)))

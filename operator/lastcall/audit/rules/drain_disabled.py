@@ -1,0 +1,87 @@
+from collections.abc import Iterator
+
+from lastcall.audit.problems import Doubt, Problem
+from lastcall.audit.rule import rule
+from lastcall.objects.containers import Container
+from lastcall.objects.workload import Workload
+from lastcall.servers import Server, recognise
+from lastcall.servers.catalog import by_program
+
+_ENOUGH_SECONDS = 20
+
+
+@rule("Shutdown", "warning", fields=("command", "args", "env", "lifecycle"))
+def drain_disabled(workload: Workload) -> Iterator[Problem | Doubt]:
+    """A stop signal or a setting keeps the server from finishing its open requests.
+
+    nginx, php-fpm, Apache and HAProxy each drain only at a signal of their own. Their official images set
+    it, and pass it on to images that are built on them, where it can be the wrong one for another server.
+    A drain limit of 0, which is php-fpm's default, cuts requests too, and so does Spring Boot's
+    `server.shutdown=immediate`.
+
+    Set the signal or the setting that the finding names. A sleep does not replace it: kept-alive
+    connections and long requests outlast the sleep.
+
+    The signal is known from `lifecycle.stopSignal`, a Dockerfile, the registry or the name of an official
+    image. Settings are read from flags, variables, mounted ConfigMaps and files that a Dockerfile copies.
+    """
+    for container in workload.containers if workload.routes else ():
+        server = recognise(container)
+        if container not in workload.serving and not (server and container.is_main):
+            continue
+        if problem := _signal(container, server):
+            yield problem
+        report = server and _setting(container, server)
+        if isinstance(report, Problem) or (report and not workload.passed_drill):
+            yield report
+
+
+def _signal(container: Container, server: Server | None) -> Problem | None:
+    signal, launch = container.stop_signal, container.launch
+    if signal is None or container.hook.stops_server:
+        return None
+    if signal.text == "SIGKILL":
+        message = f"{signal.name} is SIGKILL, which no server can handle. Open requests are cut."
+        return Problem(signal.place, message, "Remove it.", container=container.name)
+    # A script or `dumb-init --rewrite` may send the server another signal.
+    rewrites = launch.under_init and any(
+        word in ("-r", "--rewrite") or word.startswith("--rewrite=") for word, _ in container.words
+    )
+    if not server or not server.drains_at or by_program(container) is not server or rewrites:
+        return None
+    if signal.text in server.drains_at or not container.hook.exact:
+        return None
+    wanted = server.drains_at[0]
+    written = signal.place.line or signal.name != "STOPSIGNAL"
+    origin = f"set by {signal.name}" if written else "its image's default"
+    return Problem(
+        signal.place if written else launch.command[0].place,
+        f"The stop signal is {signal.text} ({origin}), but {server.name} finishes its open requests only at "
+        f"{' or '.join(server.drains_at)}.",
+        f"Set `STOPSIGNAL {wanted}` in the Dockerfile."
+        if signal.name == "STOPSIGNAL"
+        else f"Set it to {wanted}.",
+        container=container.name,
+    )
+
+
+def _setting(container: Container, server: Server) -> Problem | Doubt | None:
+    if switch := server.drain_switch(container):
+        message = (
+            f"{switch.name} is `{switch.text}`, so {server.name} cuts its open requests at the stop signal."
+        )
+        return Problem(switch.place, message, "Set it to `graceful`.", container=container.name)
+    limit = server.drain_limit(container)
+    if limit and limit.default and limit.value is None:
+        return Doubt(
+            f"whether {limit.name} is set in {container.name} is unknown; {server.name} needs it to drain"
+        )
+    if not limit or limit.value != 0:
+        return None
+    return Problem(
+        limit.place,
+        f"{limit.name} is {'not set' if limit.default else 0}, so {server.name} cuts its open requests "
+        "at the stop signal.",
+        f"Set {server.set_drain_limit.format(_ENOUGH_SECONDS)}, or as long as the slowest request takes.",
+        container=container.name,
+    )

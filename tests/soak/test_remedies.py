@@ -1,0 +1,75 @@
+"""Each server that is marked as drilled fails as it comes, and passes with a sleep and exactly its remedy."""
+
+import os
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from lastcall.servers import SERVERS, Remedy
+from tests.servers.real_servers import COMMANDS
+from tests.support.workloads import drill, story
+
+pytestmark = pytest.mark.soak
+DRILLED = [name for name, server in SERVERS.items() if server.drilled]
+SLEEP = 3
+
+
+class Backend(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_GET(self):
+        time.sleep(3 if self.path == "/slow" else 0.05)
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
+
+
+@pytest.fixture(scope="module")
+def backend():
+    """What the proxies stand in front of."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Backend) as server:
+        server.socket.listen(128)
+        threading.Thread(target=server.serve_forever).start()
+        yield f"127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture
+def drill_server(tmp_path, backend, monkeypatch, record_property):
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{Path(sys.executable).parent}")
+
+    async def run(name, remedy, sleep):
+        command = COMMANDS[name](tmp_path, backend, remedy)
+        options = ["--pre-stop", sleep, "--stop-signal", remedy.stop_signal or "SIGTERM", "--readiness", "/"]
+        options += ["--rate", 50, "--slow-path", "/slow"]
+        result = await drill("--local", *options, "--", *command, env=os.environ | dict(remedy.variables))
+        record_property("result", result)
+        return result
+
+    return run
+
+
+@pytest.mark.parametrize("name", DRILLED)
+async def test_it_fails_as_it_comes(name, drill_server):
+    """With the sleep, if its remedy says that the sleep is not enough."""
+    remedy = SERVERS[name].remedy
+    needs_more = remedy.stop_signal or remedy.flags or remedy.variables or remedy.lines
+
+    result = await drill_server(name, Remedy(), SLEEP if needs_more else 0)
+
+    assert result["verdict"] == "fail", story(result)
+
+
+@pytest.mark.parametrize("name", DRILLED)
+async def test_it_passes_with_its_remedy(name, drill_server):
+    result = await drill_server(name, SERVERS[name].remedy, SLEEP)
+
+    assert result["verdict"] == "pass", story(result)
+
+
+async def test_the_signal_alone_does_not_mend_php_fpm(drill_server):
+    result = await drill_server("php-fpm", Remedy(stop_signal="SIGQUIT"), SLEEP)
+
+    assert result["verdict"] == "fail", story(result)
