@@ -35,8 +35,8 @@ warning[prestop-missing]: Deployment default/web, container web
           3 s (assumed for a Service). A server that closes its listener refuses them.
    = fix: Add a preStop sleep of 5 s, and raise the grace period by as much. [*]
 
-PASS  1 workload: 0 errors, 1 warning
 """)
+    assert done.stdout.endswith("\nAT RISK  1 workload: 1 at risk, 0 errors, 1 warning\n")
 
 
 def test_json_from_standard_input_and_no_cluster_library(run):

@@ -164,19 +164,19 @@ def test_a_folders_other_files_are_passed_over(tmp_path):
     (tmp_path / "link.yaml").symlink_to("k8s/web.YML")
     (tmp_path / "loop").symlink_to(".")
 
-    sources, problems = read_files([str(tmp_path), str(tmp_path / "k8s")])
+    found = read_files([str(tmp_path), str(tmp_path / "k8s")])
 
-    assert ([source.text for source in sources], problems) == ([WEB], [])
+    assert ([source.text for source in found.sources], found.unread) == ([WEB], [])
 
 
 def test_a_missing_or_oversized_file_is_named(tmp_path):
     with (tmp_path / "large.yaml").open("wb") as file:
         file.truncate(LARGEST_FILE + 1)
 
-    sources, problems = read_files([str(tmp_path / "large.yaml"), str(tmp_path / "gone.yaml")])
+    found = read_files([str(tmp_path / "large.yaml"), str(tmp_path / "gone.yaml")])
 
-    assert sources == []
-    assert [problem.message for problem in problems] == [
+    assert found.sources == []
+    assert [problem.message for problem in found.unread] == [
         "larger than the limit of 64 MiB",
         "cannot read it: No such file or directory",
     ]

@@ -5,7 +5,8 @@ import yaml
 from lastcall.audit.engine import audit_workload, summarize
 from lastcall.files.documents import Source
 from lastcall.files.fixing import fix
-from lastcall.files.manifests import load
+from lastcall.files.manifests import Input, load
+from lastcall.files.written import RenderOptions
 from lastcall.model.policy import Policy
 
 # No hook, and so one finding: prestop-missing, on line 17.
@@ -169,28 +170,32 @@ def text_of(**changes):
     return yaml.dump_all(objects(**changes), Dumper=yaml.CSafeDumper, sort_keys=False)
 
 
-def _sources(files):
+def loaded(files, version=None):
+    """`files` is one file's text or bytes, or several by name."""
     files = files if isinstance(files, dict) else {"web.yaml": files}
-    return [Source(name, data if isinstance(data, bytes) else data.encode()) for name, data in files.items()]
+    sources = [
+        Source(name, data if isinstance(data, bytes) else data.encode()) for name, data in files.items()
+    ]
+    return load(Input(sources, RenderOptions(kube_version=version)))
 
 
 def audit(files, profile=None, version=None, evidence=None, history=None):
-    """`files` is one file's text or bytes, or several by name."""
-    manifests, policy = load(_sources(files), None, version), Policy.model_validate(profile or {})
-    if history:
-        manifests.inventory.histories = {each.key: history for each in manifests.workloads()}
-    audits = [audit_workload(manifests.inventory, each, policy, evidence) for each in manifests.workloads()]
-    return summarize(audits, problems=manifests.problems, skipped_checks=manifests.passed_over)
+    manifests, policy = loaded(files, version), Policy.model_validate(profile or {})
+    for inventory, entry in manifests.workloads() if history else ():
+        inventory.histories[entry.key] = history
+    audits = [audit_workload(*each, policy, evidence) for each in manifests.workloads()]
+    return summarize(audits, problems=manifests.problems, not_checked=manifests.not_checked)
 
 
 def fixes(data, profile=None, version=None):
     policy = Policy.model_validate(profile or {})
-    return fix(load(_sources(data), None, version), lambda _: [policy])
+    return fix(loaded(data, version), lambda *_: [policy])
 
 
 def fixed(data, profile=None, version=None):
-    after = fixes(data, profile, version).sources[0].data
-    return after if isinstance(data, bytes) else after.decode()
+    for _, after in fixes(data, profile, version).files:
+        return after.data if isinstance(data, bytes) else after.data.decode()
+    return data
 
 
 def rules_of(result):

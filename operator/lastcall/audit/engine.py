@@ -1,10 +1,11 @@
 """Run every rule on a workload, and apply the profile and the exemptions."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lastcall.audit import patches
-from lastcall.audit.overlays import allow_for_overlays
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import Rule
 from lastcall.audit.rules import RULES
@@ -20,6 +21,7 @@ from lastcall.model.audit import (
     InputProblem,
     Severity,
     Unknown,
+    WorkloadId,
 )
 from lastcall.model.base import Verdict, WorkloadRef
 from lastcall.model.policy import Policy
@@ -30,6 +32,7 @@ from lastcall.objects.workload import Workload
 DEFAULT_POLICY = Policy()
 EXEMPT_FROM_ALL = "lastcall.dev/exempt"
 EXEMPT_FROM_RULE = "exempt.lastcall.dev/"
+_NUMBER = re.compile(r"(?<![\w-])\d+(?![\w-])")
 _NO_REASON = ("", "true", "false", "yes", "no")
 
 
@@ -39,6 +42,9 @@ class WorkloadAudit:
     findings: list[Finding] = field(default_factory=list)
     exemptions: list[Exemption] = field(default_factory=list)
     unknowns: list[Unknown] = field(default_factory=list)
+    baselined: list[Finding] = field(default_factory=list)
+    written_name: str | None = None
+    """The workload's name in its file, before an overlay changed it."""
 
 
 def audit_workload(
@@ -48,18 +54,32 @@ def audit_workload(
     key = entry.key
     ref = _ref(key)
     rollouts = history.rollouts if (history := inventory.histories.get(key)) else []
-    result = WorkloadAudit(
-        AuditedWorkload(**key._asdict(), budget=time_budget(workload), last_drill=evidence, rollouts=rollouts)
+    origin = entry.origin.deployed_by if entry.origin else None
+    file, line, _ = entry.origin.locate(()) if entry.origin else (None, None, None)
+    audited = AuditedWorkload(
+        **key._asdict(),
+        origin=origin,
+        file=file,
+        line=line,
+        budget=time_budget(workload),
+        last_drill=evidence,
+        rollouts=rollouts,
     )
+    result = WorkloadAudit(audited, written_name=entry.origin.written_name if entry.origin else None)
+    affects = [audited.id] if origin else []
     for rule, reports in run_rules(workload):
         problems = [report for report in reports if isinstance(report, Problem)]
         if reason := exemption(workload, rule):
             if problems:
-                result.exemptions.append(Exemption(workload=ref, rule=rule.name, reason=reason))
+                result.exemptions.append(
+                    Exemption(workload=ref, origin=origin, rule=rule.name, reason=reason)
+                )
             continue
-        result.findings += (_finding(workload, ref, rule, problem) for problem in problems)
+        result.findings += (_finding(workload, ref, affects, rule, problem) for problem in problems)
         doubts = (report.message for report in reports if isinstance(report, Doubt))
-        result.unknowns += (Unknown(workload=ref, rule=rule.name, message=doubt) for doubt in doubts)
+        result.unknowns += (
+            Unknown(workload=ref, origin=origin, rule=rule.name, message=doubt) for doubt in doubts
+        )
     result.findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     # Only objects that came from no file can change afterwards.
     if entry.origin is None:
@@ -74,7 +94,7 @@ def run_rules(workload: Workload) -> Iterator[tuple[Rule, list[Problem | Doubt]]
         if workload.policy.rules.get(rule.name) == "ignore":
             continue
         if workload.inventory.unread.isdisjoint(rule.needs) and (reports := list(rule.check(workload))):
-            yield rule, allow_for_overlays(workload, rule, reports)
+            yield rule, reports
 
 
 def exemption(workload: Workload, rule: Rule) -> str:
@@ -98,11 +118,13 @@ def summarize(
     fail_on: FailOn = "error",
     problems: Sequence[InputProblem] = (),
     skipped_checks: Sequence[str] = (),
+    not_checked: Sequence[InputProblem] = (),
 ) -> AuditResult:
     audits = list(audits)
-    findings = [finding for each in audits for finding in each.findings]
+    findings = _merged([finding for each in audits for finding in each.findings])
+    baselined = _merged([finding for each in audits for finding in each.baselined])
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on != "never" else ()
-    verdict: Verdict = "pass" if audits and not problems else "inconclusive"
+    verdict: Verdict = "pass" if audits and not problems and not not_checked else "inconclusive"
     return AuditResult(
         verdict="fail" if any(finding.severity in failing for finding in findings) else verdict,
         fail_on=fail_on,
@@ -111,18 +133,46 @@ def summarize(
         exemptions=[exempt for each in audits for exempt in each.exemptions],
         unknowns=[unknown for each in audits for unknown in each.unknowns],
         problems=list(problems),
+        not_checked=list(not_checked),
         skipped_checks=list(skipped_checks),
+        baselined=len(baselined),
+        baselined_findings=baselined,
     )
+
+
+def _merged(findings: list[Finding]) -> list[Finding]:
+    """A fault in a base or a chart is one finding, however many overlays or releases have it."""
+    merged: list[Finding] = []
+    first: dict[object, Finding] = {}
+    seen = Counter[object]()
+    for finding in findings:
+        origin = finding.affects[0].origin if finding.affects else None
+        if origin in (None, finding.file):
+            merged.append(finding)
+            continue
+        # Names differ between overlays, but a message with other numbers describes another fault.
+        numbers = tuple(_NUMBER.findall(finding.message))
+        fault = finding.rule, finding.severity, finding.file, finding.line, finding.container, finding.snippet
+        seen[fault, numbers, origin] += 1
+        key = fault, numbers, seen[fault, numbers, origin]
+        if key in first:
+            first[key].affects = first[key].affects + finding.affects
+        else:
+            first[key] = finding.model_copy()
+            merged.append(first[key])
+    return merged
 
 
 def _ref(key: Key) -> WorkloadRef:
     return WorkloadRef(kind=key.kind, namespace=key.namespace, name=key.name)
 
 
-def _finding(workload: Workload, ref: WorkloadRef, rule: Rule, problem: Problem) -> Finding:
+def _finding(
+    workload: Workload, ref: WorkloadRef, affects: list[WorkloadId], rule: Rule, problem: Problem
+) -> Finding:
     holder, path, written = problem.place
     origin = holder.origin
-    file, line, source = written or ((origin.file, *origin.locate(path)) if origin else (None, None, None))
+    file, line, source = written or (origin.locate(path) if origin else (None, None, None))
     severity = severity_of(workload, rule, problem)
     live = workload.inventory.live
     owner = patches.owner(holder) if live else None
@@ -130,6 +180,7 @@ def _finding(workload: Workload, ref: WorkloadRef, rule: Rule, problem: Problem)
         rule=rule.name,
         severity=severity,
         workload=ref,
+        affects=affects,
         container=problem.container,
         object=None if holder is workload.entry else _ref(holder.key),
         field=dotted(path),
@@ -138,7 +189,7 @@ def _finding(workload: Workload, ref: WorkloadRef, rule: Rule, problem: Problem)
         source=source,
         message=problem.message,
         fix=problem.fix,
-        fixable=origin is not None and is_fixable(problem, severity),
+        fixable=origin is not None and not origin.read_only and is_fixable(problem, severity),
         template=origin.template if origin else None,
         command=patches.command(holder, problem.edits) if live and problem.edits and not owner else None,
         owner=owner,

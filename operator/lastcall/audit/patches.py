@@ -60,23 +60,23 @@ def apply(obj: KubeObject, edit: Edit) -> Edit:
 
 def block_lines(mapping: KubeObject, step: str = "  ") -> Iterator[str]:
     for key, value in mapping.items():
-        if isinstance(value, dict):
-            yield f"{key}:"
+        if isinstance(value, dict) and value:
+            yield f"{scalar_text(key)}:"
             yield from (step + line for line in block_lines(value, step))
-        elif key in _MERGED_BY_NAME:
-            yield f"{key}:"
+        elif isinstance(value, list) and value and all(isinstance(item, dict) and item for item in value):
+            yield f"{scalar_text(key)}:"
             for item in value:
                 yield from (
                     ("  " if index else "- ") + line for index, line in enumerate(block_lines(item, step))
                 )
         else:
-            yield f"{key}: {scalar_text(value)}"
+            yield f"{scalar_text(key)}: {scalar_text(value)}"
 
 
 def scalar_text(value: Any) -> str:
     if type(value) is int or (isinstance(value, str) and _PLAIN.fullmatch(value)):
         return str(value)
-    return json.dumps(value)
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _merge_patch(obj: KubeObject, edits: Iterable[Edit]) -> KubeObject:

@@ -1,22 +1,25 @@
 """`lastcall audit`"""
 
 import shlex
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
-from lastcall.audit.baseline import drop_known
+from lastcall.audit.baseline import set_aside_known
 from lastcall.audit.engine import WorkloadAudit, audit_workload, summarize
 from lastcall.cli import cluster_options, manifest_options
-from lastcall.cli.manifest_options import GivenProfiles
+from lastcall.cli.manifest_options import GivenProfiles, RenderFlags
+from lastcall.cli.options import with_groups
 from lastcall.cli.output import OutputOption, Outputs
 from lastcall.files.baseline import load_baseline
-from lastcall.files.manifests import load, read_files
-from lastcall.model.audit import DrillEvidence, FailOn, InputProblem
-from lastcall.model.base import KubeObject
+from lastcall.files.manifests import Manifests
+from lastcall.files.tree import existing
+from lastcall.model.audit import AuditResult, DrillEvidence, FailOn, InputProblem
 from lastcall.model.errors import EnvironmentFailedError, InputError
-from lastcall.objects.inventory import Entry, Inventory
+from lastcall.objects.inventory import Entry, Inventory, Key
 from lastcall.objects.selectors import matches, parse_selector
 
 
@@ -24,14 +27,19 @@ from lastcall.objects.selectors import matches, parse_selector
 class _Outcome:
     audits: list[WorkloadAudit]
     problems: list[InputProblem]
-    skipped: list[str]
+    sources: list[str]
+    not_checked: list[InputProblem] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
     blind: bool = False
     """Missing rights hid what nearly every rule rests on."""
 
 
+@with_groups
 def command(
+    render: RenderFlags,
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="[PATH]...", help="Files or folders; - is standard input.")
+        list[str] | None,
+        typer.Argument(metavar="[PATH]...", help="Files, folders, charts or overlays; - is standard input."),
     ] = None,
     profile: manifest_options.ProfileOption = None,
     fail_on: Annotated[FailOn, typer.Option(help="The lowest severity that fails the audit.")] = "error",
@@ -39,6 +47,12 @@ def command(
         str | None, typer.Option(metavar="FILE", help="An earlier `-o json`, whose findings are left out.")
     ] = None,
     selector: Annotated[str, typer.Option("--selector", "-l", help="Only workloads with these labels.")] = "",
+    team_label: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KEY", help="The label of a workload, or of its namespace, that names its team."
+        ),
+    ] = None,
     namespace: manifest_options.NamespaceOption = None,
     kube_version: manifest_options.KubeVersionOption = None,
     output: OutputOption = None,
@@ -59,50 +73,72 @@ def command(
         raise InputError("-A, --kubeconfig and --context need --cluster")
     if cluster and (kube_version or (namespace and all_namespaces)):
         raise InputError("--cluster takes -n or -A, and finds the Kubernetes version by itself")
+    if cluster and render != RenderFlags():
+        raise InputError("--cluster renders nothing, so it takes no option for charts and overlays")
     manifest_options.pause_garbage_collection()
-    outputs, profiles, wanted = Outputs(output), GivenProfiles(profile), parse_selector(selector)
-    outputs.spare(baseline, *profile or [], *paths or [])
-    known = load_baseline(baseline) if baseline else []
+    outputs = Outputs(output)
+    outputs.spare(baseline, *profile or [], *paths or [], *render.values or [])
+    auditor = Auditor(profile, fail_on, baseline, selector, team_label)
     if paths:
-        outcome = _audit_files(
-            paths, namespace, manifest_options.kube_version(kube_version), wanted, profiles
-        )
-    else:
-        given = profiles if profile else None
-        outcome = _audit_cluster(kubeconfig, context, namespace, all_namespaces, wanted, given)
-    if not outcome.audits and not outcome.problems:
-        which = " with these labels" if selector else ""
-        outcome.problems.append(InputProblem(message=manifest_options.NO_WORKLOAD + which))
-    baselined = drop_known(outcome.audits, known)
-    result = summarize(outcome.audits, fail_on, outcome.problems, outcome.skipped + profiles.unused)
-    result.baselined = baselined
-    if outcome.blind and result.verdict == "pass":
-        result.verdict = "inconclusive"
-    outputs.finish(result)
+        manifests = manifest_options.read_manifests(paths, render.options(namespace, kube_version))
+        outputs.finish(auditor.audit_files(manifests, paths))
+    outputs.finish(auditor.result(_audit_cluster(kubeconfig, context, namespace, all_namespaces, auditor)))
 
 
-def _audit(
-    inventory: Inventory, entry: Entry, profiles: GivenProfiles, evidence: DrillEvidence | None = None
-) -> WorkloadAudit:
-    if selected := profiles.selecting(inventory, entry):
-        from lastcall.audit.profiles import audit_under
+class Auditor:
+    """Made first, so that a wrong profile, baseline or selector is refused before anything is rendered."""
 
-        return audit_under(inventory, entry, selected, evidence)
-    return audit_workload(inventory, entry, evidence=evidence)
+    def __init__(
+        self,
+        profile: list[str] | None = None,
+        fail_on: FailOn = "error",
+        baseline: str | None = None,
+        selector: str = "",
+        team_label: str | None = None,
+    ) -> None:
+        self.has_profiles = bool(profile)
+        self._profiles, self._fail_on, self._team_label = GivenProfiles(profile), fail_on, team_label
+        self._selector = parse_selector(selector) if selector else None
+        self._baseline = load_baseline(baseline) if baseline else None
 
+    def selects(self, entry: Entry) -> bool:
+        return matches(self._selector, entry.labels)
 
-def _audit_files(
-    paths: list[str],
-    namespace: str | None,
-    version: tuple[int, int] | None,
-    wanted: KubeObject,
-    profiles: GivenProfiles,
-) -> _Outcome:
-    sources, unread = read_files(paths)
-    manifests = load(sources, namespace, version)
-    entries = [entry for entry in manifests.workloads() if matches(wanted, entry.labels)]
-    audits = [_audit(manifests.inventory, entry, profiles) for entry in entries]
-    return _Outcome(audits, unread + manifests.problems, manifests.passed_over)
+    def audit_files(self, manifests: Manifests, paths: Sequence[str]) -> AuditResult:
+        chosen = ((inventory, entry) for inventory, entry in manifests.workloads() if self.selects(entry))
+        audits = [self.with_team(self.audit(*each), *each) for each in chosen]
+        return self.result(_Outcome(audits, list(manifests.problems), list(paths), manifests.not_checked))
+
+    def audit(
+        self, inventory: Inventory, entry: Entry, evidence: DrillEvidence | None = None
+    ) -> WorkloadAudit:
+        if profiles := self._profiles.selecting(inventory, entry):
+            from lastcall.audit.profiles import audit_under
+
+            return audit_under(inventory, entry, profiles, evidence)
+        return audit_workload(inventory, entry, evidence=evidence)
+
+    def with_team(self, audit: WorkloadAudit, inventory: Inventory, entry: Entry) -> WorkloadAudit:
+        if self._team_label:
+            namespace = inventory.entry(Key("Namespace", "", entry.key.namespace))
+            labels = (namespace.labels if namespace else {}) | entry.pod_labels | entry.labels
+            audit.workload = audit.workload.model_copy(update={"team": labels.get(self._team_label) or None})
+        return audit
+
+    def result(self, outcome: _Outcome) -> AuditResult:
+        audits, problems = outcome.audits, outcome.problems
+        if not audits and not problems:
+            which = " with these labels" if self._selector else ""
+            problems.append(InputProblem(message=manifest_options.NO_WORKLOAD + which))
+        if self._baseline:
+            set_aside_known(audits, self._baseline, existing)
+        skipped = outcome.skipped + self._profiles.unused
+        result = summarize(audits, self._fail_on, problems, skipped, outcome.not_checked)
+        result.audited_at = datetime.now(UTC).replace(microsecond=0)
+        result.sources, result.team_label = outcome.sources, self._team_label
+        if outcome.blind and result.verdict == "pass":
+            result.verdict = "inconclusive"
+        return result
 
 
 def _audit_cluster(
@@ -110,8 +146,7 @@ def _audit_cluster(
     context: str | None,
     namespace: str | None,
     everywhere: bool,
-    wanted: KubeObject,
-    profiles: GivenProfiles | None,
+    auditor: Auditor,
 ) -> _Outcome:
     import asyncio
 
@@ -119,23 +154,28 @@ def _audit_cluster(
     from lastcall.kube.client import connect
     from lastcall.kube.snapshot import read_cluster
 
-    async def read() -> ClusterCache:
+    async def read() -> tuple[ClusterCache, str]:
         async with connect(kubeconfig, context) as kube:
-            return await read_cluster(kube, None if everywhere else namespace or kube.namespace)
+            scope = None if everywhere else namespace or kube.namespace
+            where = f"namespace {scope}" if scope else "all namespaces"
+            return await read_cluster(kube, scope), f"context {kube.context}, {where}"
 
-    cache = asyncio.run(read())
+    cache, source = asyncio.run(read())
     inventory = cache.inventory
-    entries = [entry for entry in inventory.workloads() if matches(wanted, entry.labels)]
+    entries = [entry for entry in inventory.workloads() if auditor.selects(entry)]
     entries.sort(key=lambda entry: (entry.key.namespace, entry.key.name, entry.key.kind))
     blind = not inventory.unread.isdisjoint(("Deployment", "Service"))
     if blind and not entries:
         raise EnvironmentFailedError(f"no workload could be read. {' '.join(cache.skipped_checks[:3])}")
-    if profiles:
-        audits = [_audit(inventory, entry, profiles, cache.evidence(entry.key)) for entry in entries]
+    if auditor.has_profiles:
+        audits = [auditor.audit(inventory, entry, cache.evidence(entry.key)) for entry in entries]
     else:
         audits = [cache.audit(entry.key) for entry in entries]
+    audits = [
+        auditor.with_team(audit, inventory, entry) for audit, entry in zip(audits, entries, strict=True)
+    ]
     _aim_commands(audits, {"--kubeconfig": kubeconfig, "--context": context})
-    return _Outcome(audits, cache.problems, cache.skipped_checks, blind)
+    return _Outcome(audits, cache.problems, [source], skipped=cache.skipped_checks, blind=blind)
 
 
 def _aim_commands(audits: list[WorkloadAudit], options: dict[str, str | None]) -> None:

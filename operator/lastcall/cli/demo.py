@@ -11,7 +11,7 @@ from lastcall.cli.drilling import drill_with_display
 from lastcall.cli.interrupt import run_interruptible
 from lastcall.cli.output import EXIT_CODES, Outputs, write_stdout
 from lastcall.files.documents import Source
-from lastcall.files.manifests import load
+from lastcall.files.manifests import Input, load
 from lastcall.model.audit import AuditResult
 from lastcall.model.drill import DrillResult
 from lastcall.model.options import DrillOptions
@@ -69,8 +69,8 @@ async def _show(title: str, file: str, setup: DemoSetup, interrupt: asyncio.Even
 
 def _audit(file: str, setup: DemoSetup) -> AuditResult:
     text = yaml.safe_dump_all(demo_objects("demo", setup, "lastcall:demo", {}), sort_keys=False)
-    manifests = load([Source(file, text.encode())])
-    return summarize([audit_workload(manifests.inventory, entry, POLICY) for entry in manifests.workloads()])
+    manifests = load(Input([Source(file, text.encode())]))
+    return summarize([audit_workload(*each, POLICY) for each in manifests.workloads()])
 
 
 def _heading(text: str) -> None:

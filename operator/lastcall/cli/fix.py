@@ -1,21 +1,23 @@
 """`lastcall fix`"""
 
 import sys
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
 from lastcall.audit.engine import DEFAULT_POLICY
 from lastcall.cli import manifest_options
+from lastcall.cli.options import with_groups
 from lastcall.cli.output import write_stdout
-from lastcall.files.fixing import fix
-from lastcall.files.manifests import load, read_files
-from lastcall.files.rewrite import diff, replace_file
-from lastcall.files.sources import STDIN
+from lastcall.files.documents import STDIN
+from lastcall.files.fixing import Fixed, fix
+from lastcall.files.rewrite import diff, replace_files
+from lastcall.files.surroundings import with_surroundings
 from lastcall.model.errors import InputError
 from lastcall.model.plural import count
 from lastcall.model.policy import Policy
-from lastcall.objects.inventory import Entry
+from lastcall.objects.inventory import Entry, Inventory
 from lastcall.report.text.audit import describe_problem
 from lastcall.report.text.terminal import Terminal
 from lastcall.report.words import as_python, printable, printable_lines, without_commands
@@ -23,8 +25,12 @@ from lastcall.report.words import as_python, printable, printable_lines, without
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
+@with_groups
 def command(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files or folders.")],
+    render: manifest_options.RenderFlags,
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Files, folders, charts or overlays.")
+    ],
     write: Annotated[bool, typer.Option("--write", help="Change the files.")] = False,
     profile: manifest_options.ProfileOption = None,
     namespace: Annotated[
@@ -36,28 +42,35 @@ def command(
     if write and STDIN in paths:
         raise InputError("--write needs files, not standard input")
     manifest_options.pause_garbage_collection()
-    profiles, version = manifest_options.GivenProfiles(profile), manifest_options.kube_version(kube_version)
-    sources, problems = read_files(paths)
-    manifests = load(sources, namespace, version)
-    problems += manifests.problems
-    if not problems and not manifests.workloads():
+    profiles = manifest_options.GivenProfiles(profile)
+    manifests = manifest_options.read_manifests(paths, render.options(namespace, kube_version))
+    if not manifests.problems and not manifests.not_checked and not manifests.workloads():
         raise InputError(manifest_options.NO_WORKLOAD)
 
-    def policies(entry: Entry) -> list[Policy]:
-        selected = profiles.selecting(manifests.inventory, entry)
-        return [each.policy for each in selected] or [DEFAULT_POLICY]
+    def policies(inventory: Inventory, entry: Entry) -> list[Policy]:
+        return [each.policy for each in profiles.selecting(inventory, entry)] or [DEFAULT_POLICY]
 
-    fixed = fix(manifests, policies)
-    changed = [(old, new) for old, new in zip(sources, fixed.sources, strict=True) if old is not new]
-    for before, after in changed:
+    fixed = fix(with_surroundings(manifests), policies)
+    show_and_write(fixed, write)
+    notes = [f"error: {describe_problem(problem)}" for problem in manifests.problems]
+    notes += (f"not checked: {describe_problem(each)}" for each in manifests.not_checked)
+    notes += (f"not checked: {reason}" for reason in profiles.unused)
+    notes.append(_tally(fixed.made, len(fixed.files), write))
+    _print_notes(map(printable, notes))
+    raise typer.Exit(InputError.exit_code if manifests.problems or not manifests.workloads() else 0)
+
+
+def show_and_write(fixed: Fixed, write: bool) -> None:
+    """The diff goes to stdout, and what is left to the user to stderr."""
+    if write:
+        replace_files(fixed.files)
+    for before, after in fixed.files:
         _print_diff(list(diff(before, after)))
-        if write:
-            replace_file(before, after)
-    notes = [f"error: {describe_problem(problem)}" for problem in problems]
-    notes += (f"not fixed: {reason}" for reason in (*fixed.left, *manifests.passed_over, *profiles.unused))
-    notes.append(_tally(fixed.made, len(changed), write))
-    print(without_commands("\n".join(map(printable, notes)), as_python), file=sys.stderr)
-    raise typer.Exit(InputError.exit_code if problems else 0)
+    _print_notes(f"not fixed: {printable_lines(str(each))}" for each in fixed.left)
+
+
+def _print_notes(notes: Iterable[str]) -> None:
+    sys.stderr.write(without_commands("".join(f"{note}\n" for note in notes), as_python))
 
 
 def _print_diff(lines: list[str]) -> None:

@@ -2,12 +2,20 @@
 
 import gc
 import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lastcall.cli.options import option
+from lastcall.files.manifests import Manifests, load, read_files
+from lastcall.files.tree import is_file
+from lastcall.files.written import RenderOptions
 from lastcall.model.errors import InputError
 from lastcall.objects.inventory import Entry, Inventory, Key
+from lastcall.report.words import as_python, printable_lines, without_commands
 
 if TYPE_CHECKING:
     from lastcall.audit.profiles import ProfilePolicy
@@ -32,6 +40,53 @@ NamespaceOption = Annotated[
         help="For files: the namespace of objects that name none. On a cluster: the one to audit.",
     ),
 ]
+
+
+_PANEL = "Charts and overlays"
+
+
+@dataclass
+class RenderFlags:
+    values: Annotated[
+        list[str] | None,
+        option(
+            "--values", "-f", metavar="FILE", text="Values for each chart. Can be repeated.", panel=_PANEL
+        ),
+    ] = None
+    sets: Annotated[
+        list[str] | None,
+        option("--set", metavar="KEY=VALUE", text="A value for each chart. Can be repeated.", panel=_PANEL),
+    ] = None
+    allow_network: Annotated[
+        bool,
+        option("--allow-network", text="Fetch remote bases and charts' missing dependencies.", panel=_PANEL),
+    ] = False
+    render_timeout: Annotated[
+        int,
+        option(metavar="SECONDS", text="For one run of helm or kustomize.", panel=_PANEL, min=1, max=3600),
+    ] = 60
+
+    def options(
+        self, namespace: str | None, version: str | None = None, *, to_apply: bool = False
+    ) -> RenderOptions:
+        if missing := [name for name in self.values or () if not is_file(name)]:
+            raise InputError(f"--values {missing[0]}: no such file")
+        if any("=" not in each for each in self.sets or ()):
+            raise InputError("--set takes KEY=VALUE")
+        values, sets, seconds = self.values or (), self.sets or (), self.render_timeout
+        return RenderOptions(
+            namespace, kube_version(version), values, sets, self.allow_network, seconds, to_apply
+        )
+
+
+def read_manifests(paths: Sequence[str], options: RenderOptions) -> Manifests:
+    manifests = load(read_files(paths, options))
+    for message in manifests.tool_messages():
+        print(without_commands(printable_lines(message), as_python), file=sys.stderr)
+    charts = (each.target.place.file for each in manifests.renders if not each.target.gitops)
+    if (options.values or options.sets) and not any(name.endswith("Chart.yaml") for name in charts):
+        raise InputError("--values and --set are for a Helm chart, and these paths hold none")
+    return manifests
 
 
 def pause_garbage_collection() -> None:

@@ -87,8 +87,12 @@ class Outputs:
 
 
 def exit_code(result: "Result") -> int:
-    unreadable = result.kind == "audit" and result.problems
-    return InputError.exit_code if unreadable else EXIT_CODES[result.verdict]
+    if result.kind == "audit" and result.problems:
+        return InputError.exit_code
+    # A remote chart is named, but must not fail every run of a repository's gate.
+    if result.kind == "audit" and result.not_checked and result.verdict == "inconclusive":
+        return EXIT_CODES["pass"]
+    return EXIT_CODES[result.verdict]
 
 
 def write_stdout(text: str) -> None:

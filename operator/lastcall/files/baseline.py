@@ -3,14 +3,14 @@
 from pydantic import ValidationError
 
 from lastcall.files.sources import read_source
-from lastcall.model.audit import AuditResult, Finding
+from lastcall.model.audit import AuditResult
 from lastcall.model.errors import InputError
 
 
-def load_baseline(name: str) -> list[Finding]:
+def load_baseline(name: str) -> AuditResult:
     try:
         # A later release may add fields without a new version.
-        return AuditResult.model_validate_json(read_source(name).text, extra="ignore").findings
+        return AuditResult.model_validate_json(read_source(name).text, extra="ignore")
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
     except ValidationError as error:

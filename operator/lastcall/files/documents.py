@@ -3,17 +3,27 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from lastcall.files.yaml_values import Mapping, UnreadableError, parse
 from lastcall.objects.fields import Path, dig
+from lastcall.objects.inventory import Location
+
+STDIN = "-"
 
 _SEPARATOR = re.compile(r"\n\ufeff?(?=---(?:\s|\Z))")
 _INNER_BOM = re.compile(r"(\r?\n)\ufeff")
 _PREAMBLE = re.compile(r"(?:(?:[ \t\r]*+(?:#.*)?|%.*)\n)*+")
 _HELM_SOURCE = re.compile(r"^# Source: (\S+)", re.MULTILINE)
+_HEADER = re.compile(r"(?:\s*+(?:#.*|---))*+")
+_GENERATED = re.compile(
+    r"do not (?:manually )?(?:edit|modify)|don't (?:edit|modify)|@generated|auto-?generated"
+    r"|\bgenerated (?:by|from|with|using|file|code|auto)|(?:file|manifest) (?:is|was) (?:\w+ )?generated",
+    re.IGNORECASE,
+)
 _JSON_START = re.compile(r'\s*(?=\{\s*")')
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 _KINDLESS_OBJECT = {"apiVersion", "metadata", "spec"}
@@ -38,16 +48,22 @@ class Source:
     def round_trips(self) -> bool:
         return self.encode(self.text) == self.data
 
+    @cached_property
+    def is_generated(self) -> bool:
+        """Whether the comments at the top say so."""
+        header = _HEADER.match(self.text)
+        return bool(header and _GENERATED.search(header[0]))
+
     def encode(self, text: str) -> bytes:
         return text.encode(self.encoding)
 
     @cached_property
-    def _lines(self) -> list[str]:
+    def lines(self) -> list[str]:
         return self.text.split("\n")
 
-    def excerpt(self, line: int) -> str | None:
-        text = self._lines[line - 1] if line <= len(self._lines) else ""
-        return text.rstrip() if 0 < len(text) <= _LONGEST_EXCERPT else None
+    def location(self, line: int) -> Location:
+        text = self.lines[line - 1] if line <= len(self.lines) else ""
+        return Location(self.name, line, text.rstrip() if 0 < len(text) <= _LONGEST_EXCERPT else None)
 
     def documents(self) -> Iterator["Document"]:
         """Split before parsing, as kubectl does, so that a broken document costs no other."""
@@ -75,7 +91,7 @@ def _json_ends(text: str) -> list[int]:
     return [] if text[ends[-1] :].strip() else ends[1:]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Document:
     source: Source
     start: int
@@ -100,7 +116,20 @@ class Document:
             elif isinstance(item, Mapping) and str(item.get("kind")).endswith("List") and "items" in item:
                 waiting += _items(item, path)
             elif isinstance(item, Mapping) and ("kind" in item or item.keys() >= _KINDLESS_OBJECT):
-                yield Located(self, path, item, helm[1] if helm else None)
+                yield Located(self, value, path, item, helm[1] if helm else None)
+
+    def locate(self, value: Any, path: Path) -> Location:
+        """The line of a field under one of this document's values, or of the nearest that exists above it."""
+        lines = value.lines if isinstance(value, Mapping) else {}
+        line = lines.get("kind", min(lines.values(), default=0))
+        for step in path:
+            inner = dig(value, step)
+            if isinstance(value, Mapping) and step in value.lines:
+                line = value.lines[str(step)]
+            elif isinstance(inner, Mapping) and inner.lines:
+                line = inner.lines.get("name", min(inner.lines.values()))
+            value = inner
+        return self.source.location(self.first_line + line)
 
 
 def parseable(text: str) -> str:
@@ -117,34 +146,42 @@ def _items(listing: Mapping, path: Path) -> Iterator[tuple[Any, Path]]:
     for index, item in enumerate(items):
         # The API server's typed lists name the kind only once.
         if isinstance(item, Mapping) and "kind" not in item:
+            item = copy(item)
             item.update(kind=listing["kind"].removesuffix("List"), apiVersion=listing.get("apiVersion"))
         yield item, (*path, "items", index)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
 class Located:
-    """An object, and where it was written."""
+    """An object, and where it is written."""
 
     document: Document
+    root: Any
+    """The whole document's value."""
     path: Path
-    """From the document's root."""
+    """From the root to the object."""
     obj: Mapping
     template: str | None
-    overlaid: dict[str, str] = field(default_factory=dict)
+    unseen: str | None = None
+    """Why its use by an overlay or a GitOps tool could not be seen."""
 
     @property
     def file(self) -> str:
         return self.document.source.name
 
-    def locate(self, path: Path) -> tuple[int, str | None]:
-        value: Any = self.obj
-        line = self.obj.lines.get("kind", min(self.obj.lines.values(), default=0))
-        for step in path:
-            inner = dig(value, step)
-            if isinstance(value, Mapping) and step in value.lines:
-                line = value.lines[str(step)]
-            elif isinstance(inner, Mapping) and inner.lines:
-                line = inner.lines.get("name", min(inner.lines.values()))
-            value = inner
-        line += self.document.first_line
-        return line, self.document.source.excerpt(line)
+    @property
+    def deployed_by(self) -> str:
+        return self.file
+
+    @property
+    def written_name(self) -> str:
+        return str(dig(self.obj, "metadata", "name"))
+
+    @property
+    def read_only(self) -> str | None:
+        if self.document.source.is_generated or (self.template and self.file != STDIN):
+            return "the file is generated, so change what generates it"
+        return self.unseen
+
+    def locate(self, path: Path) -> Location:
+        return self.document.locate(self.obj, path)

@@ -1,114 +1,130 @@
-"""Make the safe fixes in files' text."""
+"""Make the safe fixes in the user's files, and undo those that would harm any overlay."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, cast
 
-from lastcall.audit import patches
-from lastcall.audit.engine import exemption, is_fixable, run_rules, severity_of
-from lastcall.audit.problems import Edit, Problem
-from lastcall.files.documents import Document, Located, Source, parseable
-from lastcall.files.manifests import Manifests, load
-from lastcall.files.splices import Changes, Editor
-from lastcall.files.yaml_values import UnreadableError, parse
-from lastcall.model.policy import Policy
-from lastcall.objects.fields import Path
+from lastcall.audit.safe_fixes import Policies, SafeFix, safe_fix
+from lastcall.files.documents import Source
+from lastcall.files.editing import Change, Left, edit
+from lastcall.files.harm import built_workloads, harm_done, lost_seconds
+from lastcall.files.layers import Built, LayerId
+from lastcall.files.manifests import Manifests, Unit
+from lastcall.files.written import written_of
 from lastcall.objects.inventory import Entry
-from lastcall.objects.workload import Workload
+from lastcall.objects.values import NamedPath, child, differences
 
-# One fix can call for another: a sleep for nginx, for one, for a sleep in the application behind it.
-_MOST_ROUNDS = 5
-
-Policies = Callable[[Entry], Sequence[Policy]]
+# A sleep in a base may call for a longer grace period in an overlay's patch.
+_MOST_ROUNDS = 3
+# A change that harms one overlay of a base moves to the other overlays' own patches.
+_MOST_ATTEMPTS = 4
+_GRACE = ("spec", "template", "spec", "terminationGracePeriodSeconds")
 
 
 @dataclass
 class Fixed:
-    sources: list[Source]
+    files: list[tuple[Source, Source]] = field(default_factory=list)
+    """Each changed file, before and after."""
     made: int = 0
-    left: list[str] = field(default_factory=list)
-    """Fixes that could not be made in the text, each with the reason."""
+    left: list[Left] = field(default_factory=list)
+
+
+@dataclass
+class _Attempt:
+    after: Manifests
+    sources: dict[str, Source] = field(default_factory=dict)
+    findings: set[object] = field(default_factory=set)
+    layers: set[LayerId] = field(default_factory=set)
+    paths: set[NamedPath] = field(default_factory=set)
+    refused: dict[Change, str] = field(default_factory=dict)
 
 
 def fix(manifests: Manifests, policies: Policies) -> Fixed:
-    fixed = Fixed(list(manifests.sources))
-    for _ in range(_MOST_ROUNDS):
-        fixed.left = []
-        wanted: dict[tuple[str, int], list[tuple[Located, Problem]]] = {}
-        for located, problem in _safe_problems(manifests, policies):
-            wanted.setdefault((located.file, located.document.start), []).append((located, problem))
-        texts = {place: text for place, problems in wanted.items() if (text := _edit(problems, fixed))}
-        if not texts:
+    avoid: dict[LayerId, str] = {}
+    for number in range(1, _MOST_ATTEMPTS + 2):
+        attempt = _attempt(manifests, policies, avoid)
+        harmed = harm_done(manifests, attempt.after, attempt.paths, policies)
+        if not harmed:
             break
-        changed = {file for file, _ in texts}
-        fixed.sources = [_rebuilt(each, texts) if each.name in changed else each for each in fixed.sources]
-        manifests = load(fixed.sources, manifests.namespace, manifests.inventory.kube_version)
-    return fixed
+        # At last, leave every overlay as it is.
+        suspects = harmed if number < _MOST_ATTEMPTS else dict.fromkeys(built_workloads(manifests), _UNSURE)
+        for built, reason in suspects.items():
+            ids = (layer.id for layer in built.layers)
+            avoid |= {each: reason for each in ids if each in attempt.layers or suspects is not harmed}
+    files = [(manifests.source(name), source) for name, source in attempt.sources.items()]
+    return Fixed(files, len(attempt.findings), left_to_the_user(manifests, attempt.refused))
 
 
-def _safe_problems(manifests: Manifests, policies: Policies) -> Iterator[tuple[Located, Problem]]:
-    for entry in manifests.workloads():
-        for policy in policies(entry):
-            workload = Workload(manifests.inventory, entry, policy)
-            for rule, reports in run_rules(workload):
-                if exemption(workload, rule):
-                    continue
-                for problem in (report for report in reports if isinstance(report, Problem)):
-                    if is_fixable(problem, severity_of(workload, rule, problem)):
-                        yield cast(Located, problem.place.entry.origin), problem
+_UNSURE = "no edit was found that suits every overlay"
 
 
-def _edit(problems: list[tuple[Located, Problem]], fixed: Fixed) -> str | None:
-    """The document's new text, once it is seen to say exactly what was meant."""
-    document = problems[0][0].document
-    source, editor = document.source, Editor(document.text)
-    edits: dict[Path, Any] = {}
-    made = set()
-    for located, problem in problems:
-        wanted = {(*located.path, *path): value for path, value in problem.edits}
-        if obstacle := _obstacle(source, editor, wanted):
-            line, _ = located.locate(problem.place.path)
-            fixed.left.append(f"{source.name}:{line}: {obstacle}. {problem.fix}")
-            continue
-        made.add((located.path, problem.place.path, problem.container))
-        for path, value in wanted.items():
-            edits[path] = max(value, edits.get(path, value)) if isinstance(value, int) else value
-    if not edits:
-        return None
-    text = editor.edited(_nested(edits))
-    if not _says(text, document, edits):
-        fixed.left.append(f"{source.name}:{document.first_line}: this document cannot be changed safely.")
-        return None
-    fixed.made += len(made)
-    return text if text != document.text else None
+def _attempt(manifests: Manifests, policies: Policies, avoid: dict[LayerId, str]) -> _Attempt:
+    attempt = _Attempt(manifests)
+    for number in range(_MOST_ROUNDS):
+        units = [unit for unit in attempt.after.units if number == 0 or unit not in manifests.units]
+        wanted = dict(_changes(manifests, [each for each in units if number == 0 or each.rendered], policies))
+        edited = edit(attempt.after, wanted, avoid)
+        if number == 0:
+            attempt.refused = edited.refused
+        attempt.sources |= {source.name: source for source in edited.sources}
+        for change, owners in edited.made.items():
+            written = change.written
+            attempt.findings.update((written.file, written.written_name, each) for each in wanted[change])
+            if isinstance(written, Built):
+                attempt.layers.update(owner.layer.id for owner in owners)
+                attempt.paths.update(change.edits)
+        if not any(isinstance(change.written, Built) for change in edited.made):
+            break
+        attempt.after = attempt.after.reloaded(edited.sources)
+    return attempt
 
 
-def _obstacle(source: Source, editor: Editor, paths: Iterable[Path]) -> str | None:
-    if not source.round_trips:
-        return f"the file is not valid {source.encoding}"
-    return None if all(map(editor.can_edit, paths)) else "an anchor shares this part with another"
+def _changes(
+    original: Manifests, units: list[Unit], policies: Policies
+) -> Iterator[tuple[Change, set[object]]]:
+    """Each with the findings that it fixes."""
+    before = {each.identity: each for each in built_workloads(original)}
+    for unit in units:
+        seen: set[Entry] = set()
+        for entry in unit.inventory.workloads():
+            found = {each.entry: each for each in safe_fix(unit.inventory, entry, policies)}
+            written = written_of(entry)
+            if isinstance(written, Built) and (earlier := before.get(written.identity)):
+                found.setdefault(entry, SafeFix(entry, entry.obj))
+                lost = lost_seconds(earlier.obj, found[entry].obj)
+            else:
+                lost = 0
+            for each in found.values():
+                edits = dict(differences(each.entry.obj, each.obj))
+                if lost and each.entry is entry:
+                    grace = child(each.obj, *_GRACE)
+                    edits[_GRACE] = (30 if grace is None else grace) + lost
+                if edits and each.entry not in seen:
+                    seen.add(each.entry)
+                    place = each.problems[0].place.path if each.problems else _GRACE
+                    advice = " ".join(dict.fromkeys(problem.fix for problem in each.problems))
+                    findings: set[object] = {
+                        (problem.place.path, problem.container) for problem in each.problems
+                    }
+                    where = (each.entry.key.namespace, id(each.entry)) if unit.rendered is None else None
+                    yield Change(written_of(each.entry), edits, place, advice), {(where, f) for f in findings}
 
 
-def _nested(edits: dict[Path, Any]) -> Changes:
-    changes: Changes = {}
-    for path, value in edits.items():
-        parent = changes
-        for step in path[:-1]:
-            parent = parent.setdefault(step, {})
-        parent[path[-1]] = value
-    return changes
+def left_to_the_user(manifests: Manifests, refused: dict[Change, str]) -> list[Left]:
+    wanted = {change: reason for change, reason in refused.items() if manifests.is_given(change.written.file)}
+    in_charts = [change for change in wanted if manifests.renders and _is_from_chart(change)]
+    left = [
+        Left(change.written.locate(change.field), f"{reason}. {change.advice}".rstrip())
+        for change, reason in wanted.items()
+        if change not in in_charts
+    ]
+    if in_charts:
+        from lastcall.files.render.chart_values import chart_advice
+
+        left += chart_advice(in_charts, manifests.input.options)
+    return list(dict.fromkeys(left))
 
 
-def _says(text: str, document: Document, edits: dict[Path, Any]) -> bool:
-    meant = parse(parseable(document.text))
-    for path, value in edits.items():
-        patches.apply(meant, Edit(path, value))
-    try:
-        return bool(parse(parseable(text)) == meant)
-    except UnreadableError:
-        return False
+def _is_from_chart(change: Change) -> bool:
+    from lastcall.files.render.helm import Templated
 
-
-def _rebuilt(source: Source, texts: dict[tuple[str, int], str]) -> Source:
-    parts = (texts.get((source.name, document.start), document.text) for document in source.documents())
-    return Source(source.name, source.encode("".join(parts)))
+    return isinstance(change.written, Templated)

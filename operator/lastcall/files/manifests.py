@@ -1,149 +1,200 @@
-"""From files to an inventory, with what could not be read."""
+"""From paths to inventories: one for the plain files, and one for each chart, overlay and GitOps object."""
 
-import os
+import json
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from lastcall.files.documents import Document, Located, Source
-from lastcall.files.kustomize import Overlays, is_kustomization
-from lastcall.files.sources import expand, read_source
-from lastcall.files.spelling import check_spelling
-from lastcall.files.yaml_values import UnreadableError
+from lastcall.files.documents import STDIN, Source
+from lastcall.files.inventories import Gaps, gap, inventory_of, read_objects
+from lastcall.files.sources import RENDERED_FROM, chart_of, expand, mentions_gitops, read_source
+from lastcall.files.tree import Tree, is_folder, real
+from lastcall.files.written import RenderOptions, Written, written_of
 from lastcall.model.audit import InputProblem
-from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
-from lastcall.objects.fields import dig
-from lastcall.objects.inventory import Entry, Inventory
-from lastcall.objects.kinds import CONTAINERS, WORKLOAD_KINDS, kind_of
-from lastcall.objects.schema import MalformedError
+from lastcall.objects.inventory import Entry, Inventory, Location
 
-_PLACEHOLDER = re.compile(r"\{\{|\{%|\$[{(]?[A-Z_]")
-_ACTION = re.compile(r"( {0,4}|[ -]*[\w./-]+: +)\{[{%]")
-_UNRENDERED = "an unrendered template: render it first, as with `helm template CHART | lastcall audit -`"
+if TYPE_CHECKING:
+    from lastcall.files.render.discovery import Renders
+    from lastcall.files.render.targets import Rendered
+
+_HELMFILE = re.compile(r"helmfile\.ya?ml")
+_WORKLOAD_TEMPLATE = re.compile(r"^kind: .*(Deployment|StatefulSet|DaemonSet|Rollout)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Input:
+    """The files that the user named, and how to render them."""
+
+    sources: Sequence[Source]
+    options: RenderOptions = field(default_factory=RenderOptions)
+    folders: Sequence[Path] = ()
+    unread: Sequence[InputProblem] = ()
+    prepare: Callable[[Inventory], None] | None = None
+    """Gives each inventory what is known from elsewhere."""
+    only: set[Path] | None = None
+    """Where `sources` hold a whole repository: the files that matter."""
+
+
+@dataclass(eq=False)
+class Unit:
+    """Objects that are judged together."""
+
+    inventory: Inventory
+    objects: Sequence[Written]
+    rendered: "Rendered | None" = None
+    """None for the plain files."""
 
 
 @dataclass
-class Manifests:
-    sources: Sequence[Source]
-    namespace: str | None
-    """For objects that name none."""
-    inventory: Inventory = field(default_factory=Inventory)
-    problems: list[InputProblem] = field(default_factory=list)
-    passed_over: list[str] = field(default_factory=list)
+class Manifests(Gaps):
+    input: Input = field(kw_only=True)
+    tree: Tree = field(kw_only=True)
+    units: list[Unit] = field(default_factory=list)
+    """The first holds the plain files."""
+    renders: list["Rendered"] = field(default_factory=list)
+    """Those that failed too."""
+    unseen: dict[Path, str] = field(default_factory=dict)
+    """Files and folders that are deployed in a way that could not be seen, each with the reason."""
 
-    def workloads(self) -> list[Entry]:
-        return self.inventory.workloads()
+    def source(self, name: str) -> Source:
+        source = self.tree.source(real(name))
+        assert source
+        return source
+
+    def is_given(self, name: str) -> bool:
+        """Whether a file is under the given paths, or is used by what is."""
+        only, file = self.input.only, Path(name)
+        return only is None or name == STDIN or not only.isdisjoint((real(file), *real(file).parents))
+
+    def why_not_to_edit(self, name: str) -> str | None:
+        if not self.is_given(name):
+            return f"{name} is outside the given paths"
+        file = real(name) if self.unseen else None
+        return next(filter(None, map(self.unseen.get, (file, *file.parents))), None) if file else None
+
+    def workloads(self) -> list[tuple[Inventory, Entry]]:
+        return [(unit.inventory, entry) for unit in self.units for entry in unit.inventory.workloads()]
+
+    def to_apply(self) -> list[tuple[str, bytes]]:
+        """Each plain file, chart and overlay by name, as kubectl takes it. See `RenderOptions.to_apply`."""
+        files = {each.file: self.source(each.file).text.encode() for each in self.units[0].objects}
+        rendered = (
+            (
+                unit.rendered.target.name,
+                "".join(f"{json.dumps(each.obj)}\n" for each in unit.objects).encode(),
+            )
+            for unit in self.units
+            if unit.rendered
+        )
+        return [*files.items(), *rendered]
+
+    def tool_messages(self) -> Iterator[str]:
+        """What failed renderers printed. It may hold secrets, so it is for stderr only."""
+        failed = (each for each in self.renders if each.error and each.error.output)
+        return (f"{each.target.name}: {each.error.output.strip()}" for each in failed if each.error)
+
+    def reloaded(self, edited: Sequence[Source] = (), given: Input | None = None) -> "Manifests":
+        """With some files changed, or other input. Only what that touches is rendered again."""
+        given, new = given or self.input, {source.name: source for source in edited}
+        stale = set(map(real, new))
+        reusable = {
+            repr(each.target): each
+            for each in self.renders
+            if each.inputs.isdisjoint(stale) and each.target.place.file not in new
+        }
+        sources = [new.get(source.name, source) for source in given.sources]
+        return load(replace(given, sources=sources), self.tree.edited(edited), reusable)
 
 
-def read_files(paths: Sequence[str]) -> tuple[list[Source], list[InputProblem]]:
-    sources, problems = [], []
+def read_files(paths: Sequence[str], options: RenderOptions | None = None) -> Input:
+    sources, unread = [], []
     for name, named in expand(paths):
         try:
             source = read_source(name)
         except InputError as error:
-            problems.append(InputProblem(file=name, message=str(error)))
+            unread.append(InputProblem(file=name, message=str(error)))
             continue
         # A folder's other YAML, such as a chart's values, is none of our business even if it is broken.
         has_kind = name.endswith("ml") and "\nkind:" in f"\n{source.text}"
-        if named or has_kind or "apiVersion" in source.text or is_kustomization(name):
+        if named or has_kind or "apiVersion" in source.text or _is_special(Path(name).name):
             sources.append(source)
-    return sources, problems
+    folders = [real(path) for path in paths if is_folder(path)]
+    return Input(sources, options or RenderOptions(), folders, unread)
 
 
-def load(
-    sources: Sequence[Source], namespace: str | None = None, kube_version: tuple[int, int] | None = None
-) -> Manifests:
-    manifests = Manifests(sources, namespace)
-    manifests.inventory.kube_version = kube_version
-    found = [located for source in sources for located in _objects(source, manifests.problems)]
-    overlays = Overlays(sources)
-    releases = _release_namespaces([located for located in found if kind_of(located.obj)])
-    for located in found:
-        if os.path.normpath(located.file) in overlays.patch_files:
-            if kind_of(located.obj):
-                manifests.passed_over.append(_patch_note(located))
-            continue
-        metadata = located.obj.get("metadata")
-        if isinstance(metadata, dict) and not metadata.get("namespace"):
-            metadata["namespace"] = namespace or releases.get(_release(located))
-        located.overlaid.update(overlays.changes(located.file, located.obj))
-        try:
-            _add(manifests, located)
-        except MalformedError as error:
-            line = located.locate(error.path)[0] - located.document.first_line
-            manifests.problems.append(_problem(located.document, line, str(error)))
+def _is_special(name: str) -> bool:
+    return name in RENDERED_FROM or bool(_HELMFILE.fullmatch(name))
+
+
+def load(given: Input, tree: Tree | None = None, reusable: dict[str, "Rendered"] | None = None) -> Manifests:
+    sources = given.sources
+    tree = tree or Tree(sources, absolute=all(Path(source.name).is_absolute() for source in sources[:1]))
+    manifests = Manifests(list(given.unread), input=given, tree=tree)
+    if any(Path(each.name).name in RENDERED_FROM or mentions_gitops(each) for each in sources):
+        from lastcall.files.render.discovery import Discovery
+
+        renders = Discovery(tree, sources, given.folders, given.options, reusable or {}, given.only).run()
+        _add_renders(manifests, renders)
+        sources, manifests.unseen = list(_plain(sources, renders)), renders.unseen
+    helmfiles = [each for each in sources if _HELMFILE.fullmatch(Path(each.name).name)]
+    manifests.not_checked += (
+        gap(Location(f.name), "audit what `helmfile template` prints") for f in helmfiles
+    )
+    if given.only is not None:
+        sources = [each for each in sources if each.name == STDIN or real(each.name) in given.only]
+    plain = [found for each in sources if each not in helmfiles for found in read_objects(each, manifests)]
+    manifests.units.insert(0, Unit(inventory_of(plain, given.options.namespace, manifests), plain))
+    for unit in manifests.units:
+        unit.inventory.kube_version = given.options.kube_version
+        if given.prepare:
+            given.prepare(unit.inventory)
+        for entry in unit.inventory.workloads() if manifests.unseen else ():
+            written_of(entry).unseen = manifests.why_not_to_edit(written_of(entry).file)
+    manifests.problems, manifests.not_checked = _unique(manifests.problems), _unique(manifests.not_checked)
     return manifests
 
 
-def _objects(source: Source, problems: list[InputProblem]) -> list[Located]:
-    found: list[Located] = []
-    named_as_template = False
-    for document in source.documents():
-        try:
-            found += list(document.objects())
-        except UnreadableError as error:
-            problem = _problem(document, error.line, f"not valid YAML: {error}")
-            # One such note will do for all of a file's documents.
-            if problem.message != _UNRENDERED or not named_as_template:
-                problems.append(problem)
-            named_as_template |= problem.message == _UNRENDERED
-    return found
+def _plain(sources: Sequence[Source], renders: "Renders") -> Iterator[Source]:
+    charts = {real(Path(each.name).parent) for each in sources if Path(each.name).name == "Chart.yaml"}
+    for source in sources:
+        file = real(source.name)
+        is_values = file.parent in charts and "\nmetadata:" not in f"\n{source.text}"
+        if source.name == STDIN or not (file in renders.used or is_values or chart_of(file) in charts):
+            yield source
 
 
-def _problem(document: Document, line: int, message: str) -> InputProblem:
-    """Blame a placeholder on the line at fault, or a template action above it that stands in no string."""
-    lines = document.text.split("\n")[: line + 1]
-    action = next((number for number, text in enumerate(lines) if _ACTION.match(text)), None)
-    if action is not None:
-        line, message = action, _UNRENDERED
-    elif _PLACEHOLDER.search(lines[-1]):
-        message = _UNRENDERED
-    return InputProblem(file=document.source.name, line=document.first_line + line, message=message)
+def _add_renders(manifests: Manifests, renders: "Renders") -> None:
+    manifests.renders = renders.results
+    manifests.not_checked += renders.not_checked
+    for rendered in renders.results:
+        target = rendered.target
+        manifests.not_checked += rendered.not_checked
+        if rendered.error:
+            failure = gap(target.place, f"{target.name} was not rendered: {rendered.error}")
+            # A patch cannot apply to what was left out, and that is no fault of the input.
+            lacks_parts = rendered.not_checked and rendered.error.output
+            (manifests.not_checked if lacks_parts else manifests.problems).append(failure)
+            continue
+        inventory = inventory_of(
+            rendered.objects, target.namespace or manifests.input.options.namespace, manifests
+        )
+        manifests.units.append(Unit(inventory, rendered.objects, rendered))
+        if not inventory.workloads() and _has_workload_template(manifests.input.sources, target.folder):
+            manifests.not_checked.append(
+                gap(target.place, "its values turn every workload off; see --values")
+            )
 
 
-def _add(manifests: Manifests, located: Located) -> None:
-    obj = located.obj
-    check_spelling(obj)
-    if not kind_of(obj) or (dig(obj, "metadata", "generateName") and not dig(obj, "metadata", "name")):
-        return
-    if obj["kind"] in WORKLOAD_KINDS and not dig(obj, "spec", "workloadRef"):
-        if _is_fragment(obj):
-            manifests.passed_over.append(_patch_note(located))
-            return
-        if not dig(obj, *CONTAINERS):
-            raise MalformedError("set", *CONTAINERS)
-    manifests.inventory.put(obj, located)
-
-
-def _is_fragment(workload: KubeObject) -> bool:
-    """Only part of a workload, which some tool lays over the rest."""
-    if dig(workload, "spec", "selector"):
+def _has_workload_template(sources: Sequence[Source], folder: Path) -> bool:
+    if not (folder / "Chart.yaml").is_file():
         return False
-    return not (dig(workload, *CONTAINERS) and dig(workload, "spec", "template", "metadata", "labels"))
+    templates = (each for each in sources if _WORKLOAD_TEMPLATE.search(each.text))
+    return any(real(each.name).is_relative_to(folder / "templates") for each in templates)
 
 
-def _patch_note(located: Located) -> str:
-    return (
-        f"{located.file}:{located.locate(())[0]} is only part of a {located.obj['kind']}. "
-        "Audit the whole, as with `kustomize build DIR | lastcall audit -`."
-    )
-
-
-def _release(located: Located) -> tuple[str, str] | None:
-    return (located.file, located.template.partition("/")[0]) if located.template else None
-
-
-def _release_namespaces(objects: list[Located]) -> dict[tuple[str, str] | None, str]:
-    """Charts often write the release's namespace on only some objects; Helm puts the rest there too."""
-    counts = Counter(
-        (_release(located), namespace)
-        for located in objects
-        if located.template and isinstance(namespace := dig(located.obj, "metadata", "namespace"), str)
-        if namespace and namespace != "kube-system"
-    )
-    usual: dict[tuple[str, str] | None, str] = {}
-    for (release, namespace), _ in counts.most_common():
-        usual.setdefault(release, namespace)
-    return usual
+def _unique(gaps: list[InputProblem]) -> list[InputProblem]:
+    """A base's gap is met once for each of its overlays."""
+    return list({(each.file, each.line, each.message): each for each in gaps}.values())

@@ -47,7 +47,7 @@ def _is_profile(located: Located) -> bool:
     given = str(located.obj.get("kind"))
     for kind in _TYPES:
         if given != kind and resembles(given, kind):
-            raise InputError(f"{located.file}:{located.locate(('kind',))[0]}: kind must be {kind}")
+            raise InputError(f"{located.file}:{located.locate(('kind',)).line}: kind must be {kind}")
     return given in _TYPES
 
 
@@ -56,11 +56,11 @@ def _profile_policy(located: Located) -> ProfilePolicy:
     try:
         profile = _TYPES[kind].model_validate(located.obj)
     except ValidationError as error:
-        line, _ = located.locate(error.errors()[0]["loc"])
+        line = located.locate(error.errors()[0]["loc"]).line
         raise InputError(f"{located.file}:{line}: {describe_invalid(error)}") from error
     for rule in profile.spec.rules:
         if rule not in RULES:
-            line, _ = located.locate(("spec", "rules", rule))
+            line = located.locate(("spec", "rules", rule)).line
             raise InputError(
                 f"{located.file}:{line}: spec.rules.{rule}: no such rule; `lastcall explain` lists them"
             )

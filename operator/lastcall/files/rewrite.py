@@ -4,8 +4,8 @@ import difflib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -69,23 +69,35 @@ def _change_size(old: list[str], new: list[str], at: int, to: int) -> tuple[int,
     return _WINDOW, _WINDOW
 
 
-def replace_file(before: Source, after: Source) -> None:
-    """Atomically, through a symbolic link, keeping the mode and, where that is allowed, the owner."""
-    path = Path(before.name).resolve()
+def replace_files(files: Sequence[tuple[Source, Source]]) -> None:
+    """Write each file's new form. None is replaced until all are ready, as one fix may span several."""
+    name = ""
     try:
-        if not path.is_file() or not os.access(path, os.W_OK) or path.read_bytes() != before.data:
-            raise EnvironmentFailedError(
-                f"{before.name} is not a writable file, or has changed since it was read"
-            )
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".lastcall-") as folder:
-            draft = Path(folder, "draft")
-            with draft.open("wb") as file:
-                file.write(after.data)
-                file.flush()
-                os.fsync(file.fileno())
-            shutil.copymode(path, draft)
-            with suppress(PermissionError):
-                os.chown(draft, path.stat().st_uid, path.stat().st_gid)
-            draft.replace(path)
+        with ExitStack() as folders:
+            drafts = []
+            for before, after in files:
+                name, path = before.name, Path(before.name).resolve()
+                if not path.is_file() or not os.access(path, os.W_OK) or path.read_bytes() != before.data:
+                    raise EnvironmentFailedError(
+                        f"{name} is not a writable file, or has changed since it was read"
+                    )
+                folder = folders.enter_context(
+                    tempfile.TemporaryDirectory(dir=path.parent, prefix=".lastcall-")
+                )
+                drafts.append((name, _draft(Path(folder, "draft"), path, after.data), path))
+            for name, draft, path in drafts:  # noqa: B007 - the error names it.
+                draft.replace(path)
     except OSError as error:
-        raise EnvironmentFailedError(f"cannot write {before.name}: {error.strerror}") from error
+        raise EnvironmentFailedError(f"cannot write {name}: {error.strerror}") from error
+
+
+def _draft(draft: Path, original: Path, data: bytes) -> Path:
+    """With the original's mode and, where that is allowed, its owner."""
+    with draft.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    shutil.copymode(original, draft)
+    with suppress(PermissionError):
+        os.chown(draft, original.stat().st_uid, original.stat().st_gid)
+    return draft

@@ -4,13 +4,15 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lastcall.files.documents import Source
+from lastcall.files.documents import STDIN, Source
 from lastcall.model.errors import InputError
 
-STDIN = "-"
 LARGEST_FILE = 64 * 2**20
+KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+RENDERED_FROM = (*KUSTOMIZATION_NAMES, "Chart.yaml")
 
 _SUFFIXES = (".yaml", ".yml", ".json")
+_CHART_FOLDERS = ("templates", "crds", "charts")
 _FOREIGN_FOLDERS = (".git", ".github", ".venv", ".terraform", ".tox", "node_modules")
 
 
@@ -19,20 +21,40 @@ def expand(paths: Sequence[str]) -> Iterator[tuple[str, bool]]:
     seen = set()
     for path in paths:
         folder = path != STDIN and os.path.isdir(path)  # noqa: PTH112 - Path's own raises for a long name.
-        for name in _walk(path) if folder else [path]:
+        for name in walk(path) if folder else [path]:
             if (real := os.path.realpath(name)) not in seen:
                 seen.add(real)
                 yield name, not folder
 
 
-def _walk(folder: str) -> Iterator[str]:
+def walk(folder: str, *, every_file: bool = False) -> Iterator[str]:
     unlisted: list[OSError] = []
     for parent, folders, files in os.walk(folder, onerror=unlisted.append):
         folders[:] = sorted(name for name in folders if name not in _FOREIGN_FOLDERS)
-        paths = (Path(parent, name) for name in sorted(files) if name.lower().endswith(_SUFFIXES))
+        paths = (Path(parent, name) for name in sorted(files) if every_file or _is_manifest(name))
         yield from (str(path) for path in paths if path.is_file())
     # Reading one of these fails in the same way, which reports it.
     yield from (str(error.filename) for error in unlisted)
+
+
+def _is_manifest(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES) or name in KUSTOMIZATION_NAMES
+
+
+def chart_of(path: Path) -> Path | None:
+    """The outermost chart that has this path among its templates, CRDs or subcharts."""
+    inner = (each for each in reversed(path.parents) if each.name in _CHART_FOLDERS)
+    return next((each.parent for each in inner if os.path.isfile(each.parent / "Chart.yaml")), None)  # noqa: PTH113
+
+
+def git_root(path: Path) -> Path | None:
+    return next((folder for folder in (path, *path.parents) if os.path.lexists(folder / ".git")), None)
+
+
+def mentions_gitops(source: Source) -> bool:
+    return "toolkit.fluxcd.io/v" in source.text or (
+        "argoproj.io/v" in source.text and "Application" in source.text
+    )
 
 
 def read_source(name: str) -> Source:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
@@ -12,11 +12,10 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from lastcall.audit.patches import block_lines, scalar_text
 from lastcall.files.documents import parseable
-from lastcall.files.yaml_values import plain_value
-from lastcall.objects.fields import Path
+from lastcall.objects.fields import Path, dig
 
-Changes = dict[Any, Any]
-"""Nested like the document. A leaf is the new value."""
+_WORDS = re.compile(r"[\w ]+")
+_LINE_END = re.compile(r"\r?\n")
 
 
 class Splice(NamedTuple):
@@ -36,22 +35,21 @@ class Editor:
         if "*" in text:
             self._count_uses()
 
-    def can_edit(self, path: Path) -> bool:
-        """Not through an alias or a merge key: the change would show elsewhere, or hide what is merged."""
+    def is_shared(self, path: Path) -> bool:
+        """Whether an alias or a merge key leads to this part, so that a change would show elsewhere."""
         node = self._root
         for step in path:
-            child = _child(node, step)
-            merges = _child(node, "<<")
-            if child is None:
-                return merges is None or not any(_child(each, step) for each in _merged(merges))
-            if self._uses[id(child)] > 1:
-                return False
-            node = child
-        return True
+            parent, node = node, _child(node, step)
+            if node is None:
+                return _child(parent, "<<") is not None
+            if self._uses[id(node)] > 1:
+                return True
+        return False
 
-    def edited(self, changes: Changes) -> str:
+    def edited(self, old: Any, new: Any) -> str:
+        """`old` is the text's value, and `new` the one that it should have."""
         pieces, position = [], 0
-        for start, end, text in sorted(self._splices(self._root, changes), key=lambda splice: splice.start):
+        for start, end, text in sorted(self._splices(self._root, old, new), key=lambda splice: splice.start):
             pieces += [self._text[position:start], text]
             position = end
         return "".join([*pieces, self._text[position:]])
@@ -65,44 +63,96 @@ class Editor:
                     node.value if isinstance(node, SequenceNode) else (value for _, value in node.value)
                 )
 
-    def _splices(self, node: Any, changes: Changes) -> Iterator[Splice]:
-        added = {}
-        for step, value in changes.items():
-            child = _child(node, step)
-            if child is None:
-                added[step] = value
-            elif _is_empty(child):
-                yield from self._fill(node, step, value)
-            elif isinstance(value, dict):
-                yield from self._splices(child, value)
-            elif isinstance(value, list):
-                yield from map(self._insert_into_word, child.value, value)
-            else:
-                yield Splice(child.start_mark.index, child.end_mark.index, scalar_text(value))
+    def _splices(self, node: Any, old: Any, new: Any) -> Iterator[Splice]:
+        """For a mapping or a list that has entries, and keeps some."""
+        if isinstance(new, list):
+            yield from self._list_splices(node, old, new)
+            return
+        added = {key: value for key, value in new.items() if key not in old}
+        removed = [pair for pair in node.value if pair[0].value in old and pair[0].value not in new]
+        if removed and node.flow_style:
+            yield self._replace(node, new)
+            return
+        for key, value in new.items():
+            if key in old and old[key] is not value and old[key] != value:
+                yield from self._value_splices(node, key, old[key], value)
         if added:
-            yield self._add_flow(node, added) if node.flow_style else self._add_block(node, added)
+            yield self._add_flow(node, added) if node.flow_style else self._add_block(node, added, removed)
+        yield from (self._remove(key.start_mark, _end(value, self._text)) for key, value in removed)
+
+    def _value_splices(self, node: Any, key: str, old: Any, new: Any) -> Iterator[Splice]:
+        child = _child(node, key)
+        if _keeps_entries(old, new):
+            yield from self._splices(child, old, new)
+        elif isinstance(child, ScalarNode) and old is not None and not isinstance(new, dict):
+            yield self._replace(child, new)
+        else:
+            yield from self._fill(node, key, new)
+
+    def _list_splices(self, node: Any, old: list[Any], new: list[Any]) -> Iterator[Splice]:
+        names = [dig(item, "name") for item in new]
+        kept = [index for index, item in enumerate(old) if len(new) >= len(old) or dig(item, "name") in names]
+        if node.flow_style and len(new) != len(old):
+            yield self._replace(node, new)
+            return
+        for index, value in zip(kept, new, strict=False):
+            item = node.value[index]
+            if old[index] == value:
+                continue
+            if _keeps_entries(old[index], value):
+                yield from self._splices(item, old[index], value)
+            else:
+                yield self._insert_into_word(item, value) or self._replace(item, value)
+        dash = " " * (
+            self._text.rfind("-", 0, node.value[0].start_mark.index) - self._line_start(node.value[0])
+        )
+        for index in sorted(set(range(len(old))).difference(kept)):
+            item = node.value[index]
+            yield Splice(self._line_start(item), self._next_line(_end(item, self._text)), "")
+        end = self._line_end(_end(node.value[-1], self._text))
+        for value in new[len(kept) :]:
+            lines = block_lines(value, self._step) if isinstance(value, dict) else [scalar_text(value)]
+            text = "".join(
+                f"{self._newline}{dash}{'  ' if n else '- '}{line}" for n, line in enumerate(lines)
+            )
+            yield Splice(end, end, text)
+
+    def _replace(self, node: Any, value: Any) -> Splice:
+        in_json = self._root.start_mark.index == node.start_mark.index or self._text.lstrip()[:1] in "{["
+        text = json.dumps(value, ensure_ascii=False) if in_json else scalar_text(value)
+        return Splice(node.start_mark.index, _end(node, self._text), text)
+
+    def _remove(self, key: Any, end: int) -> Splice:
+        start = key.index - key.column
+        if self._text[start : key.index].strip():
+            # The next key moves up to the dash of a list's item.
+            return Splice(key.index, self._next_line(end) + key.column, "")
+        return Splice(start, self._next_line(end), "")
 
     def _fill(self, node: Any, name: str, value: Any) -> Iterator[Splice]:
-        """Give a value to a key that has `null`, `{}` or nothing."""
+        """Give a key a value in place of all that it has."""
         key, child = next(pair for pair in reversed(node.value) if pair[0].value == name)
-        start, end = self._text.index(":", key.end_mark.index) + 1, child.end_mark.index
-        if node.flow_style or not isinstance(value, dict):
-            yield Splice(start, max(start, end), f" {json.dumps(value)}")
+        start = self._text.index(":", key.end_mark.index) + 1
+        end = max(start, _end(child, self._text))
+        lines = list(block_lines({"key": value}, self._step))[1:]
+        if node.flow_style or not lines:
+            yield Splice(start, end, f" {json.dumps(value, ensure_ascii=False)}")
         else:
-            yield Splice(start, max(start, end), "")
-            yield self._after_line(end, " " * key.start_mark.column + self._step, value)
+            yield Splice(start, end, "")
+            yield self._after_line(end, " " * key.start_mark.column, lines)
 
-    def _add_block(self, node: Any, added: Changes) -> Splice:
-        first = node.value[0][0].start_mark
+    def _add_block(self, node: Any, added: dict[str, Any], removed: list[Any]) -> Splice:
+        first = next(pair for pair in node.value if pair not in removed)[0].start_mark
         indent = " " * first.column
         one_liners = [
             value
             for key, value in node.value
             if isinstance(value, ScalarNode)
+            and (key, value) not in removed
             and key.start_mark.line == value.start_mark.line == value.end_mark.line
         ]
         if one_liners:
-            return self._after_line(one_liners[-1].end_mark.index, indent, added)
+            return self._after_line(one_liners[-1].end_mark.index, indent, block_lines(added, self._step))
         line_start = first.index - first.column
         # In a list's item, a dash stands before the first key.
         starts_line = self._text.startswith(indent, line_start)
@@ -118,14 +168,20 @@ class Editor:
                 return line_start
             line_start = above
 
-    def _after_line(self, index: int, indent: str, added: Changes) -> Splice:
-        line_end = re.compile(r"\r?\n|\Z").search(self._text, index)
-        end = line_end.start() if line_end else index
-        return Splice(
-            end, end, "".join(self._newline + indent + line for line in block_lines(added, self._step))
-        )
+    def _after_line(self, index: int, indent: str, lines: Iterable[str]) -> Splice:
+        end = self._line_end(index)
+        return Splice(end, end, "".join(self._newline + indent + line for line in lines))
 
-    def _add_flow(self, node: Any, added: Changes) -> Splice:
+    def _line_start(self, node: Node) -> int:
+        return node.start_mark.index - node.start_mark.column
+
+    def _line_end(self, index: int) -> int:
+        return found.start() if (found := _LINE_END.search(self._text, index)) else len(self._text)
+
+    def _next_line(self, index: int) -> int:
+        return self._text.find("\n", index) + 1 or len(self._text)
+
+    def _add_flow(self, node: Any, added: dict[str, Any]) -> Splice:
         first = node.value[0][0].start_mark
         if first.line == node.start_mark.line:
             text = json.dumps(added)[1:-1] + ", "
@@ -138,20 +194,27 @@ class Editor:
             text = "".join(entries).replace("\n", line_break)
         return Splice(first.index, first.index, text)
 
-    def _insert_into_word(self, node: ScalarNode, new: str) -> Splice:
+    def _insert_into_word(self, node: Node, new: Any) -> Splice | None:
         """For a string that only gains some text in front of one of its words."""
         old, start = node.value, node.start_mark.index
-        if len(new) <= len(old):
-            return Splice(start, start, "")
+        if not (isinstance(old, str) and isinstance(new, str) and len(new) > len(old)):
+            return None
         # The text goes before the first word of what both end with.
         position = len(old) - len(commonprefix([old[::-1], new[::-1]]))  # noqa: RUF071 - these are no paths.
         position += len(old[position:]) - len(old[position:].lstrip())
+        gained = new[position : position + len(new) - len(old)]
+        if (
+            not old[position:]
+            or old[:position] + gained + old[position:] != new
+            or not _WORDS.fullmatch(gained)
+        ):
+            return None
         word = old[position:].split()[0]
         # Quoting and folding shift offsets, so count that word's occurrences from the end.
         places = list(re.finditer(re.escape(word), self._text[start : node.end_mark.index]))
         later = old[position:].count(word)
         at = start + places[-later].start() if later <= len(places) else start
-        return Splice(at, at, new[position : position + len(new) - len(old)])
+        return Splice(at, at, gained)
 
 
 def _child(node: Node, step: str | int) -> Any:
@@ -161,11 +224,18 @@ def _child(node: Node, step: str | int) -> Any:
     return next((value for key, value in reversed(pairs) if key.value == step), None)
 
 
-def _merged(node: Node) -> list[Node]:
-    return node.value if isinstance(node, SequenceNode) else [node]
+def _keeps_entries(old: Any, new: Any) -> bool:
+    """Whether a mapping or a list can be edited entry by entry."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return not new.keys().isdisjoint(old)
+    if isinstance(old, list) and isinstance(new, list) and old and new:
+        return len(new) >= len(old) or all(dig(item, "name") for item in new)
+    return False
 
 
-def _is_empty(node: Node) -> bool:
-    return not node.value or (
-        isinstance(node, ScalarNode) and not node.style and plain_value(node.value) is None
-    )
+def _end(node: Any, text: str) -> int:
+    """Where its last word ends. The end mark of a block is past the comments that follow it."""
+    while not isinstance(node, ScalarNode) and not node.flow_style:
+        node = node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1]
+    start: int = node.start_mark.index
+    return start + len(text[start : node.end_mark.index].rstrip())

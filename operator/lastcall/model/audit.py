@@ -85,6 +85,9 @@ class DrillEvidence(Model):
 
 
 class AuditedWorkload(WorkloadId):
+    file: str | None = None
+    """Where it is defined; for a chart, in which template."""
+    line: int | None = None
     budget: TimeBudget | None = None
     """None where no Service sends the workload traffic."""
     last_drill: DrillEvidence | None = None
@@ -151,7 +154,7 @@ class AuditResult(Model):
     sources: list[str] = Field(default_factory=list)
     """What was audited: the paths as given, or a cluster's context and namespace."""
     team_label: str | None = None
-    """The label or annotation that names a workload's team."""
+    """The label that names a workload's team."""
 
     @property
     def at_risk(self) -> set[WorkloadId]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from lastcall.model.base import KubeObject
 from lastcall.model.history import History
@@ -12,13 +12,19 @@ from lastcall.objects.kinds import JOB_KINDS, WORKLOAD_KINDS, trim
 from lastcall.objects.references import Key, key_of, pod_selector, references
 from lastcall.objects.selectors import matches
 
-__all__ = ["Entry", "Inventory", "Key", "Origin", "View"]
+__all__ = ["Entry", "Inventory", "Key", "Location", "Origin", "View"]
 
 # What an entry is filed under: its key, what it points at, what it selects or the labels of its pods.
 Token = tuple[Any, ...]
 _ROLES = ("labelled", "selects")
 # The labels that say which application a selector is meant for.
 _NAME_LABELS = ("app", "app.kubernetes.io/name", "k8s-app", "name")
+
+
+class Location(NamedTuple):
+    file: str
+    line: int | None = None
+    text: str | None = None
 
 
 class Origin(Protocol):
@@ -31,11 +37,19 @@ class Origin(Protocol):
     def template(self) -> str | None: ...
 
     @property
-    def overlaid(self) -> dict[str, str]:
-        """The fields that Kustomize overlays may change, each with the folder of one that does."""
+    def deployed_by(self) -> str:
+        """Its chart, overlay or GitOps object, or else its file."""
 
-    def locate(self, path: Path) -> tuple[int, str | None]:
-        """The number and text of the line of a field, or of the nearest field above it that exists."""
+    @property
+    def written_name(self) -> str:
+        """Its name before an overlay added a prefix or a suffix."""
+
+    @property
+    def read_only(self) -> str | None:
+        """Why `fix` may not change it."""
+
+    def locate(self, path: Path) -> Location:
+        """The line of a field, or of the nearest field above it that exists."""
 
 
 @dataclass(eq=False, slots=True)

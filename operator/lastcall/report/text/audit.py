@@ -3,17 +3,28 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from datetime import UTC
 from functools import lru_cache
 from typing import TypeVar
 
-from lastcall.model.audit import SEVERITIES, AuditResult, Finding, InputProblem
+from lastcall.model.audit import (
+    SEVERITIES,
+    AuditResult,
+    Exemption,
+    Finding,
+    InputProblem,
+    Unknown,
+    WorkloadId,
+)
 from lastcall.model.plural import count
-from lastcall.report.text.terminal import PLAIN, VERDICT_STYLES, Terminal
+from lastcall.report.text.terminal import PLAIN, Terminal
 from lastcall.report.words import printable
 
 _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold blue"}
+_HEADLINE_STYLES = {"PASS": "green", "AT RISK": "yellow", "INCONCLUSIVE": "yellow", "FAIL": "red"}
 _LARGE = 20
+_MOST_ORIGINS = 20
 _UNBROKEN_SPACE = "\N{NO-BREAK SPACE}"
 
 T = TypeVar("T")
@@ -30,7 +41,12 @@ def render(result: AuditResult, terminal: Terminal = PLAIN) -> str:
             blocks += (_advice(group, terminal) for group in _grouped(findings, _same_words))
         else:
             blocks += (_finding(group, terminal) for group in _grouped(findings, _same_fault))
-    blocks += (_unknowns(result, terminal), _exemptions(result, terminal), _gaps(result, terminal))
+    blocks += (
+        _notes("Unknown", result, result.unknowns, terminal),
+        _notes("Exempted", result, result.exemptions, terminal),
+        _rollouts(result, terminal),
+        _gaps(result, terminal),
+    )
     blocks.append(_tally(result, terminal))
     return "\n\n".join(filter(None, ("\n".join(block) for block in blocks))) + "\n"
 
@@ -71,7 +87,17 @@ def _subject(finding: Finding) -> str:
 def _where(finding: Finding) -> str:
     if finding.file is None:
         return f"{finding.object}: {finding.field}" if finding.object else finding.field
-    return _location(finding.file, finding.line) + (f" ({finding.template})" if finding.template else "")
+    place, template = _location(finding.file, finding.line), finding.template
+    # A chart's own template is the file. One that was piped in, or is in an archive, is named beside it.
+    is_file = template is None or finding.file.endswith(template[template.rfind("/templates/") + 1 :])
+    return place if is_file else f"{place} ({template})"
+
+
+def _origins(workloads: Iterable[WorkloadId], file: str | None) -> str:
+    """The overlays, charts and GitOps objects that deploy them. A plain file needs no second mention."""
+    names = list(dict.fromkeys(each.origin for each in workloads if each.origin not in (None, file)))
+    more = f" and {len(names) - _MOST_ORIGINS:,} more" if len(names) > _MOST_ORIGINS else ""
+    return ", ".join(map(str, names[:_MOST_ORIGINS])) + more
 
 
 def _heading(finding: Finding, text: str, terminal: Terminal) -> str:
@@ -104,6 +130,8 @@ def _finding(group: list[Finding], terminal: Terminal) -> Iterator[str]:
         yield f"{margin} {bar}"
         yield f"{terminal.paint(str(first.line).rjust(len(margin)), 'blue')} {bar} {text}"
         yield f"{margin} {bar} {terminal.paint(marks, _STYLES[first.severity])}"
+    if origins := _origins((each for finding in group for each in finding.affects), first.file):
+        yield _wrapped("in", origins, margin, terminal.width)
     yield _wrapped("why", first.message, margin, terminal.width)
     yield _wrapped("fix", f"{first.fix} [*]" if first.fixable else first.fix, margin, terminal.width)
     if first.owner:
@@ -123,6 +151,8 @@ def _advice(group: list[Finding], terminal: Terminal) -> Iterator[str]:
     yield _heading(first, count(len(group), "place") if several else _subject(first), terminal)
     for finding in group:
         subject = f"  {_subject(finding)}" if several else ""
+        if origins := _origins(finding.affects, finding.file):
+            subject += f"  in {origins}"
         yield f"  {terminal.paint('-->', 'blue')} {printable(_where(finding) + subject)}"
     yield _wrapped("why", first.message, "  ", terminal.width)
     yield _wrapped("fix", first.fix, "  ", terminal.width)
@@ -141,20 +171,43 @@ def _table(
         )
 
 
-def _unknowns(result: AuditResult, terminal: Terminal) -> Iterator[str]:
-    if result.unknowns:
-        yield terminal.paint("Unknown", "bold")
-    yield from (printable(f"  {each.workload}: {each.message} [{each.rule}]") for each in result.unknowns)
+def _notes(
+    title: str, result: AuditResult, notes: Sequence[Unknown | Exemption], terminal: Terminal
+) -> Iterator[str]:
+    if not notes:
+        return
+    yield terminal.paint(title, "bold")
+    files = {(each.kind, each.name, each.origin): each.file for each in result.workloads}
+
+    def line(note: Unknown | Exemption) -> str:
+        return (
+            f"  {note.workload}: {note.message if isinstance(note, Unknown) else note.reason} [{note.rule}]"
+        )
+
+    for group in _grouped(notes, line):
+        first = group[0]
+        file = files.get((first.workload.kind, first.workload.name, first.origin))
+        origins = _origins((each.workload_id for each in group), file if len(group) == 1 else None)
+        yield printable(line(first) + (f" in {origins}" if origins else ""))
 
 
-def _exemptions(result: AuditResult, terminal: Terminal) -> Iterator[str]:
-    if result.exemptions:
-        yield terminal.paint("Exempted", "bold")
-    yield from (printable(f"  {each.workload}: {each.reason} [{each.rule}]") for each in result.exemptions)
+def _rollouts(result: AuditResult, terminal: Terminal) -> Iterator[str]:
+    """There was no load, so nothing here speaks of requests."""
+    latest = [(each, each.rollouts[0]) for each in result.workloads if each.rollouts]
+    if latest:
+        yield terminal.paint("Last stops that the operator saw", "bold")
+    for workload, seen in latest:
+        faults = ", ".join(
+            f"{each.pods} {each.cause}" + (f" ({each.container})" if each.container else "")
+            for each in seen.faults
+        )
+        outcome = faults or ("not judged" if seen.unjudged == seen.stopped else "no fault seen")
+        when = f"{seen.started_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+        yield printable(f"  {workload}: {seen.trigger} of {count(seen.stopped, 'pod')} at {when}: {outcome}")
 
 
 def _gaps(result: AuditResult, terminal: Terminal) -> Iterator[str]:
-    for check in result.skipped_checks:
+    for check in (*map(describe_problem, result.not_checked), *result.skipped_checks):
         yield f"{terminal.paint('not checked', 'bold yellow')}: {printable(check)}"
     for problem in result.problems:
         yield f"{terminal.paint('error', 'bold red')}: {printable(describe_problem(problem))}"
@@ -167,12 +220,15 @@ def _tally(result: AuditResult, terminal: Terminal) -> Iterator[str]:
         "unknown": len(result.unknowns),
         "exempted": len(result.exemptions),
         "in the baseline": result.baselined,
+        "not checked": result.gaps,
     }
     parts = [count(found["error"], "error"), count(found["warning"], "warning")]
     parts += (f"{number:,} {label}" for label, number in others.items() if number)
-    verdict = terminal.paint(result.verdict.upper(), f"bold {VERDICT_STYLES[result.verdict]}")
-    yield f"{verdict}  {count(len(result.workloads), 'workload')}: {', '.join(parts)}"
     if fixable := sum(finding.fixable for finding in result.findings):
-        yield f"[*] `lastcall fix` can fix {fixable:,} of them."
+        yield f"[*] `lastcall fix` can fix {count(fixable, 'finding')}."
     if found["warning"]:
-        yield "A warning is a risk that `lastcall drill` can settle. `lastcall explain RULE` tells more."
+        yield "A warning is a risk that `lastcall drill` can confirm. `lastcall explain RULE` tells more."
+    headline = terminal.paint(result.headline, f"bold {_HEADLINE_STYLES[result.headline]}")
+    if at_risk := len(result.at_risk):
+        parts.insert(0, f"{at_risk:,} at risk")
+    yield f"{headline}  {count(len(result.workloads), 'workload')}: {', '.join(parts)}"

@@ -1,0 +1,143 @@
+"""Put the objects of files and renders into inventories, and say which could not go in."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from lastcall.files.documents import Document, Located, Source
+from lastcall.files.spelling import check_spelling
+from lastcall.files.unsupported import why_not_audited
+from lastcall.files.variables import Variables
+from lastcall.files.written import Written
+from lastcall.files.yaml_values import UnreadableError, plain_value
+from lastcall.model.audit import InputProblem
+from lastcall.model.base import KubeObject
+from lastcall.objects.fields import dig, dotted
+from lastcall.objects.inventory import Inventory, Location
+from lastcall.objects.kinds import CONTAINERS, WORKLOAD_KINDS, kind_of
+from lastcall.objects.schema import MalformedError
+from lastcall.objects.values import changed
+
+_PLACEHOLDER = re.compile(r"\{\{|\{%|\$[{(]?[A-Z_]")
+_ACTION = re.compile(r"( {0,4}|[ -]*[\w./-]+: +)\{[{%]")
+_UNRENDERED = "an unrendered template: render it first, and give the result to `lastcall audit -`"
+
+
+@dataclass
+class Gaps:
+    problems: list[InputProblem] = field(default_factory=list)
+    """Input that could not be read or rendered."""
+    not_checked: list[InputProblem] = field(default_factory=list)
+
+
+def gap(place: Location, message: str) -> InputProblem:
+    return InputProblem(file=place.file, line=place.line, message=message)
+
+
+def read_objects(source: Source, gaps: Gaps) -> list[Located]:
+    found: list[Located] = []
+    named_as_template = False
+    for document in source.documents():
+        try:
+            found += list(document.objects())
+        except UnreadableError as error:
+            problem = _problem(document, error.line, f"not valid YAML: {error}")
+            # One such note will do for all of a file's documents.
+            if problem.message != _UNRENDERED or not named_as_template:
+                gaps.problems.append(problem)
+            named_as_template |= problem.message == _UNRENDERED
+    return found
+
+
+def inventory_of(objects: Sequence[Written], namespace: str | None, gaps: Gaps) -> Inventory:
+    """`namespace` is for objects that name none."""
+    inventory = Inventory()
+    releases = {} if namespace else _release_namespaces(objects)
+    for written in objects:
+        obj: KubeObject = written.obj
+        metadata = obj.get("metadata")
+        placed = namespace or (releases and releases.get(_release(written)))
+        if placed and isinstance(metadata, dict) and not metadata.get("namespace"):
+            obj = obj | {"metadata": metadata | {"namespace": placed}}
+        _add(inventory, obj, written, gaps)
+    return inventory
+
+
+def _add(inventory: Inventory, obj: KubeObject, written: Written, gaps: Gaps) -> None:
+    while True:
+        try:
+            if reason := _put(inventory, obj, written):
+                gaps.not_checked.append(gap(written.locate(()), reason))
+            return
+        except MalformedError as error:
+            value = dig(obj, *error.path)
+            # `replicas: ${REPLICAS:=3}` can only be meant for substitution.
+            if not isinstance(value, str) or (default := Variables().substitute(value)) == value:
+                _refuse(written, error, value, gaps)
+                return
+            obj = changed(obj, error.path, plain_value(default))
+
+
+def _refuse(written: Written, error: MalformedError, value: object, gaps: Gaps) -> None:
+    place = written.locate(error.path)
+    if isinstance(written, Located):
+        document = written.document
+        gaps.problems.append(_problem(document, (place.line or 0) - document.first_line, str(error)))
+    elif isinstance(value, str) and "${" in value:
+        gaps.not_checked.append(gap(place, f"{dotted(error.path)} is a variable whose value cannot be seen"))
+    else:
+        gaps.problems.append(gap(place, str(error)))
+
+
+def _put(inventory: Inventory, obj: KubeObject, written: Written) -> str | None:
+    """Return why a workload is left out."""
+    check_spelling(obj)
+    if not kind_of(obj):
+        return why_not_audited(obj)
+    if dig(obj, "metadata", "generateName") and not dig(obj, "metadata", "name"):
+        return None
+    if obj["kind"] in WORKLOAD_KINDS and not dig(obj, "spec", "workloadRef"):
+        if _is_fragment(obj):
+            return f"this is only part of a {obj['kind']}, and no overlay that was audited completes it"
+        if not dig(obj, *CONTAINERS):
+            raise MalformedError("set", *CONTAINERS)
+    inventory.put(obj, written)
+    return None
+
+
+def _problem(document: Document, line: int, message: str) -> InputProblem:
+    """Blame a placeholder on the line at fault, or a template action above it that stands in no string."""
+    lines = document.text.split("\n")[: line + 1]
+    action = next((number for number, text in enumerate(lines) if _ACTION.match(text)), None)
+    if action is not None:
+        line, message = action, _UNRENDERED
+    elif _PLACEHOLDER.search(lines[-1]):
+        message = _UNRENDERED
+    return InputProblem(file=document.source.name, line=document.first_line + line, message=message)
+
+
+def _is_fragment(workload: KubeObject) -> bool:
+    """Only part of a workload, which some tool lays over the rest."""
+    if dig(workload, "spec", "selector"):
+        return False
+    return not (dig(workload, *CONTAINERS) and dig(workload, "spec", "template", "metadata", "labels"))
+
+
+def _release(written: Written) -> tuple[str, str] | None:
+    return (written.deployed_by, written.template.partition("/")[0]) if written.template else None
+
+
+def _release_namespaces(objects: Iterable[Written]) -> dict[tuple[str, str] | None, str]:
+    """Charts often write the release's namespace on only some objects; Helm puts the rest there too."""
+    counts = Counter(
+        (_release(each), namespace)
+        for each in objects
+        if each.template and isinstance(each, Located) and kind_of(each.obj)
+        if isinstance(namespace := dig(each.obj, "metadata", "namespace"), str)
+        if namespace and namespace != "kube-system"
+    )
+    usual: dict[tuple[str, str] | None, str] = {}
+    for (release, namespace), _ in counts.most_common():
+        usual.setdefault(release, namespace)
+    return usual

@@ -1,0 +1,1 @@
+"""Render charts, overlays and what Flux and Argo CD deploy, with helm and kustomize."""

@@ -1,0 +1,124 @@
+"""Flux's Kustomization and HelmRelease."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from lastcall.files.render.gitops import Deployer, picked
+from lastcall.files.render.helm import Chart
+from lastcall.files.render.kustomizations import joined, read_kustomization
+from lastcall.files.render.kustomize import Overlay
+from lastcall.files.tree import Tree, is_file, is_folder
+from lastcall.files.variables import Variables
+from lastcall.objects.fields import dig
+from lastcall.objects.values import listed, mapped
+
+_PATCHES = ("patches", "patchesStrategicMerge", "patchesJson6902")
+
+
+def kustomization(deployer: Deployer) -> None:
+    spec = deployer.spec
+    changes = bool(picked(spec, *_PATCHES, "components", "postBuild"))
+    if not (
+        found := deployer.folder(spec.get("path"), _url(deployer, spec.get("sourceRef")), changes=changes)
+    ):
+        return
+    folder = found[1]
+    settings = picked(spec, "patches", "images", "namePrefix", "nameSuffix")
+    if spec.get("targetNamespace"):
+        settings["namespace"] = spec["targetNamespace"]
+    if labels := mapped(spec, "commonMetadata", "labels"):
+        settings["labels"] = [{"pairs": labels}]
+    if annotations := mapped(spec, "commonMetadata", "annotations"):
+        # Unlike kustomize's commonAnnotations, these do not reach a pod template.
+        patch = {"kind": "Any", "metadata": {"name": "any", "annotations": annotations}}
+        settings["patches"] = [
+            *listed(spec, "patches"),
+            {"patch": json.dumps(patch), "target": {"name": ".*"}},
+        ]
+    components = [joined(folder, str(each)) for each in listed(spec, "components")]
+    if resources := list(_resources(deployer.repository.tree, folder)):
+        deployer.targets.append(
+            Overlay(
+                **deployer.target_fields(folder, spec.get("targetNamespace")),
+                resources=resources,
+                components=[c for c in components if is_folder(c) or not spec.get("ignoreMissingComponents")],
+                settings=settings,
+                patches_at=(deployer.located, ("spec", "patches")) if deployer.located else None,
+                variables=_variables(deployer),
+            )
+        )
+    if picked(spec, *_PATCHES[1:]):
+        deployer.gaps.append("Flux 2 has removed patchesStrategicMerge and patchesJson6902; use patches")
+        deployer.may_change.append(folder)
+
+
+def _url(deployer: Deployer, source: object) -> object:
+    if dig(source, "kind") != "GitRepository":
+        return None
+    return dig(deployer.find("GitRepository", dig(source, "name")), "spec", "url")
+
+
+def _resources(tree: Tree, folder: Path) -> Iterator[Path]:
+    """Where a folder has no kustomization, Flux makes one of all the manifests and overlays under it."""
+    if read_kustomization(tree, folder):
+        yield folder
+        return
+    for path in sorted(folder.glob("[!.]*")):
+        if is_folder(path) and not path.is_symlink() and not is_file(path / "Chart.yaml"):
+            yield from _resources(tree, path)
+        elif path.suffix in (".yaml", ".yml") and tree.objects(path):
+            yield path
+
+
+def _variables(deployer: Deployer) -> Variables | None:
+    if not (post_build := mapped(deployer.spec, "postBuild")):
+        return None
+    values: dict[str, object] = {}
+    complete = True
+    for source in listed(post_build, "substituteFrom"):
+        found = (
+            deployer.find("ConfigMap", dig(source, "name")) if dig(source, "kind") == "ConfigMap" else None
+        )
+        values |= mapped(found, "data")
+        complete &= found is not None
+    values |= mapped(post_build, "substitute")
+    return Variables({name: str(value).replace("\n", "") for name, value in values.items()}, complete)
+
+
+def helm_release(deployer: Deployer) -> None:
+    spec, chart = deployer.spec, mapped(deployer.spec, "chart", "spec")
+    if dig(chart, "sourceRef", "kind") not in ("GitRepository", "Bucket"):
+        name = chart.get("chart") or dig(spec, "chartRef", "name")
+        deployer.gaps.append(f"its chart {name} is not in this repository")
+        return
+    if not (found := deployer.folder(chart.get("chart"), _url(deployer, chart["sourceRef"]), changes=False)):
+        return
+    root, folder = found
+    files = [joined(root, str(name)) for name in listed(chart, "valuesFiles")]
+    values: list[Path | str] = [f for f in files if is_file(f) or not chart.get("ignoreMissingValuesFiles")]
+    flags = []
+    for source in listed(spec, "valuesFrom"):
+        kind, name = dig(source, "kind"), dig(source, "name")
+        holder = deployer.find(kind, name) if kind == "ConfigMap" else None
+        text = dig(holder, "data", str(dig(source, "valuesKey") or "values.yaml"))
+        if text is None:
+            deployer.gaps.append(f"its values in the {kind} {name} cannot be seen")
+        elif path := dig(source, "targetPath"):
+            flags.append(f"--set={path}={text}")
+        else:
+            values.append(str(text))
+    namespace = spec.get("targetNamespace")
+    release = spec.get("releaseName") or (f"{namespace}-{deployer.name}" if namespace else deployer.name)
+    deployer.targets.append(
+        Chart(
+            **deployer.target_fields(folder, namespace or dig(deployer.written.obj, "metadata", "namespace")),
+            release=str(release)[:53].rstrip("-."),
+            values=[*values, json.dumps(mapped(spec, "values"), ensure_ascii=False)],
+            flags=flags,
+            post_renderers=[
+                picked(mapped(each, "kustomize"), "patches", "images")
+                for each in listed(spec, "postRenderers")
+            ],
+        )
+    )

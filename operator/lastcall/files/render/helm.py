@@ -1,0 +1,183 @@
+"""Render a chart with `helm template`."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from lastcall.files.documents import Located, parseable
+from lastcall.files.render import tools
+from lastcall.files.render.kustomize import write_file
+from lastcall.files.render.targets import Rendered, RenderError, Target, parse_output
+from lastcall.files.render.template_lines import find_line
+from lastcall.files.tree import Tree, is_file, real
+from lastcall.files.written import RenderOptions
+from lastcall.files.yaml_values import Mapping, UnreadableError, parse
+from lastcall.objects.fields import Path as FieldPath
+from lastcall.objects.fields import dig
+from lastcall.objects.inventory import Location
+from lastcall.objects.values import listed, mapped
+
+_DEEPEST_SUBCHART = 8
+
+
+def read_mapping(tree: Tree, file: Path) -> dict[str, Any]:
+    """Empty where the file is missing or broken. Helm will say how."""
+    source = tree.source(file)
+    with suppress(UnreadableError):
+        for document in source.documents() if source else ():
+            return mapped(parse(parseable(document.text)))
+    return {}
+
+
+def dependencies(tree: Tree, chart: Path) -> Iterator[tuple[Any, Path | None]]:
+    """Each with its folder or archive, if that is here."""
+    declared = read_mapping(tree, chart / "Chart.yaml") | read_mapping(tree, chart / "requirements.yaml")
+    for each in listed(declared, "dependencies"):
+        name, repository = dig(each, "name"), str(dig(each, "repository"))
+        inside = sorted((chart / "charts").glob("*"))
+        places = [path for path in inside if re.fullmatch(rf"{re.escape(str(name))}-v?\d.*\.tgz", path.name)]
+        places += (path for path in inside if read_mapping(tree, path / "Chart.yaml").get("name") == name)
+        if repository.startswith("file://") and is_file(chart / repository[7:] / "Chart.yaml"):
+            places.append(real(chart / repository[7:]))
+        yield each, next(iter(places), None)
+
+
+@dataclass(kw_only=True, eq=False)
+class Chart(Target):
+    release: str
+    values: Sequence[Path | str] = ()
+    """Files, or YAML itself. Later ones win."""
+    flags: Sequence[str] = ()
+    """--set and its like."""
+    post_renderers: Sequence[dict[str, Any]] = field(default_factory=list)
+    """Kustomizations that Flux applies to the output."""
+
+    def inputs(self, tree: Tree) -> set[Path]:
+        charts = [real(self.folder)]
+        for chart in charts:
+            charts += (at for _, at in dependencies(tree, chart) if at and at not in charts)
+        return {*charts, *(real(each) for each in self.values if isinstance(each, Path))}
+
+    def _render(self, rendered: Rendered, tree: Tree, scratch: Path, options: RenderOptions) -> None:
+        chart = self.folder
+        if not all(place and place.parent == chart / "charts" for _, place in dependencies(tree, chart)):
+            chart = scratch / "chart"
+            _assemble(self.folder, chart, rendered, tree, scratch, options)
+        arguments = ["template", "--skip-tests", f"--namespace={self.namespace or 'default'}", *self.flags]
+        for index, values in enumerate(self.values):
+            # Helm splits this option at commas and downloads URLs, so it gets a copy.
+            source = tree.source(values) if isinstance(values, Path) else None
+            if isinstance(values, Path) and not source:
+                raise RenderError(f"the values file {tree.name(values)} cannot be read")
+            write_file(scratch / f"values-{index}.yaml", (source.text if source else str(values)).encode())
+            arguments.append(f"--values={scratch}/values-{index}.yaml")
+        if options.kube_version:
+            arguments.append("--kube-version={}.{}.0".format(*options.kube_version))
+        if options.to_apply:
+            arguments.append("--include-crds")
+        output = tools.helm([*arguments, "--", self.release, str(chart)], scratch, options)
+        objects = list(parse_output(output, options))
+        templates = {_identity(each): each.template for each in objects}
+        for settings in self.post_renderers:
+            write_file(scratch / "post/chart.yaml", output)
+            text = json.dumps(settings | {"resources": ["chart.yaml"]}, ensure_ascii=False)
+            write_file(scratch / "post/kustomization.yaml", text.encode())
+            output = tools.kustomize(scratch / "post", [], scratch, options)
+            objects = list(parse_output(output, options))
+        template = None
+        for each in objects:
+            template = each.template or templates.get(_identity(each)) or template
+            rendered.objects.append(Templated(each.obj, self, tree, template))
+
+
+def _identity(located: Located) -> tuple[str, str]:
+    return str(located.obj.get("kind")), located.written_name
+
+
+def _assemble(
+    chart: Path, copy: Path, rendered: Rendered, tree: Tree, scratch: Path, options: RenderOptions
+) -> None:
+    """Copy a chart with the dependencies that are here, and fetch or leave out the others."""
+    shutil.copytree(
+        chart,
+        copy,
+        ignore=shutil.ignore_patterns(".git", "node_modules", "Chart.lock", "requirements.*"),
+        copy_function=shutil.copyfile,
+        ignore_dangling_symlinks=True,
+    )
+    kept, missing = [], []
+    for each, place in dependencies(tree, chart):
+        if place is None:
+            missing.append(each)
+            continue
+        kept.append(each | {"repository": ""})
+        inner = copy / "charts" / place.name
+        if len(inner.relative_to(scratch).parts) > 2 * _DEEPEST_SUBCHART:
+            raise RenderError("its dependencies include each other")
+        if not inner.exists():
+            _assemble(place, inner, rendered, tree, scratch, options)
+    settings = read_mapping(tree, chart / "Chart.yaml") | {"apiVersion": "v2"}
+    settings |= {name: str(settings[name]) for name in ("version", "appVersion") if name in settings}
+    if missing and options.network:
+        fetched = scratch / "fetched" / copy.name
+        write_file(fetched / "Chart.yaml", json.dumps(settings | {"dependencies": missing}).encode())
+        tools.helm(["dependency", "update", str(fetched)], scratch, options)
+        shutil.copytree(fetched / "charts", copy / "charts", dirs_exist_ok=True)
+        kept += missing
+    elif missing:
+        names = ", ".join(dict.fromkeys(str(dig(each, "name")) for each in missing))
+        rendered.leave_out(
+            Location(tree.name(chart / "Chart.yaml")),
+            f"these dependencies are not in charts/: {names}; --allow-network fetches them",
+        )
+    write_file(copy / "Chart.yaml", json.dumps(settings | {"dependencies": kept}).encode())
+
+
+@dataclass(eq=False)
+class Templated:
+    """An object that a chart rendered."""
+
+    obj: Mapping
+    chart: Chart
+    tree: Tree
+    template: str | None
+    """As Helm names it: the chart's name, and then the path."""
+    unseen: str | None = None
+    read_only = "it comes from a chart"
+
+    @property
+    def deployed_by(self) -> str:
+        return self.chart.name
+
+    @property
+    def written_name(self) -> str:
+        return str(dig(self.obj, "metadata", "name"))
+
+    @cached_property
+    def place(self) -> tuple[Path | None, Path, list[str]]:
+        """Its template, unless that is in an archive; its chart or subchart; and a subchart's key."""
+        folder, keys = self.chart.folder, []
+        steps = (self.template or "").split("/")[1:]
+        while steps[:1] == ["charts"] and len(steps) > 2:
+            found = dependencies(self.tree, folder)
+            inner = next(
+                (at for each, at in found if steps[1] == (dig(each, "alias") or dig(each, "name"))), None
+            )
+            keys.append(steps[1])
+            folder, steps = inner or folder / "charts" / steps[1], steps[2:]
+        file = folder.joinpath(*steps)
+        return real(file) if is_file(file) else None, folder, keys
+
+    @cached_property
+    def file(self) -> str:
+        return self.tree.name(self.place[0] or self.chart.folder / "Chart.yaml")
+
+    def locate(self, path: FieldPath) -> Location:
+        source = self.tree.source(self.place[0]) if self.place[0] else None
+        return source.location(find_line(source.lines, self.obj, path)) if source else Location(self.file)
