@@ -1,11 +1,6 @@
 """Repositories that hold several environments."""
 
-import json
-
-import pytest
-
-from lastcall.files.manifests import load, read_files
-from tests.support.manifests import WEB, audit, fixes, rules_of, text_of
+from tests.support.manifests import WEB, audit
 
 DEPLOYMENT, SERVICE, BUDGET = WEB.split("---\n")
 
