@@ -60,7 +60,7 @@ def test_input_that_was_not_checked_is_a_warning_and_never_a_pass():
     document = render(team_audit(verdict="inconclusive", findings=[]), "github")
     assert "::error" not in document
     assert document.splitlines()[-1].startswith("INCONCLUSIVE")
-    assert document.endswith("1 more in the baseline; 1 input not checked\n")
+    assert document.endswith("1 finding in the baseline; 1 input not checked\n")
 
 
 def test_markdown_groups_findings_by_team_and_lists_the_baseline():

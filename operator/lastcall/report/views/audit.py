@@ -58,7 +58,7 @@ def _headline(result: AuditResult) -> str:
     inputs = len(result.problems) + len(result.not_checked)
     parts = [
         f"{counted} in {part}{count(total, 'workload')}",
-        f"{result.baselined:,} more in the baseline" if result.baselined else "",
+        f"{count(result.baselined, 'finding')} in the baseline" if result.baselined else "",
         f"{count(inputs, 'input')} not checked" if inputs else "",
         f"{count(len(result.skipped_checks), 'check')} skipped" if result.skipped_checks else "",
     ]

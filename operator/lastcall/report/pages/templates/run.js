@@ -25,12 +25,12 @@ function trackLines(tracks, from, to, hasDrops) {
   const present = tracks.flatMap(({ name, spans, ended, blamed }) => {
     const states = spans.filter(([start, end]) => start < to && end > from).map(([, , state]) => state);
     const exited = ended !== null && ended <= from && (from - ended < AFTER_EXIT_SECONDS || (blamed && hasDrops));
-    if (!states.length && exited) states.push(`exited ${+(from - ended).toFixed(1)} s earlier`);
     const state = states.join(" → ");
-    return state ? [{ name, state, rank: state === "ready" ? 2 : blamed ? 0 : 1 }] : [];
+    if (state) return [{ name, state, rank: state === "ready" ? 3 : blamed ? 0 : 1 }];
+    return exited ? [{ name, state: `exited ${+(from - ended).toFixed(1)} s earlier`, rank: 2 }] : [];
   });
   present.sort((a, b) => a.rank - b.rank);
-  const lines = present.slice(0, MAX_TIP_TRACKS).map(({ name, state }) => line(name, state, "track-state"));
+  const lines = present.slice(0, MAX_TIP_TRACKS).map(({ name, state }) => line(name, state));
   const more = present.length - lines.length;
   return more ? [...lines, line(`and ${more} more`)] : lines;
 }
@@ -42,6 +42,8 @@ class Timeline {
     [this.overlay, this.cursor, this.tip, this.axis] = [".overlay", ".cursor", ".tip", ".axis .plot"].map((name) =>
       figure.querySelector(name),
     );
+    // In browsers before 2025, the card would be the frame of reference for a fixed position.
+    document.body.append(this.tip);
     this.buttons = figure.parentNode.querySelectorAll(".zoom button");
     const { step, series } = this.levels[0];
     const drops = series.filter(({ kind }) => kind === "drops").map(({ values }) => values.findIndex(Boolean));
