@@ -2,40 +2,61 @@
 
 import os
 import re
+import shlex
 import signal
+import socket
+from contextlib import suppress
 import subprocess
 import sys
 
 import pytest
 
+from lastcall.drill.engine import run_drill
+from lastcall.drill.process import pid_1_launcher
+from lastcall.model.options import DrillOptions, LocalOptions
+from lastcall.stages.local.stage import LocalStage
 from tests.support.cases import CASES
 from tests.support.demo import COMMAND
 from tests.support.local_drills import drill_locally
-from tests.support.workloads import assert_outcome, drill, hold_up, reach_phase, result_of, start_cli
+from tests.support.workloads import assert_outcome, eventually, drill, hold_up, reach_phase, result_of, start_cli
 
 LOOPBACK = os.environ | {"HOST": "127.0.0.1", "SHUTDOWN_DELAY_SECONDS": "3"}
+QUICK = ["--replicas", 1, "--baseline", 0.5]
+ONLY_IPV6 = {"HOST": "::1", "SHUTDOWN_DELAY_SECONDS": "0"}
+NO_HANDLER = (
+    "import os, sys, http.server as h\n"
+    "class Empty(h.BaseHTTPRequestHandler):\n"
+    "    def do_GET(self): self.send_response(204); self.end_headers()\n"
+    "h.ThreadingHTTPServer((sys.argv[1], int(os.environ['PORT'])), Empty).serve_forever()"
+)
 
 
-def children(process):
-    listed = subprocess.run(
-        ["ps", "-A", "-o", "ppid=,pid=,args="], capture_output=True, text=True, check=True
-    )
-    rows = (line.split(None, 2) for line in listed.stdout.splitlines())
-    return {int(pid): args for parent, pid, args in rows if int(parent) == process.pid}
+def processes():
+    """The parent and command line of each that has not ended, by its id."""
+    listed = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,ppid=,stat=,args="], text=True)
+    rows = (line.split(None, 3) for line in listed.splitlines())
+    return {int(pid): (int(parent), args) for pid, parent, state, args in rows if not state.startswith("Z")}
 
 
-def is_alive(pid):
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    return True
+def descendants(root):
+    found, listed = {}, processes()
+    while more := {
+        pid: args for pid, (parent, args) in listed.items() if parent in (root, *found) and pid not in found
+    }:
+        found |= more
+    return found
+
+
+def has_ipv6_loopback():
+    with suppress(OSError), socket.create_server(("::1", 0), family=socket.AF_INET6):
+        return True
+    return False
 
 
 async def start_graceful_drill():
     process = await start_cli("drill", "--local", "-o", "json", "--baseline", 1, "--", *COMMAND, env=LOOPBACK)
     await reach_phase(process, "Following")
-    (runner,) = (pid for pid, args in children(process).items() if args.endswith("lastcall.load"))
+    (runner,) = (pid for pid, args in descendants(process.pid).items() if args.endswith("lastcall.load"))
     return process, runner
 
 
@@ -88,14 +109,14 @@ async def test_a_drill_that_is_itself_held_up_is_inconclusive():
 )
 async def test_a_drill_that_is_cut_short_says_why_and_leaves_no_process(whom, stop, named):
     process, runner = await start_graceful_drill()
-    started = children(process)
+    started = descendants(process.pid)
 
     os.kill(runner if whom == "runner" else process.pid, stop)
     result = await result_of(process)
 
     assert result["verdict"] == "inconclusive"
     assert named in result["reasons"][0]
-    assert not any(map(is_alive, started))
+    assert not started.keys() & processes().keys()
 
 
 async def test_a_baseline_that_fails_restarts_nothing():
@@ -121,11 +142,67 @@ async def test_a_service_that_cannot_bear_the_rate_is_not_restarted():
     assert "does not keep up with 100 requests/s" in result["reasons"][0]
 
 
-async def test_a_command_that_exits_is_quoted():
-    result = await drill("--local", "--", sys.executable, "-c", "raise SystemExit('no config')")
+async def test_a_drill_that_is_killed_leaves_no_server():
+    process, _ = await start_graceful_drill()
+    started = descendants(process.pid)
+    assert sum("lastcall.demo" in args for args in started.values()) >= 2
 
-    assert result["verdict"] == "inconclusive"
-    assert "no config" in result["reasons"][0]
+    process.kill()
+    await process.wait()
+
+    async def all_ended():
+        return not started.keys() & processes().keys()
+
+    await eventually(all_ended, 10)
+
+
+@pytest.mark.skipif(not pid_1_launcher(), reason="this machine cannot start a PID namespace")
+@pytest.mark.parametrize(
+    "command",
+    [["sh", "-c", f"{shlex.join(COMMAND)}; exit"], [sys.executable, "-c", NO_HANDLER, "127.0.0.1"]],
+    ids=["shell", "no-handler"],
+)
+async def test_as_on_a_cluster_a_signal_with_no_handler_is_ignored(command):
+    result = await drill("--local", *QUICK, "--grace", 2, "--", *command, env=LOOPBACK)
+
+    assert_outcome(result, "killed-at-deadline")
+    (container,) = result["pods"][0]["containers"]
+    assert (container["exitCode"], container["killed"]) == (137, True)
+    assert container["exited"] - container["signalled"] >= 2
+
+
+async def test_without_namespaces_a_death_by_the_signal_is_explained(monkeypatch):
+    monkeypatch.setattr("lastcall.stages.local.replica.pid_1_launcher", tuple)
+    stage = LocalStage(LocalOptions(command=["sleep", "60"], replicas=1, load=False, readiness="none"))
+
+    result = await run_drill(stage, DrillOptions(baseline_seconds=0.5))
+
+    assert result.pods[0].exit_code == 143
+    assert any("In a container it would ignore the signal" in note for note in result.notes)
+
+
+@pytest.mark.skipif(not has_ipv6_loopback(), reason="this machine has no ::1")
+async def test_a_server_that_listens_on_ipv6_alone_is_drilled():
+    result = await drill("--local", *QUICK, "--pre-stop", 2, "--", *COMMAND, env=os.environ | ONLY_IPV6)
+
+    assert_outcome(result, None)
+
+
+async def test_a_worker_is_drilled_without_load():
+    worker = "import signal, sys; signal.signal(signal.SIGTERM, lambda *_: sys.exit()); signal.pause()"
+
+    result = await drill("--local", "--no-load", "--replicas", 1, "--", sys.executable, "-c", worker)
+
+    assert (result["verdict"], result["requests"], result["pods"][0]["exitCode"]) == ("pass", 0, 0)
+    assert "Jobs that a stopping worker loses cannot be seen" in result["notes"][0]
+
+
+def test_a_dry_run_prints_the_plan_and_starts_nothing(lastcall, tmp_path):
+    done = lastcall("drill", "--local", "--dry-run", "--path", "/cart?key=1", "--", "touch", tmp_path / "ran")
+
+    assert done.returncode == 0, done.stderr
+    assert "Load on service: GET http://localhost/cart\n" in done.stdout
+    assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize(
@@ -144,6 +221,9 @@ async def test_a_command_that_exits_is_quoted():
         (["deploy/web", "--trigger", ""], "--trigger is empty"),
         (["deploy/web", "--url", ""], "--url is empty"),
         (["demo", "--local", "--grace", "5"], "--grace does not apply to the demo"),
+        (["deploy/web", "--no-load", "--path", "/a"], "--path does not go with --no-load"),
+        (["deploy/web", "--dry-run", "-o", "json"], "does not go with -o"),
+        (["deploy/web", "--skip-route", "shop"], "--skip-route: must be ingress/NAME"),
         (["pod/web"], "the target must be"),
         (["deploy/web"], "it has no current context"),
     ],

@@ -51,7 +51,12 @@ def command(
     }
     watched = longest_lag or (LONGEST_INGRESS_LAG if host else LONGEST_SERVICE_LAG)
     options = validated(
-        DrillOptions, rate=50, lanes=["fresh"], repeat=repeat, max_seconds=900 + max(0, repeat) * watched
+        DrillOptions,
+        rate=50,
+        lanes=["fresh"],
+        keep_going=True,
+        repeat=repeat,
+        max_seconds=900 + max(0, repeat) * watched,
     )
 
     def stage(site: Site) -> Stage:

@@ -4,6 +4,9 @@ import asyncio
 import sys
 from collections.abc import Awaitable, Callable
 
+import typer
+
+from lastcall.cli.output import write_stdout
 from lastcall.drill.stage import Plan
 from lastcall.model.errors import InputError
 from lastcall.model.options import DrillOptions
@@ -28,11 +31,22 @@ def asker(context: str, options: DrillOptions, *, yes: bool, own_demo: bool) -> 
     return confirm
 
 
-def _announcement(plan: Plan, context: str, options: DrillOptions, own_demo: bool) -> list[str]:
+def plan_printer(context: str | None, options: DrillOptions, *, own_demo: bool) -> Confirm:
+    """For a dry run: print the whole plan, and end the command."""
+
+    async def print_plan(plan: Plan) -> None:
+        lines = [*_announcement(plan, context, options, own_demo), *_details(plan, options)]
+        lines.append("This was a dry run: the checks passed, and nothing was changed or sent.")
+        write_stdout("".join(f"{printable(line)}\n" for line in lines))
+        raise typer.Exit
+
+    return print_plan
+
+
+def _announcement(plan: Plan, context: str | None, options: DrillOptions, own_demo: bool) -> list[str]:
+    where = f"Context {context}" if context else "On this machine"
     if own_demo:
-        return [
-            f"Context {context}: the demo will run in namespace {plan.target.namespace}, then be removed."
-        ]
+        return [f"{where}: the demo will run in namespace {plan.target.namespace}, then be removed."]
     act = {
         "restart": f"will be restarted ({count(plan.replicas, 'pod')})",
         "evict": "will have a pod evicted",
@@ -40,19 +54,37 @@ def _announcement(plan: Plan, context: str, options: DrillOptions, own_demo: boo
     }[plan.disruption]
     rounds = f" {options.repeat} times" if options.repeat > 1 else ""
     routes = ", ".join(route.name for route in plan.routes)
-    lines = [
-        f"Context {context}: {plan.target} {act}{rounds}, under {options.rate:g} requests/s through {routes}."
-    ]
-    if plan.request.method not in ("GET", "HEAD"):
-        lines.append(f"Each request is a {plan.request.method} to {plan.request.path.partition('?')[0]}.")
+    load = f"under {options.rate:g} requests/s through {routes}" if routes else "with no load"
+    lines = [f"{where}: {plan.target} {act}{rounds}, {load}."]
+    if plan.routes and plan.request.method not in ("GET", "HEAD"):
+        lines.append(f"Each request is a {plan.request.method} to {_without_query(plan.request.path)}.")
     if plan.certain_outage:
         lines.append(f"This WILL take the service down: {plan.certain_outage}.")
     if plan.on_readiness_route:
         lines.append(
-            f"{plan.request.path} is its readiness route, so errors from a stopping pod will prove nothing. "
-            "A --path that does real work tells more."
+            f"{_without_query(plan.request.path)} is its readiness route, so errors from a stopping pod will "
+            "prove nothing. A --path that does real work tells more."
         )
     return lines
+
+
+def _details(plan: Plan, options: DrillOptions) -> list[str]:
+    request = plan.request
+    verb = request.method if request.protocol in (None, "http") else request.protocol
+    lines = [
+        f"Load on {route.name}: {verb} {route.origin}{_without_query(path)}"
+        for route in plan.routes
+        for path in filter(None, (route.path or request.path, request.slow_path))
+    ]
+    lines += [f"Not tested: {route}" for route in plan.untested_routes]
+    if plan.canary:
+        lines.append("One pod is evicted first. If that goes wrong, no other is restarted.")
+    early = "" if options.keep_going or not plan.routes else ", or sooner if errors are heavy and lasting"
+    return [*lines, f"The drill gives up after {options.max_seconds:g} s{early}."]
+
+
+def _without_query(path: str) -> str:
+    return path.partition("?")[0]
 
 
 async def _read_line() -> str:

@@ -29,13 +29,18 @@ _option = partial(option, panel=PANEL)
 @dataclass(frozen=True)
 class WorkloadFlags:
     service: Annotated[
-        str | None, _option(metavar="NAME", text="Where several Services lead to the pods.")
+        str | None,
+        _option(metavar="NAME", text="One of several Services that lead to the pods, or a caller's."),
     ] = None
     port: Annotated[
         str | None, _option("--port", metavar="PORT", text="The Service port's name or number.")
     ] = None
     url: Annotated[
         str | None, _option("--url", metavar="URL", text="Load this from here, with no runner pod.")
+    ] = None
+    skip_route: Annotated[
+        list[str] | None,
+        _option(metavar="ROUTE", text="Send no load to ingress/NAME, or to any ingress. Repeatable."),
     ] = None
     evict: Annotated[bool, _option("--evict", text="Evict one pod, in place of a restart.")] = False
     trigger: Annotated[
@@ -48,11 +53,11 @@ class WorkloadFlags:
         return split_url(self.url)[1] if self.url else None
 
     def stager(
-        self, target: list[str], https: bool | None, server_name: str | None, given: dict[str, str]
+        self, target: list[str], https: bool | None, server_name: str | None, given: dict[str, str], *, load: bool = True
     ) -> Callable[[Site], Stage]:
         from lastcall.stages.cluster.stage import ClusterStage
 
-        options, (kind, name) = self._options(https, server_name, given), parse_target(target)
+        options, (kind, name) = self._options(https, server_name, given, load=load), parse_target(target)
 
         def stage(site: Site) -> Stage:
             workload = WorkloadRef(kind=kind, namespace=site.namespace, name=name)
@@ -60,7 +65,7 @@ class WorkloadFlags:
 
         return stage
 
-    def _options(self, https: bool | None, server_name: str | None, given: dict[str, str]) -> ClusterOptions:
+    def _options(self, https: bool | None, server_name: str | None, given: dict[str, str], *, load: bool = True) -> ClusterOptions:
         if self.url and (self.runners or server_name or https is not None):
             raise InputError("--url does not go with --runners, --https or --server-name")
         if self.evict and self.trigger:
@@ -72,7 +77,10 @@ class WorkloadFlags:
         return validated(
             ClusterOptions,
             service=self.service,
+            service_may_be_caller=True,
             port=self.port,
+            load=load,
+            skip_routes=self.skip_route,
             https=https,
             server_name=server_name,
             url=self.url and split_url(self.url)[0],

@@ -31,10 +31,12 @@ class LocalFlags:
     stop_signal: Annotated[str | None, _option(metavar="SIGNAL", text="Default: SIGTERM.")] = None
     recreate: Annotated[bool, _option("--recreate", text="Stop all replicas before starting any.")] = False
 
-    def stage(self, command: list[str], https: bool | None, server_name: str | None) -> Stage:
+    def stage(self, command: list[str], https: bool | None, server_name: str | None, *, load: bool) -> Stage:
         from lastcall.stages.local.stage import LocalStage
 
         given = asdict(self)
+        if not load:
+            given |= {"load": False, "readiness": self.readiness or "none", "routing_lag": 0}
         if self.stop_signal:
             given["stop_signal"] = "SIG" + self.stop_signal.upper().removeprefix("SIG")
         return LocalStage(

@@ -2,12 +2,14 @@
 
 import asyncio
 import secrets
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from lastcall.cli.cluster_options import PANEL, Context, Kubeconfig, Namespace
-from lastcall.cli.confirmation import Confirm, asker
+from lastcall.cli.confirmation import Confirm, asker, plan_printer
 from lastcall.cli.interrupt import run_interruptible
 from lastcall.cli.options import option
 from lastcall.cli.validation import validated
@@ -17,6 +19,7 @@ from lastcall.model.drill import DrillResult
 from lastcall.model.errors import InputError
 from lastcall.model.options import DEFAULT_BASE_IMAGE, DrillOptions, RunnerSettings
 from lastcall.report.text.live import live_progress
+from lastcall.report.words import as_python, printable_lines, without_commands
 
 if TYPE_CHECKING:
     from lastcall.kube.client import Kube
@@ -72,7 +75,12 @@ class ClusterFlags:
     ] = False
 
     def drill(
-        self, stage_at: Callable[[Site], Stage], options: DrillOptions, *, own_demo: bool
+        self,
+        stage_at: Callable[[Site], Stage],
+        options: DrillOptions,
+        *,
+        own_demo: bool,
+        dry_run: bool = False,
     ) -> DrillResult:
         from lastcall.kube.client import connect
 
@@ -89,7 +97,10 @@ class ClusterFlags:
         async def run(interrupt: asyncio.Event) -> DrillResult:
             async with connect(self.kubeconfig, self.context) as kube:
                 stage = stage_at(Site(kube, self.namespace or kube.namespace, runner, secrets.token_hex(4)))
-                confirm = asker(kube.context, options, yes=self.yes, own_demo=own_demo)
+                if dry_run:
+                    confirm = plan_printer(kube.context, options, own_demo=own_demo)
+                else:
+                    confirm = asker(kube.context, options, yes=self.yes, own_demo=own_demo)
                 return await drill_with_display(stage, options, interrupt, confirm)
 
         return run_interruptible(run)
@@ -105,4 +116,10 @@ async def drill_with_display(
     stage: Stage, options: DrillOptions, interrupt: asyncio.Event, confirm: Confirm = Hooks.confirm
 ) -> DrillResult:
     with live_progress() as show:
-        return await run_drill(stage, options, Hooks(confirm=confirm, progress=show), interrupt)
+        return await run_drill(stage, options, Hooks(confirm, progress=show, output=print_output), interrupt)
+
+
+def print_output(text: str) -> None:
+    """Show what another program said about a failure. It goes nowhere else, since it may hold secrets."""
+    with suppress(OSError):
+        print(without_commands(printable_lines(text), as_python), file=sys.stderr)

@@ -1,5 +1,6 @@
 """`lastcall load`."""
 
+import re
 from typing import Annotated
 
 import typer
@@ -45,6 +46,8 @@ def command(
         duration=duration,
     )
 
+    # A query's values are often credentials.
+    shown = re.split("[?#]", url)[0]
     with live_progress("Sending load") as show:
-        result = uvloop.run(run_load(printable(url), spec, max_dropped, show))
+        result = uvloop.run(run_load(printable(shown), spec, max_dropped, show))
     outputs.finish(result)

@@ -45,5 +45,6 @@ def main() -> None:
     try:
         build_app(needed)(prog_name="lastcall")
     except LastcallError as error:
-        print("error:", without_commands(printable_lines(str(error)), as_python), file=sys.stderr)
+        text = "\n".join(filter(None, (str(error), error.output)))
+        print("error:", without_commands(printable_lines(text), as_python), file=sys.stderr)
         sys.exit(error.exit_code)

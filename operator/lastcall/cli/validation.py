@@ -6,12 +6,13 @@ from pydantic.alias_generators import to_snake
 from lastcall.model.base import Parsed, parse
 from lastcall.model.errors import InputError
 
-FLAGS = {"baseline_seconds": "baseline"}
+FLAGS = {"baseline_seconds": "baseline", "skip_routes": "skip-route"}
 FORMS = {
     "method": "an HTTP method, such as POST",
     "path": "a path that begins with /",
     "slow_path": "a path that begins with /",
     "readiness": "tcp, none or a path that begins with /",
+    "skip_routes": "ingress/NAME, service/NAME, or ingress for every Ingress",
     "server_name": "a host name",
 }
 """In place of a field's pattern."""

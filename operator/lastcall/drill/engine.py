@@ -9,6 +9,7 @@ from typing import Any
 
 from lastcall.drill import events
 from lastcall.drill.baseline import require_healthy
+from lastcall.drill.early_stop import HeavyErrorsError, stop_on_heavy_errors
 from lastcall.drill.pod_prober import PodProber
 from lastcall.drill.preflight import current_routes, preflight
 from lastcall.drill.result import build_result
@@ -41,6 +42,8 @@ class Hooks:
     phase: Callable[[Phase], Awaitable[None]] = _proceed
     """Awaited before each phase. `disrupting` and `following` come once for each round."""
     progress: Callable[[Progress], None] | None = None
+    output: Callable[[str], None] | None = None
+    """Gets what another program said about a failure. That may hold secrets, so it is not in the result."""
 
 
 async def run_drill(
@@ -65,15 +68,15 @@ class _Drill:
     async def run(self, interrupt: asyncio.Event) -> DrillResult:
         cleanup = AsyncExitStack()
         try:
-            if reason := await self._race(cleanup, interrupt):
-                await self._abandon(reason)
+            afterword = await self._abandon(error) if (error := await self._race(cleanup, interrupt)) else []
             result = self._conclude()
+            result.reasons += afterword
         finally:
             leftovers = await _uninterrupted(self._clean_up(cleanup))
         result.notes += leftovers
         return result
 
-    async def _race(self, cleanup: AsyncExitStack, interrupt: asyncio.Event) -> str | None:
+    async def _race(self, cleanup: AsyncExitStack, interrupt: asyncio.Event) -> EnvironmentFailedError | None:
         """Why the drill was cut short, if it was."""
         steps = asyncio.create_task(self._steps(cleanup))
         interrupted = asyncio.create_task(interrupt.wait())
@@ -88,9 +91,9 @@ class _Drill:
             error = self._state.failure.result() if self._state.failure.done() else None
         elif not (error := steps.exception()):
             return None
-        if error and not isinstance(error, EnvironmentFailedError):
+        if error is not None and not isinstance(error, EnvironmentFailedError):
             raise error
-        return str(error or "interrupted")
+        return error or EnvironmentFailedError("interrupted")
 
     async def _steps(self, cleanup: AsyncExitStack) -> None:
         state = self._state
@@ -174,8 +177,13 @@ class _Drill:
         if plan.pod_origin:
             PodProber(state, runners, plan).start()
         await require_healthy(state, options)
+        if not options.keep_going:
+            state.spawn(stop_on_heavy_errors(state, options.max_dropped))
 
     async def _round(self, rollout: Rollout, *, canary: bool) -> None:
+        if not self._runners and self._plan.disruption != "deploy":
+            # A process that has only just started may not have its signal handler yet.
+            await asyncio.sleep(self._options.baseline_seconds)
         await self._enter("disrupting")
         await rollout.disrupt(canary=canary)
         await self._enter("following")
@@ -212,15 +220,23 @@ class _Drill:
         self._state.emit(events.Ended(self._state.now()))
         return not self._runners or await self._runners.stop(timeout)
 
-    async def _abandon(self, reason: str) -> None:
-        state = self._state
-        aftermath = (
-            self._setup.aftermath() if self._setup and state.seen.disruption else "Nothing was restarted."
-        )
-        for sentence in (f"The drill was cut short: {reason.rstrip('.')}.", aftermath):
-            state.emit(events.Aborted(state.now(), sentence))
+    async def _abandon(self, error: EnvironmentFailedError) -> list[str]:
+        """Stop the load and record why. Returns what is to be said after a verdict that stands anyway."""
+        state, setup = self._state, self._setup
+        if error.output and self._hooks.output:
+            self._hooks.output(error.output)
+        aftermath = setup.aftermath() if setup and state.seen.disruption else "Nothing was restarted."
         if state.seen.ended is None:
             await self._end(LAST_REPORT_SECONDS)
+        sentences = [f"The drill was cut short: {str(error).rstrip('.')}.", aftermath]
+        if isinstance(error, HeavyErrorsError):
+            sentences.append(
+                "The errors may last longer than was seen: --keep-going follows them to their end."
+            )
+            if judge(state.record(), self._options.max_dropped).verdict == "fail":
+                return sentences
+        state.emit(*(events.Aborted(state.now(), sentence) for sentence in sentences))
+        return []
 
     def _conclude(self) -> DrillResult:
         seen, record = self._state.seen, self._state.record()

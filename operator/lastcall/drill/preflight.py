@@ -64,10 +64,11 @@ def _may_pass(answer: Answer) -> bool:
 
 
 def _why(answer: Answer) -> str:
-    return f"{answer.detail}, a redirect to {answer.location}" if answer.location else answer.detail
+    return f"{answer.detail}, a redirect" if answer.location else answer.detail
 
 
 def _require(answer: Answer, problem: str) -> None:
     if not answer.served:
         hint = "; choose a path that it serves, or expect that status" if answer.status else ""
-        raise EnvironmentFailedError(f"{problem}: {_why(answer)}{hint}")
+        output = f"It redirects to {answer.location}" if answer.location else ""
+        raise EnvironmentFailedError(f"{problem}: {_why(answer)}{hint}", output=output)

@@ -15,6 +15,10 @@ from lastcall.model.traffic import RequestSpec, Route
 
 # kube-proxy can put off a change for a second, so only luck spares a server that stops sooner.
 KUBE_PROXY_LAG = 0.9
+WORKER_NOTE = (
+    "No load was sent: the drill checked only that each preStop hook worked and each pod ended in time. "
+    "Jobs that a stopping worker loses cannot be seen."
+)
 
 
 @dataclass(frozen=True)

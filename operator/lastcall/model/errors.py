@@ -9,6 +9,11 @@ if TYPE_CHECKING:
 class LastcallError(Exception):
     exit_code: int
 
+    def __init__(self, message: str, *, output: str = "") -> None:
+        super().__init__(message)
+        self.output = output
+        """What another program said about it. That may hold secrets, so it goes to the CLI's stderr alone."""
+
 
 class InputError(LastcallError):
     """Wrong usage or input."""

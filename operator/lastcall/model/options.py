@@ -26,10 +26,14 @@ class DrillOptions(Model):
     """How long the load goes on after the last old pod is gone."""
     max_seconds: float = Field(900, ge=1, le=43_200)
     """A drill that is not over after this long is inconclusive."""
+    keep_going: bool = False
+    """Do not stop early when errors are heavy and lasting."""
 
 
 class ClusterOptions(Model):
     service: str | None = None
+    service_may_be_caller: bool = False
+    """Whether `service` may lead to other pods, which call the workload. They then get the load."""
     port: str | None = None
     """The Service port's name or number."""
     https: bool | None = None
@@ -38,6 +42,12 @@ class ClusterOptions(Model):
     """The Host header and TLS name for the Service. Unset: its DNS name."""
     url: str | None = None
     """An origin that is loaded from this machine, in place of the Service and its Ingresses."""
+    load: bool = True
+    """False: send no requests, and judge only how the pods stop. So it is for a workload with no Service."""
+    skip_routes: list[Annotated[str, Field(pattern=r"^(ingress|service)(/.+)?$")]] = Field(
+        default_factory=list
+    )
+    """Routes that get no load, each as `ingress/NAME`, or `ingress` for all of a kind."""
     disruption: Disruption = "restart"
     trigger: str | None = None
     """The shell command of a `trigger` disruption."""
@@ -78,6 +88,7 @@ class LocalOptions(Model):
     readiness: str = Field("tcp", pattern=r"^(tcp|none|/[!-~]*)$")
     """A path to GET, `tcp` to connect, or `none` for ready at once."""
     recreate: bool = False
+    load: bool = True
     https: bool = False
     server_name: HostName = "localhost"
 

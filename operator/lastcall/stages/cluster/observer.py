@@ -9,6 +9,7 @@ from lastcall.model.base import KubeObject
 from lastcall.model.drill import ContainerTimeline
 from lastcall.objects.fields import dig
 from lastcall.objects.pods import containers_of, serving_container
+from lastcall.servers import recognise
 from lastcall.stages.cluster import pods
 from lastcall.stages.cluster.services import ServicePort
 
@@ -110,6 +111,7 @@ class Observer:
                 name=each.name,
                 serves=bool(self._port) and each.name == main.name,
                 sidecar=each.native,
+                server=server.name if (server := recognise(each)) else None,
                 hook_seconds=each.hook.length,
             )
             for each in containers_of(pod)

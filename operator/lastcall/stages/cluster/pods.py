@@ -76,8 +76,15 @@ def cannot_start(pod: KubeObject) -> str | None:
         if waiting.get("reason") in IMAGE_PROBLEMS:
             return f"cannot get the image {status['image']} ({waiting['reason']})"
         if waiting.get("reason") in START_PROBLEMS:
-            return f"cannot start ({waiting['reason']}: {waiting.get('message')})"
+            return f"cannot start ({waiting['reason']})"
     return None
+
+
+def waiting_messages(pod: KubeObject) -> str:
+    """Why its containers do not run, in the runtime's words. These can quote a command."""
+    return "\n".join(
+        filter(None, (dig(status, "state", "waiting", "message") for status in _all_statuses(pod)))
+    )
 
 
 def _all_statuses(pod: KubeObject) -> list[KubeObject]:

@@ -35,9 +35,18 @@ TO_EVICT = Right("create", PODS, "eviction")
 
 
 async def require(kube: Kube, namespace: str, rights: Iterable[Right]) -> None:
+    refuse(await missing(kube, namespace, rights), namespace)
+
+
+async def missing(kube: Kube, namespace: str, rights: Iterable[Right]) -> list[Right]:
     rights = list(rights)
     granted = await asyncio.gather(
         *(kube.may(right.verb, right.resource, namespace, right.name, right.subresource) for right in rights)
     )
-    if missing := [str(right) for right, allowed in zip(rights, granted, strict=True) if not allowed]:
-        raise EnvironmentFailedError(f"missing RBAC rights in namespace {namespace}: {', '.join(missing)}")
+    return [right for right, allowed in zip(rights, granted, strict=True) if not allowed]
+
+
+def refuse(lacking: list[Right], namespace: str) -> None:
+    if lacking:
+        names = ", ".join(map(str, lacking))
+        raise EnvironmentFailedError(f"missing RBAC rights in namespace {namespace}: {names}")

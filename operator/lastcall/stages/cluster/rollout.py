@@ -15,7 +15,13 @@ from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import ClusterOptions
 from lastcall.objects.references import key_of
 from lastcall.stages.cluster import pods
-from lastcall.stages.cluster.workload import desired_pods, revision, stalled, unsteadiness, updates_every_pod
+from lastcall.stages.cluster.workload import (
+    desired_pods,
+    fail_if_stalled,
+    revision,
+    unsteadiness,
+    updates_every_pod,
+)
 from lastcall.stages.cluster.workload_watch import WorkloadWatch
 
 # A GitOps tool may act some time after the command that told it to.
@@ -152,8 +158,8 @@ class ClusterRollout:
         watch = self._watch
         # A quota that is full has room again when an old pod is gone.
         at_rest = not watch.stopping() and self._state.now() - self._state.seen.last_change > QUOTA_SECONDS
-        if problem := stalled(watch.workload, at_rest=at_rest) or self._stuck_pod():
-            raise EnvironmentFailedError(problem)
+        fail_if_stalled(watch.workload, at_rest=at_rest)
+        self._fail_if_stuck()
         ready = sum(pods.is_ready(watch.objects[pod.uid]) for pod in watch.running())
         return (
             all(pod.gone is not None for pod in self._replaced)
@@ -162,11 +168,13 @@ class ClusterRollout:
             and not unsteadiness(watch.workload)
         )
 
-    def _stuck_pod(self) -> str | None:
+    def _fail_if_stuck(self) -> None:
         now = self._state.now()
         for pod in self._watch.stopping():
             if now - (pod.deleted or 0) > (pod.grace_seconds or 0) + pods.STUCK_SECONDS:
-                return f"the rollout does not end: {pod.name} is still there long after its grace period"
+                raise EnvironmentFailedError(
+                    f"the rollout does not end: {pod.name} is still there long after its grace period"
+                )
         for pod in self._watch.running():
             found = self._watch.objects[pod.uid]
             for problem, patience in (
@@ -174,20 +182,21 @@ class ClusterRollout:
                 (pods.unschedulable(found), UNSCHEDULABLE_SECONDS),
             ):
                 if problem and now - self._problem_since.setdefault(f"{pod.uid}/{patience}", now) > patience:
-                    return f"the rollout does not end: {pod.name} {problem}"
-        return None
+                    raise EnvironmentFailedError(
+                        f"the rollout does not end: {pod.name} {problem}", output=pods.waiting_messages(found)
+                    )
 
 
 async def _run_to_its_end(command: str) -> None:
-    process = await Process.start(["/bin/sh", "-c", command])
+    # Never SIGKILL at once: a Helm that is killed outright leaves its release locked.
+    process = await Process.start(["/bin/sh", "-c", command], orphan_signal="TERM")
     try:
         await process.wait()
         if process.exit_code:
             raise EnvironmentFailedError(
-                f"the trigger exited with code {process.exit_code}: {process.tail()}"
+                f"the trigger exited with code {process.exit_code}", output=process.tail()
             )
     finally:
-        # A Helm that is killed outright leaves its release locked.
         process.signal_group(signal.SIGTERM)
         await process.wait(TRIGGER_EXIT_SECONDS)
         await process.close()

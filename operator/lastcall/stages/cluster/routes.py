@@ -3,14 +3,14 @@
 import asyncio
 from dataclasses import replace
 
-from lastcall.drill.stage import Plan
+from lastcall.drill.stage import WORKER_NOTE, Plan
 from lastcall.kube.cache import AUDITED
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.resources import SERVICES, Resource
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
 from lastcall.model.options import ClusterOptions, RunnerSettings
-from lastcall.model.traffic import Route
+from lastcall.model.traffic import RequestSpec, Route
 from lastcall.objects.fields import dig
 from lastcall.objects.kinds import FRONT_KINDS
 from lastcall.objects.pods import mesh_of, serving_container
@@ -19,7 +19,13 @@ from lastcall.objects.routes import is_inside_mesh, services_behind
 from lastcall.stages.cluster.ingresses import ingress_route, rules_of
 from lastcall.stages.cluster.own_pods import refuse_others_traffic
 from lastcall.stages.cluster.runner_job import HEADERS_DIR
-from lastcall.stages.cluster.services import ServicePort, choose_port, ports_in_front, ways_in
+from lastcall.stages.cluster.services import (
+    ServicePort,
+    choose_port,
+    ports_in_front,
+    ports_of_caller,
+    ways_in,
+)
 
 FRONTS = tuple(resource for resource in AUDITED if resource.kind in FRONT_KINDS)
 USE_URL = "test it with --url"
@@ -39,20 +45,83 @@ async def plan_routes(
     ports = ports_in_front(services, ready)
     if runner.headers_secret:
         plan = replace(plan, request=replace(plan.request, headers_dir=HEADERS_DIR))
+    if not options.load or _is_worker(ports, plan, options):
+        port = _only_port([each for each in ports if each.takes_requests], options)
+        return await _with_fronts(kube, _without_load(plan, ports), ports, None, "no load was sent"), port
+    if caller := _caller(services, ports, options):
+        plan = _with_caller(plan, choose_port(ports_of_caller(caller), options), options)
+        unless = f"unless service/{options.service} calls through it"
+        return await _with_fronts(kube, plan, ports, None, unless), _only_port(ports, ClusterOptions())
     if options.url:
-        plan, port = _with_url(plan, options.url), _only_port(ports, options)
+        port = _only_port(ports, options)
+        plan = await _with_fronts(
+            kube, _with_url(plan, options.url), ports, None, "unless --url leads through it"
+        )
     else:
         port = choose_port(ports, options)
-        plan = _with_service(plan, port, ready[0], options)
-    plan = await _with_fronts(kube, plan, ports, None if options.url else port)
+        plan = await _with_fronts(kube, _with_service(plan, port, ready[0], options), ports, port)
+    plan = _without_routes(plan, options.skip_routes)
     # Istio rewrites the probes of a live pod.
     declared = workload["spec"].get("template") or {}
     pod = ready[0] | {"spec": declared["spec"]} if dig(declared, "spec", "containers") else ready[0]
     return replace(plan, on_readiness_route=_is_readiness_route(pod, port, plan.request.path)), port
 
 
+def _is_worker(ports: list[ServicePort], plan: Plan, options: ClusterOptions) -> bool:
+    """No Service sends it requests, and the options do not ask for any."""
+    asks_for_load = options.url or options.service or options.port or plan.request != RequestSpec()
+    return not asks_for_load and not any(port.takes_requests for port in ports)
+
+
+def _caller(
+    services: list[KubeObject], ports: list[ServicePort], options: ClusterOptions
+) -> KubeObject | None:
+    if (
+        options.url
+        or not options.service_may_be_caller
+        or any(port.name == options.service for port in ports)
+    ):
+        return None
+    return next((service for service in services if service["metadata"]["name"] == options.service), None)
+
+
+def _without_load(plan: Plan, ports: list[ServicePort]) -> Plan:
+    if any(port.takes_requests for port in ports):
+        return plan.with_note(
+            "No load was sent, so dropped requests cannot be seen: only how the pods stopped."
+        )
+    return replace(plan, least_delay=0).with_note(f"No Service sends requests to its pods. {WORKER_NOTE}")
+
+
+def _with_caller(plan: Plan, port: ServicePort, options: ClusterOptions) -> Plan:
+    plan = _with_protocol(plan, port).with_route(port.route(options.https, options.server_name), proxied=True)
+    return plan.with_note(
+        f"The load went to {port.route_name}, which is taken to call this workload for each request. If it "
+        "retries or caches, it hides drops. The pods' listeners were not watched."
+    )
+
+
+def _with_protocol(plan: Plan, port: ServicePort) -> Plan:
+    return replace(plan, request=replace(plan.request, protocol=plan.request.protocol or port.protocol))
+
+
+def _without_routes(plan: Plan, names: list[str]) -> Plan:
+    """Leave out the routes that `--skip-route` names, and the notes on them."""
+    known = [route.name for route in plan.routes] + [each.partition(":")[0] for each in plan.untested_routes]
+    for name in names:
+        if "/" in name and name not in known:
+            loaded = ", ".join(route.name for route in plan.routes)
+            raise InputError(f"--skip-route: there is no route {name}; the load would go through {loaded}")
+    skipped = [route.name for route in plan.routes if {route.name, route.name.partition("/")[0]} & set(names)]
+    if not (kept := tuple(route for route in plan.routes if route.name not in skipped)):
+        raise InputError("--skip-route leaves no route: to drill without requests, pass --no-load")
+    notes = tuple(note for note in plan.notes if not set(skipped) & set(note.split()))
+    plan = replace(plan, routes=kept, notes=notes, holds=plan.holds and kept[0] == plan.routes[0])
+    return plan.with_untested(*(f"{name}: it was left out on request" for name in skipped))
+
+
 def _only_port(ports: list[ServicePort], options: ClusterOptions) -> ServicePort | None:
-    """With a URL, a Service only adds detail to the timelines."""
+    """Where the load does not go through it, a Service only adds detail to the timelines."""
     try:
         return choose_port(ports, options)
     except InputError:
@@ -70,9 +139,7 @@ def _is_readiness_route(pod: KubeObject, port: ServicePort | None, path: str) ->
 
 def _with_service(plan: Plan, chosen: ServicePort, pod: KubeObject, options: ClusterOptions) -> Plan:
     route, mesh = chosen.route(options.https, options.server_name), mesh_of(pod)
-    plan = plan.with_route(route, proxied=bool(mesh))
-    if plan.request.protocol is None:
-        plan = replace(plan, request=replace(plan.request, protocol=chosen.protocol))
+    plan = _with_protocol(plan, chosen).with_route(route, proxied=bool(mesh))
     if mesh:
         plan = plan.with_note(
             f"{mesh}'s proxies are on the way: their retries may hide drops, and they hide listeners."
@@ -97,9 +164,10 @@ def _with_url(plan: Plan, origin: str) -> Plan:
     )
 
 
-async def _with_fronts(kube: Kube, plan: Plan, ports: list[ServicePort], chosen: ServicePort | None) -> Plan:
-    """Add the chosen port's Ingresses as routes, and list every other way in as untested."""
-    unless = "unless --url leads through it" if chosen is None else ""
+async def _with_fronts(
+    kube: Kube, plan: Plan, ports: list[ServicePort], chosen: ServicePort | None, unless: str = ""
+) -> Plan:
+    """Add the chosen port's Ingresses as routes, and list other ways in as untested. `unless` says why."""
     exposed = {
         key_of(port.service): port.service["spec"].get("type") for port in ports if port.takes_requests
     }

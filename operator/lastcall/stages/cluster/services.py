@@ -6,6 +6,7 @@ from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
 from lastcall.model.options import ClusterOptions
 from lastcall.model.traffic import PROTOCOLS, Protocol, Route
+from lastcall.objects.containers import NOT_REQUESTS
 from lastcall.objects.pods import containers_of
 from lastcall.objects.ports import request_ports, target_port
 from lastcall.objects.references import selects
@@ -76,6 +77,19 @@ def ports_in_front(services: list[KubeObject], pods: list[KubeObject]) -> list[S
     ]
 
 
+def ports_of_caller(service: KubeObject) -> list[ServicePort]:
+    """Those of a Service that leads to other pods than the drilled ones."""
+    if service["spec"].get("clusterIP") in (None, "None"):
+        raise InputError(
+            f"service/{service['metadata']['name']} has no cluster IP: give its address as --url"
+        )
+    return [
+        ServicePort(service, port, not NOT_REQUESTS.search(port.get("name", "")))
+        for port in service["spec"].get("ports", [])
+        if port.get("protocol", "TCP") == "TCP"
+    ]
+
+
 def ways_in(ports: list[ServicePort]) -> list[ServicePort]:
     """Without what is only scraped, and a StatefulSet's headless twin of its Service."""
     serving = [port for port in ports if port.takes_requests] or ports
@@ -85,7 +99,10 @@ def ways_in(ports: list[ServicePort]) -> list[ServicePort]:
 
 def choose_port(ports: list[ServicePort], options: ClusterOptions) -> ServicePort:
     if not ports:
-        raise InputError("no Service sends traffic to its pods; name an address that reaches them with --url")
+        raise InputError(
+            "no Service sends traffic to its pods; name a caller's Service with --service, "
+            "or an address that reaches them with --url"
+        )
     asked = [
         port
         for port in ports

@@ -61,11 +61,16 @@ class ClusterStage(Stage):
         plan = replace(self.outline, request=options.request, replicas=replicas, canary=canary)
         plan, self._options, self._runner = follow_annotations(workload, plan, self._options, self._runner)
         self._load = self._load_source()
-        await rights.require(kube, target.namespace, self.rights_for(plan))
+        lacking = await rights.missing(kube, target.namespace, self.rights_for(plan))
+        # The runner's rights matter only if there turns out to be a route to load.
+        if set(lacking) - set(self._load.needs):
+            rights.refuse(lacking, target.namespace)
         ready = await ready_pods(kube, target, workload)
         plan, port = await plan_routes(kube, plan, workload, ready, self._options, self._runner)
         plan = await _plan_disruption(kube, plan, workload, ready[0])
-        await self._load.check(workload, ready[0], options)
+        if plan.routes:
+            rights.refuse(lacking, target.namespace)
+            await self._load.check(workload, ready[0], options)
         self._checked = workload, port
         return plan
 
@@ -78,7 +83,7 @@ class ClusterStage(Stage):
         state.spawn(rollout.fail_on_other_deploy())
         # `kubectl rollout status` ends while the last deploy's pods still drain.
         await rollout.follow()
-        links = await self._load.start(cleanup)
+        links = await self._load.start(cleanup) if plan.routes else []
         if port and not port.headless and port.service["spec"].get("internalTrafficPolicy") == "Local":
             plan = replace(
                 plan, client_nodes=tuple(link.node for link in links if isinstance(link, AttachLink))

@@ -3,8 +3,15 @@
 from math import inf
 
 from lastcall.model.base import KubeObject
+from lastcall.model.errors import EnvironmentFailedError
 from lastcall.objects.fields import dig
 from lastcall.objects.references import key_of, workloads_of
+
+STALLS = {
+    "ProgressDeadlineExceeded": "it made no progress in time",
+    "RolloutAborted": "its controller aborted it",
+    "FailedCreate": "a new pod was refused",
+}
 
 
 def desired_pods(workload: KubeObject) -> int:
@@ -59,12 +66,13 @@ def unsteadiness(workload: KubeObject) -> str | None:
     return None
 
 
-def stalled(workload: KubeObject, *, at_rest: bool) -> str | None:
-    """Why its controller has given up on the rollout, or is holding it."""
+def fail_if_stalled(workload: KubeObject, *, at_rest: bool) -> None:
+    """Raise if its controller has given up on the rollout, or is holding it."""
     if workload["spec"].get("paused"):
-        return "someone paused the rollout"
+        raise EnvironmentFailedError("someone paused the rollout")
     for condition in dig(workload, "status", "conditions") or []:
-        reason = condition.get("reason")
-        if reason in ("ProgressDeadlineExceeded", "RolloutAborted") or (at_rest and reason == "FailedCreate"):
-            return f"the rollout does not end: {condition.get('message')}"
-    return None
+        reason, message = condition.get("reason"), condition.get("message", "")
+        if reason in STALLS and (at_rest or reason != "FailedCreate"):
+            # An admission webhook's message can quote the pod.
+            why = "a quota has no room for a new pod" if "exceeded quota" in message else STALLS[reason]
+            raise EnvironmentFailedError(f"the rollout does not end: {why} ({reason})", output=message)

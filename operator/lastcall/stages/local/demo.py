@@ -44,8 +44,8 @@ class LocalDemoStage(Stage):
         env = GATEWAY_ENV | {"UPSTREAM_URL": "http://demo", "UPSTREAM_ENDPOINTS_FILE": str(endpoints)}
         gateway = await Replica.start("gateway", _demo(env), cleanup)
         state.spawn(gateway.fail_on_exit())
-        await gateway.wait_until_ready()
-        route = Route(name="gateway", origin=f"http://{gateway.address}")
+        await gateway.wait_until_ready(HOST)
+        route = Route(name="gateway", origin=f"http://{gateway.address(HOST)}")
         return replace(
             setup, plan=replace(setup.plan, routes=(), holds=False).with_route(route, proxied=True)
         )

@@ -2,30 +2,33 @@
 
 import asyncio
 import signal
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 import httpx
 
 from lastcall.drill import events
-from lastcall.drill.process import Process, free_port
+from lastcall.drill.process import LOOPBACK, Process, free_port, pid_1_launcher
 from lastcall.drill.state import DrillState
 from lastcall.model.drill import ContainerTimeline
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import LocalOptions
+from lastcall.servers import recognise_command
 
 HOST = "127.0.0.1"
 PROBE_PAUSE = 0.1
 START_SECONDS = 60
 # However much of the grace period a hook takes, the kubelet leaves this long between the two signals.
 LEAST_GRACE = 2
+# A server that drains and then raises the signal again, as uvicorn does, takes longer.
+UNHANDLED_SECONDS = 0.05
 
 
 class Replica:
     def __init__(self, name: str, process: Process, port: int, options: LocalOptions) -> None:
         self.name = name
-        self.address = f"{HOST}:{port}"
         self._process = process
         self._port = port
         self._options = options
@@ -34,33 +37,46 @@ class Replica:
 
     @classmethod
     async def start(cls, name: str, options: LocalOptions, cleanup: AsyncExitStack) -> Self:
-        port = free_port()
-        process = await Process.start(options.command, port, {"REPLICA_NAME": name, **options.env})
+        port, env = free_port(), {"REPLICA_NAME": name, **options.env}
+        process = await Process.start(options.command, port, env, launcher=pid_1_launcher())
         cleanup.push_async_callback(process.close)
         return cls(name, process, port, options)
 
-    def start_events(self, time: float) -> list[events.Event]:
-        options, name = self._options, self.name
-        container = ContainerTimeline(name=self._container, serves=True, hook_seconds=options.pre_stop)
-        probed = options.readiness != "none"
-        return [
-            events.PodCreated(time, name, name, (container,), container.name, options.grace, probed),
-            events.PodAddressed(time, name, self.address),
-            events.PodStarted(time, name),
-        ]
+    def address(self, host: str) -> str:
+        return f"[{host}]:{self._port}" if ":" in host else f"{host}:{self._port}"
 
-    async def wait_until_ready(self) -> None:
-        try:
-            async with (
-                asyncio.timeout(START_SECONDS),
-                httpx.AsyncClient(trust_env=False, verify=False) as client,
-            ):
-                while not await self._passes_probe(client):  # noqa: ASYNC110
+    def created(self, time: float) -> events.PodCreated:
+        options, name = self._options, self.name
+        server = recognise_command(options.command, options.env)
+        container = ContainerTimeline(
+            name=self._container,
+            serves=True,
+            server=server.name if server else None,
+            hook_seconds=options.pre_stop,
+        )
+        probed = options.readiness != "none"
+        return events.PodCreated(time, name, name, (container,), container.name, options.grace, probed)
+
+    async def find_host(self) -> str:
+        """Wait until it listens, and say on which loopback address."""
+        async with self._start_deadline(
+            f"did not listen on port {self._port} of 127.0.0.1 or ::1", "; it must use $PORT or {port}"
+        ):
+            while True:
+                for host in LOOPBACK:
+                    if await self._accepts(host):
+                        return host
+                await asyncio.sleep(PROBE_PAUSE / 2)
+
+    async def wait_until_ready(self, host: str) -> None:
+        async with self._start_deadline(f"did not pass its readiness probe on port {self._port}"):
+            if self._options.readiness == "tcp":
+                while not await self._accepts(host):  # noqa: ASYNC110
                     await asyncio.sleep(PROBE_PAUSE)
-        except TimeoutError:
-            raise self._failure(
-                f"was not ready on port {self._port} in {START_SECONDS} s; it must use $PORT or {{port}}"
-            ) from None
+            elif self._options.readiness != "none":
+                async with httpx.AsyncClient(trust_env=False, verify=False) as client:
+                    while not await self._answers_ready(client, host):  # noqa: ASYNC110
+                        await asyncio.sleep(PROBE_PAUSE)
 
     async def fail_on_exit(self) -> None:
         """A replica that ends by itself leaves nothing to judge."""
@@ -72,8 +88,7 @@ class Replica:
         options, process, killed = self._options, self._process, False
         self._stopping = True
         if not await process.wait(options.pre_stop):
-            process.signal_leader(signal.Signals[options.stop_signal])
-            state.emit(events.ContainerSignalled(state.now(), self.name, self._container))
+            await self._signal(state)
             if killed := not await process.wait(max(LEAST_GRACE, options.grace - int(options.pre_stop))):
                 process.signal_group(signal.SIGKILL)
                 await process.wait()
@@ -84,21 +99,38 @@ class Replica:
         await state.until(lambda: state.seen.pods[self.name].listener_closed is not None, 2 * PROBE_PAUSE)
         state.emit(exited)
 
-    async def _passes_probe(self, client: httpx.AsyncClient) -> bool:
-        readiness = self._options.readiness
-        with suppress(OSError, httpx.HTTPError):
-            if readiness == "tcp":
-                _, writer = await asyncio.open_connection(HOST, self._port)
-                writer.close()
-            elif readiness != "none":
-                scheme = "https" if self._options.https else "http"
-                reply = await client.get(
-                    f"{scheme}://{self.address}{readiness}", headers={"Connection": "close"}
-                )
-                return 200 <= reply.status_code < 400
+    async def _signal(self, state: DrillState) -> None:
+        number = signal.Signals[self._options.stop_signal]
+        self._process.signal_leader(number)
+        state.emit(events.ContainerSignalled(state.now(), self.name, self._container))
+        if await self._process.wait(UNHANDLED_SECONDS) and self._process.died_of(number):
+            note = (
+                f"{self._container} died of {number.name} at once, so it seems to have no handler for it. "
+                "This machine cannot run it as PID 1. In a container it would ignore the signal and be "
+                "killed at the deadline: handle the signal, and in a shell start the server with `exec`."
+            )
+            state.emit(events.Noted(state.now(), note))
+
+    @asynccontextmanager
+    async def _start_deadline(self, problem: str, hint: str = "") -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(START_SECONDS):
+                yield
+        except TimeoutError:
+            raise self._failure(f"{problem} in {START_SECONDS} s{hint}") from None
+
+    async def _accepts(self, host: str) -> bool:
+        with suppress(OSError):
+            _, writer = await asyncio.open_connection(host, self._port)
+            writer.close()
             return True
         return False
 
+    async def _answers_ready(self, client: httpx.AsyncClient, host: str) -> bool:
+        url = f"{'https' if self._options.https else 'http'}://{self.address(host)}{self._options.readiness}"
+        with suppress(OSError, httpx.HTTPError):
+            return 200 <= (await client.get(url, headers={"Connection": "close"})).status_code < 400
+        return False
+
     def _failure(self, what: str) -> EnvironmentFailedError:
-        output = self._process.tail()
-        return EnvironmentFailedError(f"{self.name} {what}" + (f". It printed:\n{output}" if output else ""))
+        return EnvironmentFailedError(f"{self.name} {what}", output=self._process.tail())

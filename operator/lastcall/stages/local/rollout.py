@@ -7,7 +7,7 @@ from lastcall.drill import events
 from lastcall.drill.state import DrillState
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import LocalOptions
-from lastcall.stages.local.replica import Replica
+from lastcall.stages.local.replica import HOST, Replica
 
 ROUTE = "service"
 MOST_LATENESS = 0.5
@@ -23,6 +23,8 @@ class LocalRollout:
         self._routed: list[Replica] = []
         """The ready ones, and those that stopped being so within the routing lag."""
         self._launched = 0
+        self._host: str | None = None
+        """The loopback address on which the first replicas were found to listen."""
 
     async def start_all(self) -> None:
         for replica in [await self._launch() for _ in range(self._options.replicas)]:
@@ -46,12 +48,18 @@ class LocalRollout:
     async def _launch(self) -> Replica:
         self._launched += 1
         replica = await Replica.start(f"{self._name}-{self._launched}", self._options, self._cleanup)
-        self._state.emit(*replica.start_events(self._state.now()))
+        now = self._state.now()
+        self._state.emit(replica.created(now), events.PodStarted(now, replica.name))
         self._state.spawn(replica.fail_on_exit())
         return replica
 
     async def _admit(self, replica: Replica) -> None:
-        await replica.wait_until_ready()
+        if self._host is None and not self._options.load and self._options.readiness == "none":
+            self._host = HOST  # A worker need not listen at all.
+        elif self._host is None:
+            self._host = await replica.find_host()
+        self._state.emit(events.PodAddressed(self._state.now(), replica.name, replica.address(self._host)))
+        await replica.wait_until_ready(self._host)
         self._ready.append(replica)
         self._routed.append(replica)
         self._state.emit(events.PodReady(self._state.now(), replica.name), self._endpoints(), self._routing())
@@ -74,4 +82,5 @@ class LocalRollout:
         return events.EndpointsChanged(self._state.now(), ("localhost",) * len(self._ready))
 
     def _routing(self) -> events.RoutingChanged:
-        return events.RoutingChanged(self._state.now(), ROUTE, tuple(each.address for each in self._routed))
+        addresses = tuple(filter(None, (self._state.seen.pods[each.name].address for each in self._routed)))
+        return events.RoutingChanged(self._state.now(), ROUTE, addresses)

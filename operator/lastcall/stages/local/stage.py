@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from lastcall.drill.stage import KUBE_PROXY_LAG, Plan, Setup, Stage
+from lastcall.drill.stage import KUBE_PROXY_LAG, WORKER_NOTE, Plan, Setup, Stage
 from lastcall.drill.state import DrillState
 from lastcall.load.link import start_child_runner
 from lastcall.model.base import WorkloadRef
@@ -25,6 +25,8 @@ class LocalStage(Stage):
 
     async def check(self, options: DrillOptions) -> Plan:
         local = self._options
+        if not local.load:
+            return replace(self.outline, least_delay=0, watch_delay=SIGNAL_DELAY).with_note(WORKER_NOTE)
         origin = f"{'https' if local.https else 'http'}://{local.server_name}"
         return replace(
             self.outline,
@@ -42,8 +44,9 @@ class LocalStage(Stage):
     async def set_up(self, plan: Plan, state: DrillState, cleanup: AsyncExitStack) -> Setup:
         # The replicas are ended after the runner, which would otherwise see them go.
         replicas = await cleanup.enter_async_context(AsyncExitStack())
-        link = await start_child_runner()
-        cleanup.push_async_callback(link.close)
+        links = [await start_child_runner()] if plan.routes else []
+        for link in links:
+            cleanup.push_async_callback(link.close)
         rollout = LocalRollout(plan.target.name, self._options, state, replicas)
         await rollout.start_all()
-        return Setup(plan, [link], rollout, lambda: "Its processes were ended.")
+        return Setup(plan, links, rollout, lambda: "Its processes were ended.")
