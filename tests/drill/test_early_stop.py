@@ -38,4 +38,6 @@ async def test_the_drill_fails_early_and_says_what_becomes_of_the_rollout(monkey
 
     assert (result.verdict, result.causes[0].cause) == ("fail", "closed-while-routed"), result.reasons
     assert result.duration < 30
-    assert "of its requests were dropped in the last 3 s. Its processes were ended." in " ".join(result.reasons)
+    assert "of its requests were dropped in the last 3 s. Its processes were ended." in " ".join(
+        result.reasons
+    )

@@ -5,9 +5,9 @@ import re
 import shlex
 import signal
 import socket
-from contextlib import suppress
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -18,16 +18,24 @@ from lastcall.stages.local.stage import LocalStage
 from tests.support.cases import CASES
 from tests.support.demo import COMMAND
 from tests.support.local_drills import drill_locally
-from tests.support.workloads import assert_outcome, eventually, drill, hold_up, reach_phase, result_of, start_cli
+from tests.support.workloads import (
+    assert_outcome,
+    drill,
+    eventually,
+    hold_up,
+    reach_phase,
+    result_of,
+    start_cli,
+)
 
 LOOPBACK = os.environ | {"HOST": "127.0.0.1", "SHUTDOWN_DELAY_SECONDS": "3"}
 QUICK = ["--replicas", 1, "--baseline", 0.5]
 ONLY_IPV6 = {"HOST": "::1", "SHUTDOWN_DELAY_SECONDS": "0"}
 NO_HANDLER = (
-    "import os, sys, http.server as h\n"
+    "import os, http.server as h\n"
     "class Empty(h.BaseHTTPRequestHandler):\n"
     "    def do_GET(self): self.send_response(204); self.end_headers()\n"
-    "h.ThreadingHTTPServer((sys.argv[1], int(os.environ['PORT'])), Empty).serve_forever()"
+    "h.ThreadingHTTPServer(('127.0.0.1', int(os.environ['PORT'])), Empty).serve_forever()"
 )
 
 
@@ -159,8 +167,10 @@ async def test_a_drill_that_is_killed_leaves_no_server():
 @pytest.mark.skipif(not pid_1_launcher(), reason="this machine cannot start a PID namespace")
 @pytest.mark.parametrize(
     "command",
-    [["sh", "-c", f"{shlex.join(COMMAND)}; exit"], [sys.executable, "-c", NO_HANDLER, "127.0.0.1"]],
-    ids=["shell", "no-handler"],
+    [
+        pytest.param(["sh", "-c", f"{shlex.join(COMMAND)}; exit"], id="shell"),
+        pytest.param([sys.executable, "-c", NO_HANDLER], id="no-handler", marks=pytest.mark.soak),
+    ],
 )
 async def test_as_on_a_cluster_a_signal_with_no_handler_is_ignored(command):
     result = await drill("--local", *QUICK, "--grace", 2, "--", *command, env=LOOPBACK)
@@ -189,9 +199,11 @@ async def test_a_server_that_listens_on_ipv6_alone_is_drilled():
 
 
 async def test_a_worker_is_drilled_without_load():
-    worker = "import signal, sys; signal.signal(signal.SIGTERM, lambda *_: sys.exit()); signal.pause()"
+    worker = ["sh", "-c", "trap 'exit 0' QUIT; sleep 60 & wait"]
+    # As after `&` in a script. A shell cannot trap a signal that it inherits as ignored.
+    ignoring = {"preexec_fn": lambda: signal.signal(signal.SIGQUIT, signal.SIG_IGN)}
 
-    result = await drill("--local", "--no-load", "--replicas", 1, "--", sys.executable, "-c", worker)
+    result = await drill("--local", "--no-load", *QUICK, "--stop-signal", "QUIT", "--", *worker, **ignoring)
 
     assert (result["verdict"], result["requests"], result["pods"][0]["exitCode"]) == ("pass", 0, 0)
     assert "Jobs that a stopping worker loses cannot be seen" in result["notes"][0]

@@ -10,7 +10,11 @@ from lastcall.model.traffic import RequestSpec
 from lastcall.stages.cluster.routes import plan_routes
 from tests.stages.test_routes import PODS, ingress, service
 
-WEB, METRICS, FRONTEND = service("web", "http"), service("web", "metrics"), service("front", "http", app="front")
+WEB, METRICS, FRONTEND = (
+    service("web", "http"),
+    service("web", "metrics"),
+    service("front", "http", app="front"),
+)
 SHOP = ingress(("/", "web")) | {"kind": "Ingress"}
 
 
@@ -30,7 +34,9 @@ class Listing:
 async def plan(*objects, path="/", **options):
     target = WorkloadRef(kind="Deployment", namespace="shop", name="web")
     outline = Plan(target, "cluster", request=RequestSpec(path=path))
-    return await plan_routes(Listing(objects), outline, {"spec": {}}, PODS, ClusterOptions(**options), RunnerSettings())
+    return await plan_routes(
+        Listing(objects), outline, {"spec": {}}, PODS, ClusterOptions(**options), RunnerSettings()
+    )
 
 
 @pytest.mark.parametrize("services", [[], [FRONTEND], [METRICS]])
@@ -51,7 +57,10 @@ async def test_without_load_every_way_in_is_named_as_untested():
     planned, port = await plan(WEB, SHOP, load=False)
 
     assert (planned.routes, port.name) == ((), "web")
-    assert planned.untested_routes == ("service/web port 80: no load was sent", "ingress/shop: no load was sent")
+    assert planned.untested_routes == (
+        "service/web port 80: no load was sent",
+        "ingress/shop: no load was sent",
+    )
 
 
 async def test_a_callers_service_is_loaded_and_the_pods_are_not_sent_its_request():
@@ -83,7 +92,8 @@ async def test_a_route_can_be_left_out(skipped, left, named):
 
 
 @pytest.mark.parametrize(
-    ("skipped", "problem"), [(["ingress/shoop"], "there is no route"), (["ingress", "service"], "leaves no route")]
+    ("skipped", "problem"),
+    [(["ingress/shoop"], "there is no route"), (["ingress", "service"], "leaves no route")],
 )
 async def test_a_mistake_in_leaving_out_sends_nothing(skipped, problem):
     with pytest.raises(InputError, match=problem):

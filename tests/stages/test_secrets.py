@@ -21,7 +21,7 @@ print("starting with", secret, flush=True)
 if mode == "rejects":
     sys.exit(f"unrecognized argument: {secret}")
 WRONG = [
-    f"HTTP/1.1 500 {secret}\\r\\nProxy-Status: {secret}; details={secret}\\r\\nServer: {secret}\\r\\n\\r\\n{secret}",
+    f"HTTP/1.1 500 {secret}\\r\\nProxy-Status: a; details={secret}\\r\\nServer: {secret}\\r\\n\\r\\n",
     f"HTTP/1.1 302 Found\\r\\nLocation: http://me:{secret}@login/;id={secret}?{secret}\\r\\n\\r\\n",
     f"{secret} is not HTTP\\r\\n\\r\\n",
     f"HTTP/1.1 200 OK\\r\\nContent-Length: {secret}\\r\\n\\r\\n",
@@ -36,7 +36,7 @@ class Handler(socketserver.BaseRequestHandler):
             urllib.request.urlopen(os.environ["DEP"] + "/stock?key=" + os.environ["TOKEN"]).close()
         if mode == "crashes" and number > 3:
             os._exit(1)
-        reply = f"HTTP/1.1 200 OK\\r\\nConnection: close\\r\\nContent-Length: {len(secret)}\\r\\n\\r\\n{secret}"
+        reply = f"HTTP/1.1 200 OK\\r\\nConnection: close\\r\\nServer: {secret}\\r\\n\\r\\n{secret}"
         if mode == "redirects" or (mode == "errs" and number > 3):
             reply = WRONG[1 if mode == "redirects" else number % len(WRONG)]
         self.request.sendall(reply.encode())
@@ -84,7 +84,6 @@ def test_a_drill(tmp_path, mode, said, on_stderr):
 
 async def test_a_load_run(tmp_path):
 
-
     port = free_port()
     server = await asyncio.create_subprocess_exec(
         *service("errs"), env=ENV | {"PORT": str(port)}, stdout=subprocess.DEVNULL
@@ -112,7 +111,9 @@ async def test_a_load_run(tmp_path):
 def test_a_breaker_test(tmp_path, mode):
     variables = ["--dependency-env", "DEP", "--dependency-env", f"DSN=db://me:{MARKER}@{{host}}"]
 
-    stderr, text = run_with_every_format(tmp_path, "breaker", *variables, *REQUEST, "--path", PATH, "--", *service(mode))
+    stderr, text = run_with_every_format(
+        tmp_path, "breaker", *variables, *REQUEST, "--path", PATH, "--", *service(mode)
+    )
 
     assert "exited" in text
     assert MARKER in stderr

@@ -103,8 +103,14 @@ def command(
             else processes.stage(target, https, server_name, load=not no_load)
         )
         confirm = plan_printer(None, options, own_demo=False) if dry_run else Hooks.confirm
-        outputs.finish(run_interruptible(lambda interrupt: drill_with_display(stage, options, interrupt, confirm)))
-    stager = partial(drill_cluster.demo_stage, demo) if demo else workload.stager(target, https, server_name, load.given(path), load=not no_load)
+        outputs.finish(
+            run_interruptible(lambda interrupt: drill_with_display(stage, options, interrupt, confirm))
+        )
+    stager = (
+        partial(drill_cluster.demo_stage, demo)
+        if demo
+        else workload.stager(target, https, server_name, load.given(path), load=not no_load)
+    )
     outputs.finish(cluster.drill(stager, options, own_demo=bool(demo), dry_run=dry_run))
 
 

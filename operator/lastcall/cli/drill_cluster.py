@@ -53,7 +53,13 @@ class WorkloadFlags:
         return split_url(self.url)[1] if self.url else None
 
     def stager(
-        self, target: list[str], https: bool | None, server_name: str | None, given: dict[str, str], *, load: bool = True
+        self,
+        target: list[str],
+        https: bool | None,
+        server_name: str | None,
+        given: dict[str, str],
+        *,
+        load: bool = True,
     ) -> Callable[[Site], Stage]:
         from lastcall.stages.cluster.stage import ClusterStage
 
@@ -65,7 +71,9 @@ class WorkloadFlags:
 
         return stage
 
-    def _options(self, https: bool | None, server_name: str | None, given: dict[str, str], *, load: bool = True) -> ClusterOptions:
+    def _options(
+        self, https: bool | None, server_name: str | None, given: dict[str, str], *, load: bool = True
+    ) -> ClusterOptions:
         if self.url and (self.runners or server_name or https is not None):
             raise InputError("--url does not go with --runners, --https or --server-name")
         if self.evict and self.trigger:

@@ -21,7 +21,8 @@ from lastcall.model.errors import EnvironmentFailedError, InputError
 PORTS = range(20_000, 32_000)
 LOOPBACK = {"127.0.0.1": socket.AF_INET, "::1": socket.AF_INET6}
 TAIL_BYTES = 2000
-_NAMESPACE = ("--pid", "--fork", "--kill-child", "--mount-proc", "setsid")
+# Some versions of unshare leave SIGTERM ignored in their child, which `env` undoes.
+_NAMESPACE = ("--pid", "--fork", "--kill-child", "--mount-proc", "env", "--default-signal", "setsid")
 # Its stdin is a pipe from lastcall, which closes however lastcall ends.
 _WATCHDOG = 'read -r _; kill -s "$0" -- "$@"'
 _offered: set[int] = set()
@@ -89,6 +90,7 @@ class Process:
             command = [word.replace("{port}", str(port)) for word in command]
         if not shutil.which(command[0], path=environment.get("PATH")):
             raise InputError(f"cannot run {command[0] or 'an empty command'}: there is no such executable")
+        _stop_passing_on_ignored_signals()
         # A file, since a full pipe would stall the service and an inherited one would hide its exit.
         output = tempfile.TemporaryFile()  # noqa: SIM115
         try:
@@ -154,6 +156,13 @@ class Process:
         self.signal_group(signal.SIGKILL)
         with suppress(ProcessLookupError):
             self._watchdog.kill()
+
+
+def _stop_passing_on_ignored_signals() -> None:
+    """A container ignores no signal at its start, but `&` and `nohup` have lastcall ignore some."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 async def _forked_by(launcher: asyncio.subprocess.Process) -> int:
