@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from lastcall.model.base import WorkloadRef
 from lastcall.model.drill import Progress, Reach
 from lastcall.model.errors import InputError
 from lastcall.model.prove import ProveProgress
@@ -189,3 +190,14 @@ def test_a_summary_of_many_results_fits_a_comment_and_leads_with_the_failure():
     assert document.startswith("## ❌ lastcall: 151 of 152 passed")
     assert document.index("shop/broken") < document.index("shop/app-0")
     assert len(document) < 65_536
+
+
+@pytest.mark.parametrize(
+    ("name", "place"), [("cart", "file=charts/cart,line=4,"), ("web", ""), ("other", "")]
+)
+def test_a_drills_alert_points_at_its_manifest_if_exactly_one_was_audited(name, place):
+    audit = team_audit(verdict="pass", findings=[], not_checked=[])
+    audit.workloads = [each.model_copy(update={"file": each.origin, "line": 4}) for each in audit.workloads]
+    target = WorkloadRef(kind="Deployment", namespace="ci-1234", name=name)
+    document = render_several("github", [audit, drill(target=target)])
+    assert document.startswith(f"::error {place}title=closed-while-routed::")

@@ -1,14 +1,15 @@
 """The content of a report, the same for every kind of result. Each format renders a View."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
-from lastcall.model.audit import SEVERITIES, Severity
+from lastcall.model.audit import SEVERITIES, AuditedWorkload, Severity
 from lastcall.model.base import Verdict
 from lastcall.report.timeline import Timeline, on_one_scale
 from lastcall.report.words import printable
 
+STDIN = ("-", "<stdin>")
 CODE_INDENT = "    "
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 
@@ -102,6 +103,8 @@ class View:
     baselined: list[Issue] = field(default_factory=list)
     issues_by_team: dict[str, list[Issue]] = field(default_factory=dict)
     tables: list[Table] = field(default_factory=list)
+    manifest: AuditedWorkload | None = None
+    """Where a drilled workload is defined, if an audit of it is reported too."""
 
     @property
     def status(self) -> str:
@@ -147,8 +150,15 @@ class Comparison:
 
 def alerts_of(views: list[View]) -> list[Issue]:
     """The alerts of all views, errors first."""
-    alerts = (alert for view in views for alert in view.alerts())
+    alerts = (_at_manifest(alert, view.manifest) for view in views for alert in view.alerts())
     return sorted(alerts, key=lambda alert: SEVERITIES.index(alert.severity))
+
+
+def _at_manifest(alert: Issue, manifest: AuditedWorkload | None) -> Issue:
+    """The manifest's own name keeps an alert the same from one run's namespace to the next."""
+    return (
+        replace(alert, subject=str(manifest), file=manifest.file, line=manifest.line) if manifest else alert
+    )
 
 
 def worst_verdict(views: list[View]) -> Verdict:

@@ -178,7 +178,7 @@ def _folded(title: str, issues: list[Issue], room: int) -> list[str]:
 
 def _issue(issue: Issue, with_code: bool) -> str:
     subjects = ", ".join(map(inline_code, (issue.subject, *issue.other_subjects)))
-    about = [subjects, escape(issue.detail), inline_code(issue.place)]
+    about = ["" if issue.subject == issue.file else subjects, escape(issue.detail), inline_code(issue.place)]
     lines = [
         f"- **{escape(issue.rule)}** ({issue.severity}) {' · '.join(filter(None, about))}",
         prose(issue.message),

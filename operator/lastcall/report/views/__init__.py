@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from lastcall.model.audit import AuditedWorkload
+from lastcall.model.base import WorkloadRef
 from lastcall.model.errors import InputError
-from lastcall.report.view import Comparison, View
+from lastcall.report.view import STDIN, Comparison, View
 
 if TYPE_CHECKING:
     from lastcall.model.results import Result
@@ -17,7 +19,21 @@ def view_of(result: "Result") -> View:
 
 
 def views_of(results: Sequence["Result"]) -> list[View]:
-    return [view_of(result) for result in results]
+    """The views of results that are reported together. A drill's alerts point at the audited manifest."""
+    views = [view_of(result) for result in results]
+    audited = [workload for result in results if result.kind == "audit" for workload in result.workloads]
+    for result, view in zip(results, views, strict=True):
+        if result.kind == "drill":
+            view.manifest = _manifest_of(result.target, audited)
+    return views
+
+
+def _manifest_of(target: WorkloadRef, audited: list[AuditedWorkload]) -> AuditedWorkload | None:
+    named = [each for each in audited if (each.kind, each.name) == (target.kind, target.name)]
+    # CI applies manifests to a namespace of its own, so the namespace only breaks a tie.
+    named = [each for each in named if each.namespace == target.namespace] or named
+    places = {(each.file, each.line) for each in named}
+    return named[0] if len(places) == 1 and named[0].file not in (None, *STDIN) else None
 
 
 def comparison_of(first: "Result", second: "Result") -> Comparison:

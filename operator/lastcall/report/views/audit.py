@@ -4,9 +4,9 @@ from collections import Counter
 
 from lastcall.model.audit import AuditResult, InputProblem
 from lastcall.model.plural import count
-from lastcall.report.view import Issue, Table, View
+from lastcall.report.view import STDIN, Issue, Table, View
 from lastcall.report.views.history import describe_rollout
-from lastcall.report.views.workloads import RANKS, STATE_NAMES, STDIN, Row, Workloads, file_and_line
+from lastcall.report.views.workloads import RANKS, STATE_NAMES, Row, Workloads, file_and_line
 from lastcall.report.words import moment
 
 MAX_SOURCES_IN_TITLE = 3

@@ -6,7 +6,7 @@ from typing import Literal
 
 from lastcall.model.audit import SEVERITIES, AuditedWorkload, AuditResult, Finding
 from lastcall.model.base import WorkloadRef
-from lastcall.report.view import Issue
+from lastcall.report.view import STDIN, Issue
 
 State = Literal["failing", "at-risk", "baselined", "clear"]
 STATE_NAMES: dict[State, str] = {
@@ -16,7 +16,6 @@ STATE_NAMES: dict[State, str] = {
     "clear": "Clear",
 }
 NO_TEAM = "(no team)"
-STDIN = ("-", "<stdin>")
 RANKS = {severity: rank for rank, severity in enumerate(SEVERITIES)}
 
 Key = tuple[str, str, str, str]
