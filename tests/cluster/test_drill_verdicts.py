@@ -22,7 +22,7 @@ def deploy_case(kube, namespace, image, servers_image):
             strategy={"type": "Recreate" if case.recreate else "RollingUpdate"},
         )
         await deploy(kube, namespace, body)
-        return ["deploy/web", "-n", namespace, "--image", image, "--yes"]
+        return ["deploy/web", "-n", namespace, "--image", image, "--yes", *case.options]
 
     return make
 

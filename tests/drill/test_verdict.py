@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from lastcall.drill.causes import CAUSES
 from lastcall.drill.chance import chance_of_clustering, covered
 from lastcall.drill.record import Churn, Record, Sample
-from lastcall.drill.stops import was_busy_at_stop
 from lastcall.drill.verdict import judge, needs_more_background
 from lastcall.model.drill import PodTimeline
 from lastcall.model.traffic import Drop
@@ -71,7 +70,10 @@ def test_refusals_after_the_listener_closed_come_with_the_measured_lag_and_a_sle
 
 
 def test_each_cause_has_a_service_that_shows_it():
-    assert CAUSES.keys() - {case.cause for case in CASES.values()} == {"unexplained"}
+    # The first two never fail a drill, and the last needs a pod with two containers.
+    elsewhere = {"unexplained", "overloaded-by-drill", "container-stopped-first"}
+
+    assert CAUSES.keys() - {case.cause for case in CASES.values()} == elsewhere
 
 
 @pytest.mark.parametrize(
@@ -82,7 +84,7 @@ def test_each_cause_has_a_service_that_shows_it():
         (
             False,
             True,
-            {"hook-failed": "Run the hook by hand", "killed-at-deadline": "Make sure that the server"},
+            {"hook-failed": "Run the hook by hand", "killed-at-deadline": "Make sure that the process"},
         ),
     ],
 )
@@ -169,22 +171,6 @@ def test_a_connection_that_came_after_the_signal_and_was_never_read_needs_a_slee
     assert outcome(seen) == ("fail", {cause: 1})
 
 
-def test_an_idle_race_is_a_drop_with_a_fix_of_its_own():
-    seen = record([old()], [drop(13, "reset", lane="reused", idle_race=True)])
-
-    judgement = judge(seen, 0)
-
-    assert judgement.verdict == "fail"
-    assert "`Connection: close`" in judgement.causes[0].fix
-
-
-@pytest.mark.parametrize(("sent", "evidence"), [(12.96, "broke off open"), (13.03, "left kept-alive")])
-def test_a_request_that_came_after_the_listener_closed_shows_a_connection_left_open(sent, evidence):
-    cut = drop(sent, "reset", took=0.04, lane="reused", idle_race=True, pod="old")
-
-    assert evidence in judge(record([old()], [cut]), 0).causes[0].evidence
-
-
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [({"killed": True}, "killed-at-deadline"), ({"hook_failure": "FailedPreStopHook"}, "hook-failed")],
@@ -229,7 +215,7 @@ def test_an_outage_is_not_put_down_to_a_missing_hook():
     ("failing", "cause"), [("old", "errors-while-draining"), ("new", "routed-before-ready")]
 )
 def test_errors_go_to_the_pod_that_was_seen_to_give_them(failing, cause):
-    samples = [Sample(pod, 10.5, served=pod != failing) for pod in ("old", "new")]
+    samples = [Sample(pod, 10.5, served=pod != failing, status=500) for pod in ("old", "new")]
     seen = record([old(), new()], drops(10.1, 11, 30, "status", status=500), samples=samples)
 
     assert outcome(seen) == ("fail", {cause: 30})
@@ -249,7 +235,7 @@ def test_a_proxy_that_lags_is_not_taken_for_other_faults_of_the_pods_that_stop_m
     seen = record(pods, late, duration=45, proxied={"ingress/web"})
 
     assert outcome(seen) == ("fail", {"closed-while-routed": 600})
-    assert judge(seen, 0).causes[0].evidence.endswith("All came by the route ingress/web.")
+    assert judge(seen, 0).causes[0].evidence.endswith("All of them went through ingress/web.")
 
 
 def test_errors_on_the_readiness_route_prove_nothing():
@@ -392,14 +378,6 @@ def test_every_drop_has_exactly_one_cause_and_none_passes(pods, dropped, outages
     assert sum(counts) == sum(each.count for each in dropped)
     assert counts == sorted(counts, reverse=True)
     assert judgement.verdict != "pass"
-
-
-@pytest.mark.parametrize(
-    ("busy", "expected"),
-    [([(12, 13.02)], True), ([(12, 12.98)], True), ([(12.93, 12.931), (12.97, 12.971)], False), ([], False)],
-)
-def test_quick_replies_around_the_stop_do_not_show_that_a_request_was_open_at_it(busy, expected):
-    assert was_busy_at_stop(old(), busy) == expected
 
 
 def test_the_chance_is_the_binomial_tail():

@@ -36,15 +36,14 @@ async def test_an_orderly_end_is_no_drop_and_a_cut_is(runner, protocol, stop):
     async with real_server(runner, protocol, stop) as (old, route), real_server(runner, protocol) as (_, new):
         await runner.start(route, protocol=protocol, rate=200)
         await runner.more_requests(20)
-        await runner.send(wire.Hold(pod="old", address=route.addresses[0], route="web"))
+        await runner.send(wire.ProbeDrain(pod="old", address=route.addresses[0], route="web"))
         await runner.send(wire.SetAddresses(route="web", addresses=new.addresses))
         await runner.more_requests(40)
         old.terminate()
-        held = await runner.expect(wire.Held)
+        drain = (await runner.expect(wire.DrainProbed)).drain
         await runner.more_requests(20)
         traffic = await runner.stop()
-    assert held.requests
-    assert held.busy
+    assert drain.outcome in (("cut",) if stop == "cut" else ("drained", "sent-away"))
     if stop == "cut":
         assert {drop.outcome for drop in traffic.drops} <= {"reset", "cut-body"}
         assert "old" in {drop.pod for drop in traffic.drops}

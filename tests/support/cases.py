@@ -15,6 +15,8 @@ class Case:
     probe: str | None = "/readyz"
     recreate: bool = False
     shell: bool = False
+    options: tuple = ()
+    """More options of the drill."""
 
     @property
     def exists_locally(self):
@@ -48,9 +50,11 @@ CASES = {
     ),
     "uvicorn": Case("uvicorn", "closed-while-routed"),
     "uvicorn-hook": Case("uvicorn", None, pre_stop=3),
+    "uvicorn-hook-post": Case("uvicorn", "closed-idle-connection", pre_stop=3, options=("-X", "POST")),
     "node": Case("node", "closed-while-routed"),
     "node-hook": Case("node", None, pre_stop=3),
     "node-exits-after-hook": Case("node", "cut-in-flight", {"ON_SIGTERM": "exit"}, pre_stop=3),
+    "node-quick-exit": Case("node", "cut-in-flight", {"ON_SIGTERM": "exit", "HANDLER_MS": 2}, pre_stop=3),
     "shell-as-pid-1": Case("node", "killed-at-deadline", grace=4, shell=True),
     "hook-binary-missing": Case("node", "hook-failed", pre_stop=["/bin/missing", "3"]),
     "hook-outlasts-grace": Case("node", "killed-at-deadline", pre_stop=["sleep", "20"], grace=3, shell=True),

@@ -25,4 +25,6 @@ async def drill_locally(case, *more):
         command = server_command(case.server, str(APPS), "{port}", "127.0.0.1")
     options = ["--pre-stop", case.pre_stop, "--grace", case.grace, "--readiness", case.probe or "none"]
     env = os.environ | {"HOST": "127.0.0.1"} | {name: str(value) for name, value in case.env.items()}
-    return await drill("--local", *options, *["--recreate"] * case.recreate, *more, "--", *command, env=env)
+    return await drill(
+        "--local", *options, *["--recreate"] * case.recreate, *case.options, *more, "--", *command, env=env
+    )

@@ -166,6 +166,9 @@ def story(result):
 def assert_outcome(result, cause):
     """A pass where `cause` is None; else a fail with that cause first, and 5% unexplained at most."""
     causes = {each["cause"]: each["dropped"] for each in result["causes"]}
+    if cause != "closed-idle-connection":
+        # Most servers do this, and for GET it is only reported.
+        causes.pop("closed-idle-connection", None)
     assert (result["verdict"], next(iter(causes), None)) == ("fail" if cause else "pass", cause), story(
         result
     )

@@ -1,20 +1,23 @@
 """Put each drop under the cause that fits it best, unless chance fits it too."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
 
 from lastcall.drill.cause import Fit, Match, Window, total
 from lastcall.drill.causes import CAUSES
+from lastcall.drill.causes.container_stopped_first import stopped_container
 from lastcall.drill.chance import chance_of_clustering, count_bursts, covered
+from lastcall.drill.conntrack import port_reuse_test
 from lastcall.drill.record import Record
 from lastcall.drill.symptoms import Symptom, moment
 from lastcall.model.traffic import Drop
 
 ACCEPTED_CHANCE = 0.01
-TELLING_CHANCE = 0.2
-SURE_CHANCE, SURE_CHANCE_IF_TELLING = 0.001, 0.05
+LIKELY_CHANCE = 0.2
+SURE_CHANCE, SURE_CHANCE_IF_ONLY_AT_STOPS = 0.001, 0.05
 # A failing pod is noticed only after some probes, and routed to for a little longer.
 BEFORE_CHURN, AFTER_CHURN = 10, 3
+SAME_OFFSET_SECONDS = 0.3
 
 Key = tuple[str, Symptom, Fit]
 
@@ -26,22 +29,56 @@ class Claim:
     cause: str
     matches: list[Match] = field(default_factory=list)
     chance: float = 1
-    """How likely errors that come at any time are to gather in these windows so."""
-    telling: bool = False
+    """How likely errors that come at any time are to gather in these windows like this."""
+    only_at_stops: bool = False
     """Drops of a kind that a healthy service does not give, and that came at no other time."""
+    by_kind: bool = False
+    """The cause knows them by what they are, whatever their timing."""
 
     @property
     def accepted(self) -> bool:
-        return self.telling or self.chance <= ACCEPTED_CHANCE
+        return self.by_kind or self.only_at_stops or self.chance <= ACCEPTED_CHANCE
 
     @property
     def sure(self) -> bool:
         """More time at rest would not overturn it."""
-        return self.chance <= (SURE_CHANCE_IF_TELLING if self.telling else SURE_CHANCE)
+        return self.chance <= (SURE_CHANCE_IF_ONLY_AT_STOPS if self.only_at_stops else SURE_CHANCE)
+
+
+def drops_by_cause(record: Record) -> tuple[defaultdict[str, list[Match]], Counter[str]]:
+    """Each cause's drops, and how many later connects failed because they reused the port of one of those."""
+    matches: defaultdict[str, list[Match]] = defaultdict(list)
+    for claim in attribute(record):
+        matches[claim.cause if claim.accepted else "unexplained"] += claim.matches
+    by_pod: defaultdict[int, list[Match]] = defaultdict(list)
+    for match in matches.pop("errors-while-draining", []):
+        by_pod[id(match.windows[0].pod)].append(match)
+    for own in by_pod.values():
+        other = (pod := own[0].windows[0].pod) and stopped_container(pod, own, record)
+        matches["container-stopped-first" if other else "errors-while-draining"] += own
+    reused_ports: Counter[str] = Counter()
+    for name in sorted(CAUSES.keys() - {"unexplained"}):
+        may_reuse_port, strays = port_reuse_test(matches[name], record), matches["unexplained"]
+        matches["unexplained"] = [match for match in strays if not may_reuse_port(match.drop)]
+        reused_ports[name] = total(strays) - total(matches["unexplained"])
+    return matches, reused_ports
 
 
 def attribute(record: Record) -> list[Claim]:
     """Every drop is in exactly one claim; those that no window holds are claimed as `unexplained`."""
+    by_kind = []
+    for cause, rule in CAUSES.items():
+        if rule.claims:
+            is_own = rule.claims(record)
+            by_kind.append(
+                Claim(cause, [Match(drop, []) for drop in record.drops if is_own(drop)], by_kind=True)
+            )
+            taken = {id(match.drop) for match in by_kind[-1].matches}
+            record = replace(record, drops=[drop for drop in record.drops if id(drop) not in taken])
+    return by_kind + _by_timing(record)
+
+
+def _by_timing(record: Record) -> list[Claim]:
     windows: dict[Key, list[Window]] = defaultdict(list)
     for cause, rule in CAUSES.items():
         for window in rule.windows(record):
@@ -55,6 +92,7 @@ def attribute(record: Record) -> list[Claim]:
             claims.setdefault(key, Claim(key[0])).matches.append(Match(drop, fitting))
         else:
             strays.matches.append(Match(drop, []))
+    with_background = {symptom for match in strays.matches for symptom in record.symptoms(match.drop)}
     for key, claim in claims.items():
         symptom = key[1]
         suspect = [window for other in claims if other[1] == symptom for window in windows[other]]
@@ -68,12 +106,46 @@ def attribute(record: Record) -> list[Claim]:
             outside=bursts,
             outside_seconds=record.duration - _seconds(suspect, record),
         )
-        claim.telling = not background and _is_telling(claim, record)
+        claim.only_at_stops = not background and _is_unhealthy(claim, record)
+        # Direct requests have shown this fault already, so its drops need not prove it again.
+        if key[2] == Fit.PROVEN and not background and CAUSES[claim.cause].seen_in(record):
+            claim.chance = 0
     # In a long rollout some pod is always stopping, so timing alone must not be all that convicts it.
-    if not any(claim.accepted and _is_pinned(claim) for claim in claims.values()):
+    if not any(claim.accepted and _is_tied_to_a_pod(claim, record) for claim in claims.values()):
         for claim in claims.values():
-            claim.telling = False
+            claim.only_at_stops = False
+    for cause, symptom in {key[:2] for key in claims}:
+        alike = [claim for key, claim in claims.items() if key[:2] == (cause, symptom)]
+        chance = _chance_of_same_offset(
+            [match for claim in alike for match in claim.matches], symptom, record
+        )
+        # With no error at other times, a fault that is shown also explains those that fit less well.
+        if symptom == "error" and symptom not in with_background and any(claim.accepted for claim in alike):
+            chance = min(chance, ACCEPTED_CHANCE)
+        for claim in alike:
+            claim.chance = min(claim.chance, chance)
     return [*claims.values(), strays]
+
+
+def _chance_of_same_offset(matches: list[Match], symptom: Symptom, record: Record) -> float:
+    """How likely it is by chance that these drops all come at one time after the deletion of several pods."""
+    deletions = [pod.deleted for pod in record.pods if pod.deleted is not None]
+    times = sorted(moment(match.drop, symptom) for match in matches)
+    bursts = count_bursts(times, SAME_OFFSET_SECONDS)
+    if not 1 < bursts <= len(deletions) <= 2 * bursts or not all(
+        window.pod and window.pod.deleted is not None for match in matches for window in match.windows
+    ):
+        return 1
+    if not any(
+        all(any(abs(time - each - offset) <= SAME_OFFSET_SECONDS for each in deletions) for time in times)
+        for offset in (times[0] - deleted for deleted in deletions if deleted <= times[0])
+    ):
+        return 1
+    everywhere = count_bursts(
+        moment(drop, symptom) for drop in record.drops if symptom in record.symptoms(drop)
+    )
+    per_offset = (everywhere - bursts) * 2 * SAME_OFFSET_SECONDS / max(record.duration, 1)
+    return min(1, len(deletions) * max(0, per_offset)) ** (bursts - 1)
 
 
 def _best_fits(
@@ -117,21 +189,22 @@ def _near_churn(drop: Drop, record: Record) -> bool:
     )
 
 
-def _is_telling(claim: Claim, record: Record) -> bool:
+def _is_unhealthy(claim: Claim, record: Record) -> bool:
     """A healthy service gives the odd 500, but it does not refuse or cut just as a pod stops."""
-    return all(
-        "error" not in record.symptoms(match.drop) and (match.windows[0].fit <= Fit.CLOSE or match.drop.pod)
+    # The probe counts a pod's errors only if it never served again.
+    return any(match.drop.pod for match in claim.matches) or all(
+        "error" not in record.symptoms(match.drop) and match.windows[0].fit <= Fit.CLOSE
         for match in claim.matches
     )
 
 
-def _is_pinned(claim: Claim) -> bool:
-    """Something more than timing ties it to a pod: the connection, or a fault that the pod was seen in."""
-    suspects = (window.pod for match in claim.matches for window in match.windows if window.pod)
+def _is_tied_to_a_pod(claim: Claim, record: Record) -> bool:
+    """By more than timing: by the connection, or by a fault that the pod was seen to have."""
+    seen = {id(pod) for pod in CAUSES[claim.cause].seen_in(record)}
     return (
-        claim.chance <= TELLING_CHANCE
+        claim.chance <= LIKELY_CHANCE
         or any(match.drop.pod for match in claim.matches)
-        or any(map(CAUSES[claim.cause].guilty, suspects))
+        or any(id(window.pod) in seen for match in claim.matches for window in match.windows)
     )
 
 

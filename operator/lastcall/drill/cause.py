@@ -1,15 +1,17 @@
-"""What a cause is made of: when it can strike, and how to put it into words."""
+"""What a cause is made of: when it can drop requests, and how to describe it and its fix."""
 
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Literal
 
 from lastcall.drill.record import Record
 from lastcall.drill.symptoms import Symptom
-from lastcall.model.drill import PodTimeline
+from lastcall.model.drill import Advice, ContainerTimeline, PodTimeline
 from lastcall.model.plural import count
-from lastcall.model.traffic import Drop
+from lastcall.model.traffic import TEXT_MISSING, Drop
+from lastcall.servers import SERVERS
 
 LEAST_SLEEP = 3
 LEAST_SPARE = 2
@@ -48,19 +50,30 @@ class Match:
 
 
 @dataclass(frozen=True)
-class Account:
+class Description:
     evidence: str
     fix: str
+    container: ContainerTimeline | None = None
+    advice: Advice | None = None
 
 
 @dataclass(frozen=True)
 class CauseRule:
     summary: str
     explanation: str
-    windows: Callable[[Record], Iterable[Window]]
-    describe: Callable[[Record, list[Match]], Account]
-    guilty: Callable[[PodTimeline], bool] = lambda _: False
-    """Pods that fail the drill by this cause even if no request was hit."""
+    describe: Callable[[Record, list[Match]], Description]
+    windows: Callable[[Record], Iterable[Window]] = lambda _: ()
+    claims: Callable[[Record], Callable[[Drop], bool]] | None = None
+    """Gives a test for the drops that are its own by their kind. They are taken out before any timing."""
+    seen_in: Callable[[Record], list[PodTimeline]] = lambda _: []
+    """The pods that showed the fault, whether or not a request was hit."""
+    blames: Callable[[Record, list[Match]], bool] = lambda _record, _matches: True
+    """Whether it counts against the service."""
+    excuses: Callable[[Record, list[Match]], bool] = lambda _record, _matches: False
+    """Whether a drill can pass in spite of these drops."""
+    unhit: Literal["fails", "fails-unless-measured", "within-any-budget"] = "fails-unless-measured"
+    """How a fault that was seen stands to `--max-dropped`: it always fails; it fails unless its own drops
+    were counted and are within the budget; or any budget covers it."""
 
 
 def sleep_for(lag: float) -> int:
@@ -87,3 +100,40 @@ def likeliest_pod(matches: list[Match]) -> tuple[PodTimeline, list[Match]]:
         if pod := match.windows[0].pod:
             by_pod.setdefault(id(pod), (pod, []))[1].append(match)
     return max(by_pod.values(), key=lambda entry: total(entry[1]))
+
+
+def serving_container(pod: PodTimeline) -> ContainerTimeline | None:
+    """That of the drilled port or, in a worker, the first."""
+    regular = [container for container in pod.containers if not container.sidecar]
+    return next((container for container in pod.containers if container.serves), next(iter(regular), None))
+
+
+def named(pod: PodTimeline, container: ContainerTimeline | None) -> str:
+    """The pod's name, with the container's where it has several."""
+    return f"Container {container.name} of {pod.name}" if container and pod.containers[1:] else pod.name
+
+
+def with_remedy(fix: str, container: ContainerTimeline | None) -> str:
+    """The fix, then what the container's server is known to need."""
+    server = SERVERS.get(container.server or "") if container else None
+    return f"{fix} {server.remedy.text}" if server and server.remedy.advice else fix
+
+
+def sleep_advice(pod: PodTimeline, container: ContainerTimeline | None, sleep: int) -> Advice:
+    """A longer sleep comes out of the time to drain, so the grace period may have to grow with it."""
+    grace, before = pod.grace_seconds or 0, (container or pod).hook_seconds or 0
+    keeps_half = grace - sleep >= (grace - before) / 2
+    return Advice(
+        sleep_seconds=sleep,
+        grace_seconds=None if keeps_half or not grace else math.ceil(grace + sleep - before),
+    )
+
+
+def wrong_answers(matches: list[Match]) -> str:
+    return " or ".join(sorted({_answer(match.drop) for match in matches}))
+
+
+def _answer(drop: Drop) -> str:
+    if drop.detail == TEXT_MISSING:
+        return "a reply without the expected text"
+    return drop.detail.partition("received-status=")[2] or str(drop.status or drop.outcome)

@@ -19,8 +19,8 @@ def covered(spans: Iterable[Span]) -> float:
     return length
 
 
-def count_bursts(times: Iterable[float]) -> int:
-    return sum(later - earlier > BURST_GAP for earlier, later in pairwise([-math.inf, *sorted(times)]))
+def count_bursts(times: Iterable[float], gap: float = BURST_GAP) -> int:
+    return sum(later - earlier > gap for earlier, later in pairwise([-math.inf, *sorted(times)]))
 
 
 def chance_of_clustering(inside: int, inside_seconds: float, outside: int, outside_seconds: float) -> float:

@@ -10,14 +10,15 @@ from typing import Any
 from lastcall.drill import events
 from lastcall.drill.baseline import require_healthy
 from lastcall.drill.early_stop import HeavyErrorsError, stop_on_heavy_errors
-from lastcall.drill.pod_prober import PodProber
+from lastcall.drill.pod_prober import PodProber, clients_of
 from lastcall.drill.preflight import current_routes, preflight
+from lastcall.drill.record import Clients
 from lastcall.drill.result import build_result
 from lastcall.drill.runners import Runners
 from lastcall.drill.settling import settle
 from lastcall.drill.stage import Plan, Rollout, Setup, Stage
 from lastcall.drill.state import DrillState
-from lastcall.drill.verdict import judge
+from lastcall.drill.verdict import judge, needs_another_round
 from lastcall.model.drill import DrillResult, Phase, Progress
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import DrillOptions
@@ -106,7 +107,7 @@ class _Drill:
         if self._plan.routes:
             await self._start_load(Runners(state, setup.runners))
         else:
-            self._start_clock(rate=0, clock_error=0)
+            self._start_clock(rate=0, clock_error=0, clients=Clients())
         if not self._plan.canary or await self._canary_survives(setup.rollout):
             for _ in range(self._options.repeat):
                 await self._round(setup.rollout, canary=False)
@@ -114,6 +115,10 @@ class _Drill:
         while any(pod.stopping for pod in state.seen.pods.values()):
             await setup.rollout.follow()
             await self._settle()
+        for _ in range(self._plan.spare_rounds):
+            if needs_another_round(state.record(), self._options.max_dropped):
+                await self._round(setup.rollout, canary=False)
+                await self._settle()
         request = self._plan.request
         if not await self._end((request.slow_timeout if request.slow_path else 0) + request.timeout + 10):
             raise EnvironmentFailedError("the load runner did not report its last requests")
@@ -139,7 +144,7 @@ class _Drill:
             await asyncio.sleep(PROGRESS_SECONDS)
             self._show()
 
-    def _start_clock(self, rate: float, clock_error: float) -> None:
+    def _start_clock(self, rate: float, clock_error: float, clients: Clients) -> None:
         plan = self._plan
         self._started_at = datetime.now(UTC)
         self._state.emit(
@@ -151,6 +156,7 @@ class _Drill:
                 least_delay=plan.least_delay,
                 watch_delay=plan.watch_delay,
                 clock_error=clock_error,
+                clients=clients,
                 client_nodes=plan.client_nodes,
             )
         )
@@ -162,17 +168,17 @@ class _Drill:
         self._plan = plan = await preflight(state, runners, self._plan)
         await self._hooks.phase("baseline")
         self._phase, self._runners = "baseline", runners
-        self._start_clock(options.rate, max(clock.error for clock in runners.alignments))
-        runners.start(
-            LoadSpec(
-                routes=current_routes(state, plan),
-                request=plan.request,
-                rate=options.rate,
-                lanes=options.lanes,
-                connections=min(1000, max(8, CONNECTIONS_PER_REPLICA * plan.replicas)),
-                duration=options.max_seconds + SPARE_SECONDS,
-            )
+        spec = LoadSpec(
+            routes=current_routes(state, plan),
+            request=plan.request,
+            rate=options.rate,
+            lanes=options.lanes,
+            connections=min(1000, max(8, CONNECTIONS_PER_REPLICA * plan.replicas)),
+            duration=options.max_seconds + SPARE_SECONDS,
         )
+        clock_error = max(clock.error for clock in runners.alignments)
+        self._start_clock(options.rate, clock_error, clients_of(spec, plan))
+        runners.start(spec)
         state.spawn(_forward_routing(state.subscribe(events.RoutingChanged), runners, plan))
         if plan.pod_origin:
             PodProber(state, runners, plan).start()

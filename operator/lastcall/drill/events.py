@@ -1,8 +1,8 @@
 """What can happen during a drill. Stages, runners and the engine emit these, and the reducer reads them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from lastcall.drill.record import LEAST_WATCH_DELAY
+from lastcall.drill.record import LEAST_WATCH_DELAY, Clients
 from lastcall.model.drill import ContainerTimeline, Disruption
 from lastcall.model.wire import Done, Tick
 
@@ -24,6 +24,7 @@ class Started(Event):
     least_delay: float = 0
     watch_delay: float = LEAST_WATCH_DELAY
     clock_error: float = 0
+    clients: Clients = field(default_factory=Clients)
     client_nodes: tuple[str, ...] = ()
     """Where the runners are, if the Service routes only to pods on the client's node."""
 

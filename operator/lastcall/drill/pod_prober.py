@@ -4,18 +4,20 @@ import asyncio
 
 from lastcall.drill.events import PodEvent
 from lastcall.drill.pod_state import PodState
-from lastcall.drill.probe_events import ListenerClosed, ListenerOpened, PodHeld, PodSampled
+from lastcall.drill.probe_events import DrainProbed, ListenerClosed, ListenerOpened, PodSampled
+from lastcall.drill.record import Clients
 from lastcall.drill.runners import Runners
 from lastcall.drill.stage import Plan
 from lastcall.drill.state import DrillState
 from lastcall.drill.symptoms import symptoms
 from lastcall.model import wire
-from lastcall.model.traffic import Route
+from lastcall.model.traffic import LoadSpec, Route
 
 SAMPLE_PAUSE = 0.25
 MOST_SAMPLED = 8
 NEW_FOR_SECONDS = 60
-HOLD_LEAD_SECONDS = 1
+LEAD_SECONDS = 0.6
+"""Time for the probe to open its connections and time the pod, and for a watch to be a little late."""
 
 
 def direct_routes(pods: list[PodState], plan: Plan) -> list[Route]:
@@ -25,6 +27,21 @@ def direct_routes(pods: list[PodState], plan: Plan) -> list[Route]:
         for pod in pods
         if origin and pod.address
     ]
+
+
+def clients_of(spec: LoadSpec, plan: Plan) -> Clients:
+    kept_alive = "reused" in spec.lanes
+    return Clients(
+        route_rate=spec.rate / len(spec.routes),
+        routes=len(spec.routes),
+        kept_alive_share=kept_alive / len(set(spec.lanes)),
+        replicas=plan.replicas,
+        timeout=spec.request.timeout,
+        resend=spec.request.is_resent,
+        streams=spec.connections if kept_alive and spec.request.protocol in ("sse", "websocket") else 0,
+        pods_reached=bool(plan.pod_origin),
+        drain_probed=bool(plan.pod_origin) and plan.holds and kept_alive,
+    )
 
 
 class PodProber:
@@ -49,20 +66,41 @@ class PodProber:
         if pod.exited is not None or pod.gone is not None:
             # Its address may soon be another pod's.
             if self._first_time(pod, "release"):
-                self._runners.tell_all(wire.Release(pod=pod.name))
+                self._runners.tell_first(wire.Release(pod=pod.name))
         elif pod.deleted is not None:
             if self._first_time(pod, "closed"):
                 self._runners.tell_first(wire.Probe(pod=pod.name, address=address, until="closed"))
                 if self._plan.holds and not pod.foreign and (pod.ready is not None or not pod.new):
-                    self._state.spawn(self._hold(pod, address))
-        elif pod.new and self._first_time(pod, "open"):
-            self._runners.tell_first(wire.Probe(pod=pod.name, address=address, until="open"))
+                    self._state.spawn(self._probe_drain(pod, address))
+        elif pod.new:
+            if self._first_time(pod, "open"):
+                self._runners.tell_first(wire.Probe(pod=pod.name, address=address, until="open"))
+            if pod.ready is not None and self._first_time(pod, "ready"):
+                self._state.spawn(self._ask_until_served(pod, address))
 
-    async def _hold(self, pod: PodState, address: str) -> None:
-        """These requests count against the rate, so they start just before the signal."""
-        await asyncio.sleep((pod.signal_delay or 0) - HOLD_LEAD_SECONDS - self._state.seen.slack)
-        if _in_transition(pod, self._state.now()):
-            self._runners.tell_all(wire.Hold(pod=pod.name, address=address, route=self._plan.routes[0].name))
+    async def _probe_drain(self, pod: PodState, address: str) -> None:
+        """These requests come on top of the rate, so they start just before the signal."""
+        await asyncio.sleep((pod.signal_delay or 0) - LEAD_SECONDS)
+        if _is_stopping(pod):
+            route = self._plan.routes[0].name
+            self._runners.tell_first(wire.ProbeDrain(pod=pod.name, address=address, route=route))
+
+    async def _ask_until_served(self, pod: PodState, address: str) -> None:
+        """Session affinity and kept-alive connections can keep the whole load away from a new pod."""
+        while _is_new(pod, self._state.now()):
+            sample = await self._ask(pod, address, "new")
+            if sample.served or pod.deleted is None:
+                self._state.emit(sample)
+            if sample.served:
+                return
+            await asyncio.sleep(SAMPLE_PAUSE)
+
+    async def _ask(self, pod: PodState, address: str, purpose: str) -> PodSampled:
+        route = Route(name=f"{purpose}/{pod.uid}", origin=self._plan.pod_origin or "", addresses=[address])
+        asked = self._state.now()
+        answer = (await self._runners.ask([route], self._plan.request))[route.name]
+        took, timed_out = self._state.now() - asked, answer.detail.startswith("timeout")
+        return PodSampled(asked, pod.uid, answer.served, took, answer.status, timed_out)
 
     def _first_time(self, pod: PodState, step: str) -> bool:
         known = (pod.uid, step) in self._told
@@ -72,10 +110,10 @@ class PodProber:
     async def _read_reports(self) -> None:
         while True:
             report, offset = await self._runners.reports.get()
-            if isinstance(report, wire.Listener | wire.Held):
+            if isinstance(report, wire.Listener | wire.DrainProbed):
                 self._state.emit(self._event_of(report, offset))
 
-    def _event_of(self, report: wire.Listener | wire.Held, offset: float) -> PodEvent:
+    def _event_of(self, report: wire.Listener | wire.DrainProbed, offset: float) -> PodEvent:
         # A StatefulSet's new pod has the name of its old one.
         namesakes = [pod for pod in reversed(self._state.seen.pods.values()) if pod.name == report.pod]
         if isinstance(report, wire.Listener) and report.state == "open":
@@ -83,8 +121,7 @@ class PodProber:
         uid = next(pod.uid for pod in namesakes if pod.deleted is not None)
         if isinstance(report, wire.Listener):
             return ListenerClosed(report.time + offset, uid)
-        busy = tuple((start + offset, end + offset) for start, end in report.busy)
-        return PodHeld(self._state.now(), uid, busy, report.crossed)
+        return DrainProbed(self._state.now(), uid, report.drain.shifted(offset))
 
     async def _sample_on_errors(self) -> None:
         """An old pod drains just as a new one warms up, so timing cannot tell whose errors they are."""
@@ -95,16 +132,19 @@ class PodProber:
             if not any(drop.status and "error" in symptoms(drop, True) for drop in fresh):
                 await asyncio.sleep(SAMPLE_PAUSE / 5)
                 continue
-            asked = state.now()
-            suspects = [pod for pod in state.seen.pods.values() if _in_transition(pod, asked)][-MOST_SAMPLED:]
-            answers = await self._runners.ask(direct_routes(suspects, self._plan), self._plan.request)
-            for pod in suspects:
-                if (answer := answers.get(f"pod/{pod.name}")) and (answer.served or answer.status):
-                    state.emit(PodSampled(asked, pod.uid, answer.served))
+            suspects = [
+                (pod, pod.address)
+                for pod in state.seen.pods.values()
+                if pod.address and (_is_stopping(pod) or _is_new(pod, state.now()))
+            ]
+            asks = (self._ask(pod, address, "suspect") for pod, address in suspects[-MOST_SAMPLED:])
+            state.emit(*(each for each in await asyncio.gather(*asks) if each.served or each.status))
             await asyncio.sleep(SAMPLE_PAUSE)
 
 
-def _in_transition(pod: PodState, now: float) -> bool:
-    if pod.deleted is not None:
-        return pod.listener_closed is None and pod.exited is None and pod.gone is None
-    return pod.ready is not None and now - pod.ready < NEW_FOR_SECONDS
+def _is_stopping(pod: PodState) -> bool:
+    return pod.stopping and pod.listener_closed is None and pod.exited is None
+
+
+def _is_new(pod: PodState, now: float) -> bool:
+    return pod.deleted is None and pod.ready is not None and now - pod.ready < NEW_FOR_SECONDS

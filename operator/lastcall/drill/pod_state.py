@@ -4,7 +4,6 @@ from math import inf
 from typing import Any, Self
 
 from lastcall.drill import events
-from lastcall.drill.record import Span
 from lastcall.model.drill import ContainerTimeline, PodTimeline
 
 KILLED = 137
@@ -26,8 +25,6 @@ class PodState(PodTimeline):
     address: str | None = None
     foreign: bool = False
     """Stopped by something other than the drill."""
-    busy: list[Span] | None = None
-    """When the prober had requests open on it. None: it did not try."""
 
     @classmethod
     def of(cls, event: events.PodCreated) -> Self:

@@ -22,11 +22,39 @@ class Churn:
 
 @dataclass(frozen=True)
 class Sample:
-    """One request sent straight to a pod, to learn which pod is answering with errors."""
+    """One request sent straight to a pod, to learn whether it can serve."""
 
     pod: str
     time: float
     served: bool
+    took: float = 0
+    status: int | None = None
+    timed_out: bool = False
+
+    @property
+    def ended(self) -> float:
+        return self.time + self.took
+
+
+@dataclass(frozen=True)
+class Clients:
+    """The clients that the load stands for, and how closely their pods were watched."""
+
+    route_rate: float = 0
+    """Requests per second on each route."""
+    routes: int = 1
+    kept_alive_share: float = 0
+    """The part of them that goes over kept-alive connections."""
+    replicas: int = 0
+    timeout: float = 5
+    resend: bool = True
+    """They send a request again if an idle connection closes under it."""
+    streams: int = 0
+    """Open connections on which a cut shows even between requests, as with WebSocket."""
+    pods_reached: bool = False
+    """Listeners were watched, and new pods were asked directly."""
+    drain_probed: bool = False
+    """Requests were kept open on stopping pods."""
 
 
 @dataclass
@@ -53,6 +81,11 @@ class Record:
     """Why lastcall did not send or watch as promised."""
     loaded: bool = True
     """Whether any load was sent."""
+    clients: Clients = field(default_factory=Clients)
+    reply_seconds: float = 0
+    """The median over the load."""
+    longest_reply: float = 0
+    """Of the requests that were sent before the rollout."""
     notes: list[str] = field(default_factory=list)
 
     @property

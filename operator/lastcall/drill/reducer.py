@@ -6,7 +6,7 @@ from math import inf
 from lastcall.drill import events
 from lastcall.drill.clock import DRIFT
 from lastcall.drill.pod_state import PodState
-from lastcall.drill.probe_events import ProbeEvent, apply_probe, probed_timelines
+from lastcall.drill.probe_events import ProbeEvent, apply_probe
 from lastcall.drill.record import LEAST_WATCH_DELAY, Churn, Record, Span
 from lastcall.load.tally import Traffic
 from lastcall.model.wire import Tick
@@ -67,7 +67,8 @@ class Reducer:
         stall = self._longest_stall()
         return replace(
             seen,
-            pods=probed_timelines(pods, seen),
+            pods=[pod.timeline() for pod in pods],
+            reply_seconds=latency.p50 if (latency := self.traffic.latency()) else 0,
             duration=duration,
             outages=seen.outages + ([] if self._outage_since is None else [(self._outage_since, now)]),
             clock_error=seen.clock_error + DRIFT * duration if seen.loaded else 0,
@@ -112,6 +113,7 @@ class Reducer:
             least_delay=event.least_delay,
             watch_delay=event.watch_delay,
             clock_error=event.clock_error,
+            clients=event.clients,
         )
         self._track_outage(event.time)
 
@@ -152,6 +154,10 @@ class Reducer:
             self.traffic.finish(event.report)
             return
         self.traffic.add(event.report, event.offset, event.runner)
+        if latency := event.report.latency:
+            begun = event.report.end + event.offset - latency.max
+            if begun < min(self._record.disrupted_at, default=inf):
+                self._record.longest_reply = max(self._record.longest_reply, latency.max)
         # A report comes the way that watches do, so its delay shows when we or the connection stalled.
         self._note_delay(event.report.end + event.offset, event.time)
 

@@ -24,6 +24,7 @@ def build_result(
             shortest_outage_seconds=round(traffic.longest_gap(record.disrupted_at[0], record.duration), 3),
             pods_stopped=len(stopped),
             pods_busy_at_stop=sum(bool(pod.busy_at_stop) for pod in stopped),
+            probe_requests=sum(pod.drain.requests for pod in stopped if pod.drain),
         )
     return DrillResult(
         verdict=judgement.verdict,
@@ -40,6 +41,6 @@ def build_result(
         pods=record.pods,
         reach=reach,
         untested_routes=list(plan.untested_routes),
-        notes=list(dict.fromkeys([*plan.notes, *record.notes, *churn])),
+        notes=list(dict.fromkeys([*plan.notes, *record.notes, *judgement.notes, *churn])),
         **traffic.fields(),
     )

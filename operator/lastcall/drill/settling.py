@@ -3,6 +3,7 @@
 import asyncio
 
 from lastcall.drill.causes.closed_while_routed import LONGEST_PROXY_LAG
+from lastcall.drill.evidence import unasked_pods
 from lastcall.drill.stage import Plan
 from lastcall.drill.state import DrillState
 from lastcall.drill.symptoms import symptoms
@@ -14,6 +15,8 @@ MOST_BACKGROUND_SECONDS = 20
 
 async def settle(state: DrillState, plan: Plan, options: DrillOptions) -> None:
     await asyncio.sleep(options.settle_seconds)
+    # A new pod that hangs shows only when a request to it times out.
+    await state.until(lambda: not unasked_pods(state.record()), plan.request.timeout + 1)
     for waited in range(LONGEST_PROXY_LAG):
         if not _is_still_dropping(state, plan, waited) and not (
             waited < MOST_BACKGROUND_SECONDS and needs_more_background(state.record(), options.max_dropped)
@@ -28,7 +31,8 @@ def _is_still_dropping(state: DrillState, plan: Plan, waited: int) -> bool:
         return False
     last = drops[-1]
     quiet = state.now() - last.ended
-    if plan.stage == "cluster" and last.route in plan.proxied and "connect" in symptoms(last, True):
+    by_proxy = last.route in plan.proxied and (last.status or last.outcome in ("timeout", "unreachable"))
+    if plan.stage == "cluster" and by_proxy and "connect" in symptoms(last, True):
         # What a proxy sends to a pod that is gone hangs before it fails.
         return quiet < 1 + plan.request.timeout
     return quiet < 1 and waited < MOST_BACKGROUND_SECONDS

@@ -9,6 +9,8 @@ from lastcall.model.drill import PodTimeline
 PROBE_SLACK = 0.06
 # The kubelet notices an exit by listing its containers once a second.
 EXIT_REPORT_DELAY = 1.0
+# It reports all containers of a pod together, and their own times are in whole seconds.
+CONTAINER_EXIT_DELAY = 2.0
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,9 @@ class Stop:
     """The latest that its process can have ended."""
     moments: list[Span]
     """The short stretches in which a server is apt to break things: signal, closing and exit."""
+
+    def spans(self, time: float, slack: float) -> bool:
+        return self.deleted - slack <= time <= self.ended + slack
 
 
 def stops(record: Record) -> list[Stop]:
@@ -45,15 +50,7 @@ def _stop(pod: PodTimeline, deleted: float, record: Record) -> Stop:
         earliest = deleted - record.slack if early else pod.listener_closed - PROBE_SLACK - record.clock_error
         closed = (earliest, pod.listener_closed)
         moments.append((earliest, pod.listener_closed + record.slack))
+    if pod.drain and pod.drain.stopped is not None:
+        moments.append((pod.drain.stopped - PROBE_SLACK, pod.drain.stopped + PROBE_SLACK))
     withdrawn = deleted if pod.endpoint_withdrawn is None else pod.endpoint_withdrawn
     return Stop(pod, deleted, withdrawn, signalled, closed, ended, moments)
-
-
-def was_busy_at_stop(pod: PodTimeline, busy: list[Span]) -> bool:
-    """Whether a request outlived its listener, or requests were open without a break as its stop came."""
-    if pod.listener_closed is None or pod.deleted is None:
-        return False
-    stopped = pod.listener_closed - PROBE_SLACK
-    if pod.hook_seconds:
-        stopped = min(stopped, pod.deleted + pod.hook_seconds)
-    return any(end >= pod.listener_closed or start + PROBE_SLACK <= stopped <= end for start, end in busy)

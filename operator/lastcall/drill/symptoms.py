@@ -4,8 +4,9 @@ from typing import Literal
 
 from lastcall.model.traffic import Drop
 
-Symptom = Literal["connect", "cut", "error"]
-"""The pod could not be reached; it broke off a request; it answered wrongly or not in time."""
+Symptom = Literal["connect", "unaccepted", "cut", "error"]
+"""The pod was not reached; it left a new connection in its queue; it broke off a request; it answered wrongly
+or not in time."""
 
 # RFC 9209 error types.
 PROXY_ERRORS: dict[str, Symptom] = {
@@ -26,6 +27,8 @@ def symptoms(drop: Drop, proxied: bool) -> tuple[Symptom, ...]:
     """One symptom or, behind a proxy that does not say what it met, all that fit."""
     if drop.outcome == "refused" or is_unanswered(drop):
         return ("connect",)
+    if drop.outcome == "reset" and _is_first_and_unread(drop):
+        return ("unaccepted", "connect", "cut")
     if drop.outcome in ("reset", "cut-body", "garbled"):
         return ("connect", "cut") if _may_be_unaccepted(drop) else ("cut",)
     if told := PROXY_ERRORS.get(drop.detail.partition("=")[0]):
@@ -35,6 +38,8 @@ def symptoms(drop: Drop, proxied: bool) -> tuple[Symptom, ...]:
         return ("connect", "error")
     if proxied and not drop.pod and drop.status in GATEWAY_STATUSES:
         return ("connect", "cut", "error")
+    if drop.connected == drop.sent and (drop.outcome, drop.detail) == ("timeout", "no reply"):
+        return ("unaccepted", "error")
     return ("error",)
 
 
@@ -45,10 +50,16 @@ def is_unanswered(drop: Drop) -> bool:
 
 def moment(drop: Drop, symptom: Symptom) -> float:
     """When the fault struck."""
-    return drop.ended if symptom == "cut" or drop.outcome == "reset" else drop.sent
+    if symptom == "unaccepted":
+        return drop.sent
+    answered = symptom == "error" and drop.outcome != "timeout"
+    return drop.ended if symptom == "cut" or drop.outcome == "reset" or answered else drop.sent
+
+
+def _is_first_and_unread(drop: Drop) -> bool:
+    """A listener that closes resets the connections in its queue. An exit just closes those it has read."""
+    return drop.connected == drop.sent and (drop.unread or "reset" in drop.detail)
 
 
 def _may_be_unaccepted(drop: Drop) -> bool:
-    """A listener that closes resets the connections in its queue. An exit just closes those it has read."""
-    unread = drop.connected == drop.sent and "reset" in drop.detail
-    return drop.outcome == "reset" and (unread or drop.ended - drop.connected < ACCEPT_SECONDS)
+    return drop.outcome == "reset" and drop.ended - drop.connected < ACCEPT_SECONDS

@@ -1,15 +1,14 @@
 """From what a drill saw to its causes and its verdict. Pure."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from lastcall.drill.attribution import attribute
-from lastcall.drill.cause import Match, seconds, total
+from lastcall.drill.attribution import attribute, drops_by_cause
+from lastcall.drill.cause import Match, total
 from lastcall.drill.causes import CAUSES
-from lastcall.drill.echoes import echo_test
+from lastcall.drill.evidence import NONE_OPEN, limits, missing_evidence
 from lastcall.drill.record import Record
 from lastcall.model.base import Verdict
-from lastcall.model.drill import Cause, PodTimeline
+from lastcall.model.drill import Cause
 from lastcall.model.plural import count
 
 
@@ -18,6 +17,16 @@ class Judgement:
     verdict: Verdict
     reasons: list[str]
     causes: list[Cause]
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Finding:
+    cause: Cause
+    blamed: bool
+    excused: bool
+    seen: bool
+    """A pod showed the fault, whether or not a request was hit."""
 
 
 def judge(record: Record, max_dropped: int) -> Judgement:
@@ -25,131 +34,130 @@ def judge(record: Record, max_dropped: int) -> Judgement:
         # A runner that is held up reads late, connects to stale addresses and keeps pods from draining.
         strays = [Match(drop, []) for drop in record.drops]
         reasons = [*record.spoilers, f"{record.starved}, so the service cannot be judged."]
-        return Judgement("inconclusive", reasons, [_cause("unexplained", strays, record)] if strays else [])
-    causes = find_causes(record)
-    dropped = sum(cause.dropped for cause in causes)
-    failures = _failures(record, causes, max_dropped)
+        return Judgement(
+            "inconclusive", reasons, [_find("unexplained", strays, record).cause] if strays else []
+        )
+    findings = _findings(record, max_dropped)
+    causes = [finding.cause for finding in findings]
+    failures = _failures(findings, max_dropped)
     if record.spoilers:
         return Judgement("inconclusive", record.spoilers + failures, causes)
     if failures:
         return Judgement("fail", failures, causes)
-    if doubts := _doubts(record, causes, max_dropped):
+    measured = {cause.cause for cause in causes if cause.dropped}
+    if doubts := _unblamed_drops(findings, max_dropped) + missing_evidence(record, measured):
         return Judgement("inconclusive", doubts, causes)
-    stopped = count(sum(pod.deleted is not None for pod in record.pods), "pod")
-    lost = f"{count(dropped, 'request')} dropped, within the budget of {max_dropped}," if dropped else ""
-    return Judgement("pass", [f"{lost or 'No request was dropped'} while {stopped} stopped."], causes)
+    return Judgement("pass", _why_it_passed(record, findings, max_dropped), causes, limits(record))
+
+
+def find_causes(record: Record, max_dropped: int = 0) -> list[Cause]:
+    """The largest first. A record with no load gives those that the pods' timelines show."""
+    return [finding.cause for finding in _findings(record, max_dropped)]
 
 
 def needs_more_background(record: Record, max_dropped: int) -> bool:
     """Whether more time at rest could show if the drops are the rollout's doing."""
-    sure = sum(total(claim.matches) for claim in attribute(record) if claim.sure)
-    guilty = any(rule.guilty(pod) for rule in CAUSES.values() for pod in record.pods)
-    return not guilty and sure <= max_dropped < sum(drop.count for drop in record.drops)
+    claims = attribute(record)
+    sure = sum(total(claim.matches) for claim in claims if claim.sure)
+    timed = sum(total(claim.matches) for claim in claims if not claim.by_kind)
+    seen = any(rule.seen_in(record) for rule in CAUSES.values() if rule.unhit == "fails")
+    return not seen and sure <= max_dropped < timed
 
 
-def find_causes(record: Record) -> list[Cause]:
-    by_cause: dict[str, list[Match]] = defaultdict(list)
-    for claim in attribute(record):
-        by_cause[claim.cause if claim.accepted else "unexplained"] += claim.matches
-    echoes: dict[str, int] = {}
-    for name in sorted(CAUSES.keys() - {"unexplained"}):
-        is_echo, strays = echo_test(by_cause[name], record), by_cause["unexplained"]
-        by_cause["unexplained"] = [match for match in strays if not is_echo(match.drop)]
-        echoes[name] = total(strays) - total(by_cause["unexplained"])
-    causes = [
-        _cause(name, by_cause[name], record, echoes.get(name, 0))
+def needs_another_round(record: Record, max_dropped: int) -> bool:
+    """Whether only bad luck, with no request open as a pod stopped, stands in the way of a verdict."""
+    return judge(record, max_dropped).reasons == [NONE_OPEN]
+
+
+def _findings(record: Record, max_dropped: int) -> list[_Finding]:
+    matches, reused_ports = drops_by_cause(record)
+    findings = [
+        _find(name, matches[name], record, reused_ports[name])
         for name, rule in CAUSES.items()
-        if by_cause[name] or any(map(rule.guilty, record.pods))
+        if matches[name] or rule.seen_in(record)
     ]
-    return sorted(causes, key=lambda cause: (-cause.dropped, cause.cause == "unexplained"))
+    over_budget = sum(finding.cause.dropped for finding in findings if finding.blamed) > max_dropped
+    for finding in findings:
+        cause, unhit = finding.cause, CAUSES[finding.cause.cause].unhit
+        uncovered = unhit == "fails" or not (cause.dropped or (unhit == "within-any-budget" and max_dropped))
+        cause.fails = finding.blamed and ((over_budget and cause.dropped > 0) or (finding.seen and uncovered))
+    return sorted(findings, key=lambda each: (each.excused, -each.cause.dropped, not each.cause.fails))
 
 
-def _cause(name: str, matches: list[Match], record: Record, echoes: int = 0) -> Cause:
+def _find(name: str, matches: list[Match], record: Record, reused_ports: int = 0) -> _Finding:
     rule = CAUSES[name]
-    # Echoes say nothing of how long routing took, so the fix does not rest on them.
-    account = rule.describe(record, matches)
-    later = f" {echoes:,} more found no pod later, as when a connection reuses the port of one of those."
-    blamed = [] if name == "unexplained" else matches
-    guilty = [pod.name for pod in record.pods if rule.guilty(pod)]
-    suspects = [window.pod.name for match in blamed for window in match.windows if window.pod]
-    observed = total(match for match in blamed if match.drop.pod or match.windows[0].observed)
-    return Cause(
-        cause=name,
-        dropped=total(matches) + echoes,
-        pods=list(dict.fromkeys(guilty + suspects)),
-        evidence=account.evidence + (later if echoes else ""),
-        basis="observed" if guilty or 2 * observed > total(matches) else "inferred",
-        fix=account.fix,
+    # Connects that reused a port say nothing of how long routing took, so the fix does not rest on them.
+    description = rule.describe(record, matches)
+    later = (
+        f" {reused_ports:,} more found no pod later, as when a connection reuses the port of one of those."
     )
+    traced = [] if name == "unexplained" else matches
+    seen = [pod.name for pod in rule.seen_in(record)]
+    suspects = [window.pod.name for match in traced for window in match.windows if window.pod]
+    observed = total(
+        match for match in traced if match.drop.pod or not match.windows or match.windows[0].observed
+    )
+    cause = Cause(
+        cause=name,
+        dropped=total(matches) + reused_ports,
+        pods=list(dict.fromkeys(seen + suspects)),
+        container=description.container.name if description.container else None,
+        evidence=description.evidence + (later if reused_ports else ""),
+        basis="observed" if seen or 2 * observed > total(matches) else "inferred",
+        fix=description.fix,
+        advice=description.advice,
+        fails=False,
+    )
+    return _Finding(cause, rule.blames(record, matches), rule.excuses(record, matches), bool(seen))
 
 
-def _failures(record: Record, causes: list[Cause], max_dropped: int) -> list[str]:
-    excused = {"unexplained", "errors-while-draining"} if record.on_readiness_route else {"unexplained"}
-    blamed = [cause for cause in causes if cause.cause not in excused]
-    failures = []
-    if (dropped := sum(cause.dropped for cause in blamed)) > max_dropped:
-        failures.append(CAUSES[blamed[0].cause].summary)
-        if max_dropped:
-            failures.append(f"{count(dropped, 'request')} dropped, over the budget of {max_dropped}.")
-    rules = (CAUSES[cause.cause] for cause in causes)
-    failures += [rule.summary for rule in rules if any(map(rule.guilty, record.pods))]
-    return list(dict.fromkeys(failures))
+def _failures(findings: list[_Finding], max_dropped: int) -> list[str]:
+    failing = [finding.cause for finding in findings if finding.cause.fails]
+    if not failing:
+        return []
+    reasons = [CAUSES[failing[0].cause].summary]
+    blamed, dropped = sum(cause.dropped for cause in failing), _counted(findings)
+    if 2 * blamed < dropped:
+        reasons.insert(
+            0,
+            f"The rollout's faults explain only {blamed:,} of {dropped:,} drops; the rest have another "
+            "cause.",
+        )
+    if blamed > max_dropped > 0:
+        reasons.append(f"{count(blamed, 'request')} dropped, over the budget of {max_dropped}.")
+    seen = [finding.cause for finding in findings if finding.cause.fails and finding.seen]
+    return list(dict.fromkeys(reasons + [CAUSES[cause.cause].summary for cause in seen]))
 
 
-def _doubts(record: Record, causes: list[Cause], max_dropped: int) -> list[str]:
-    doubts = []
-    if (dropped := sum(cause.dropped for cause in causes)) > max_dropped:
-        if record.on_readiness_route and any(cause.cause == "errors-while-draining" for cause in causes):
-            doubts.append(
-                "The drilled path is the readiness route, which a good service fails on purpose as it stops. "
-                "Drill a path that does real work."
-            )
-        else:
-            doubts.append(
-                f"{count(dropped, 'request')} dropped, but the rollout was not shown to be the cause."
-            )
-    if not any(pod.deleted is not None for pod in record.pods):
-        doubts.append("No pod was seen to stop.")
-    if unseen := next(filter(_may_have_been_killed, record.pods), None):
-        doubts.append(f"{unseen.name} used up its grace period, and Kubernetes did not say how it ended.")
-    if not dropped:
-        doubts += _near_misses(record)[:1]
-    return doubts
+def _counted(findings: list[_Finding]) -> int:
+    return sum(finding.cause.dropped for finding in findings if not finding.excused)
 
 
-def _may_have_been_killed(pod: PodTimeline) -> bool:
-    """The kubelet can lose a container's exit code."""
-    if pod.exit_code is not None or pod.deleted is None or pod.gone is None or not pod.grace_seconds:
-        return False
-    return pod.gone - pod.deleted >= pod.grace_seconds
+def _unblamed_drops(findings: list[_Finding], max_dropped: int) -> list[str]:
+    if (dropped := _counted(findings)) <= max_dropped:
+        return []
+    unblamed = [finding.cause.cause for finding in findings if not (finding.blamed or finding.excused)]
+    if "errors-while-draining" in unblamed:
+        return [
+            "The drilled path is the readiness route, which a good service fails on purpose as it stops. "
+            "Drill a path that does real work."
+        ]
+    if unblamed[:1] == ["overloaded-by-drill"]:
+        return [f"{count(dropped, 'request')} dropped, but the drill's own load may be the cause."]
+    return [f"{count(dropped, 'request')} dropped, but the rollout was not shown to be the cause."]
 
 
-def _near_misses(record: Record) -> list[str]:
-    """With many replicas or little load, a pod that is sure to refuse requests can go unhit."""
-    outages = [
-        f"The Service had no ready endpoint for {seconds(end - start)}, though no request was dropped."
-        for start, end in record.outages
-        if not any(_served_on(pod.listener_closed or pod.exited, end) for pod in record.pods)
-    ]
-    early = [
-        f"{pod.name} stopped listening {seconds(closed - pod.deleted)} after deletion, "
-        "too soon for routing to follow, but no request happened to be hit. Add a preStop sleep."
-        for pod in record.pods
-        if pod.deleted is not None
-        and (closed := pod.listener_closed or pod.exited)
-        and closed - pod.deleted < record.least_delay
-    ]
-    late = [
-        f"{pod.name} began to listen {seconds(pod.listener_opened - pod.ready)} after it counted as ready, "
-        "but no request happened to be hit. Add a readiness probe on the serving port."
-        for pod in record.pods
-        if pod.ready is not None
-        and pod.listener_opened is not None
-        and pod.listener_opened - pod.ready > record.least_delay + record.slack
-    ]
-    return outages + early + late
-
-
-def _served_on(stopped: float | None, until: float) -> bool:
-    """With no ready endpoint, kube-proxy falls back on those that are terminating but still serve."""
-    return stopped is not None and stopped >= until
+def _why_it_passed(record: Record, findings: list[_Finding], max_dropped: int) -> list[str]:
+    stopped = count(sum(pod.deleted is not None for pod in record.pods), "pod")
+    if not record.loaded:
+        return [f"{stopped} stopped within the grace period, and no hook failed."]
+    if dropped := _counted(findings):
+        return [
+            f"{count(dropped, 'request')} dropped, within the budget of {max_dropped}, while {stopped} "
+            "stopped."
+        ]
+    if excused := sum(finding.cause.dropped for finding in findings):
+        return [
+            f"{count(excused, 'request')} dropped while {stopped} stopped, by no cause that fails a drill."
+        ]
+    return [f"No request was dropped while {stopped} stopped."]

@@ -52,8 +52,6 @@ class Connection(asyncio.Protocol, ABC):
     alpn: ClassVar[str] = "http/1.1"
     reusable: ClassVar[bool] = True
     """Whether it can take a second request."""
-    per_hold: ClassVar[int] = 1
-    """How many of these it takes to keep a pod busy."""
 
     transport: asyncio.Transport
     established = False

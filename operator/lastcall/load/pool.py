@@ -45,6 +45,7 @@ class Pool:
     """Rotates over `width` kept-alive connections. With a width of 0, each request has its own."""
 
     pod: str | None = None
+    has_kept_alive = False
 
     def __init__(self, network: Network, target: Target, lane: Lane, width: int = 0) -> None:
         self.request = target.slow_request if lane == "slow" and target.slow_request else target.request
@@ -90,6 +91,7 @@ class Pool:
         pass
 
     def available(self, connection: Connection) -> None:
+        self.has_kept_alive = True
         if connection in self._rotation:
             self._idle.append(connection)
         elif not connection.ended:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from time import monotonic, process_time
 
 from lastcall.load.addresses import split_address
-from lastcall.load.hold import Holds
+from lastcall.load.drain_probes import DrainProbes
 from lastcall.load.network import Network
 from lastcall.load.pacer import Schedule
 from lastcall.load.pool import Pool, Target
 from lastcall.model.errors import InputError
 from lastcall.model.traffic import Lane, LoadSpec
-from lastcall.model.wire import TICK_SECONDS, Done, Held, Tick
+from lastcall.model.wire import TICK_SECONDS, Done, DrainProbed, Tick
 
 SLOW_RATE = 2
 SLOW_SHARE = 0.1
@@ -25,11 +25,10 @@ LEAD_SECONDS = 0.005
 
 
 class _Lane:
-    def __init__(self, network: Network, pool: Pool, schedule: Schedule, holds: Holds | None) -> None:
+    def __init__(self, network: Network, pool: Pool, schedule: Schedule) -> None:
         self.schedule = schedule
         self._recorder = network.recorder
         self._pool = pool
-        self._holds = holds
         self._hurried = schedule.interval < 1 / HIGH_RATE
         self._last_run = 0.0
         if self._hurried:
@@ -39,47 +38,40 @@ class _Lane:
         now = monotonic()
         if now < self.schedule.due:
             return
-        recorder, holds, interval = self._recorder, self._holds, self.schedule.interval
+        recorder, interval = self._recorder, self.schedule.interval
         planned, size, missed = self.schedule.take(now)
         if missed:
             recorder.unsent["the runner fell behind"] += missed
         if not size:
             return
         recorder.lateness = max(recorder.lateness, now - planned)
-        if self._hurried and now - self._last_run < STALE_SECONDS and not (holds and holds.pods):
+        if self._hurried and now - self._last_run < STALE_SECONDS:
             self._pool.send_many(planned, interval, size, now)
-            recorder.route_used(self._pool.target.route, now)
         else:
             for index in range(size):
-                times = (planned + index * interval, now)
-                if not (holds and holds.take(times, interval)):
-                    self._pool.send(times)
-                    recorder.route_used(self._pool.target.route, now)
+                self._pool.send((planned + index * interval, now))
+        recorder.route_used(self._pool.target.route, now)
         self._last_run = now
 
 
 class LoadRun:
-    def __init__(self, spec: LoadSpec, report: Callable[[Tick | Held], None]) -> None:
+    def __init__(self, spec: LoadSpec, report: Callable[[Tick | DrainProbed], None]) -> None:
         self._spec = spec
         self._report = report
         self._network = Network()
         self._targets = {route.name: Target.of(route, spec.request) for route in spec.routes}
-        self._holds = {name: Holds(self._network, target, report) for name, target in self._targets.items()}
+        self.probes = DrainProbes(self._network, spec, report)
+        self._kept_alive: dict[str, Pool] = {}
         self._stopped = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
 
     def set_addresses(self, route: str, addresses: list[str]) -> None:
         self._target(route).addresses.replace([split_address(address) for address in addresses])
 
-    def hold(self, pod: str, address: str, route: str) -> None:
-        if "reused" in self._spec.lanes and not self._stopped.is_set():
-            self._holds[self._target(route).route].add(pod, split_address(address))
-        else:
-            self._report(Held(pod=pod, requests=0, busy=[]))
-
-    def release(self, pod: str | None = None) -> None:
-        for holds in self._holds.values():
-            holds.release(pod)
+    def probe_drain(self, pod: str, address: str, route: str) -> None:
+        lane = self._kept_alive.get(self._target(route).route)
+        if lane and not self._stopped.is_set():
+            self.probes.add(pod, split_address(address), lane)
 
     def stop(self) -> None:
         """Send no more, and let open requests run to their outcome."""
@@ -102,8 +94,9 @@ class LoadRun:
                 running = [tasks.create_task(chore) for chore in chores]
                 self._pace(self._lanes(monotonic() + LEAD_SECONDS))
                 await self._stopped.wait()
-                self.release()
+                self.probes.release()
                 await network.drain()
+                self.probes.release()
                 for task in running:
                     task.cancel()
         finally:
@@ -132,7 +125,9 @@ class LoadRun:
                 reused = lane == "reused"
                 pool = Pool(self._network, target, lane, spec.connections if reused else 0)
                 schedule = Schedule(rate, start + delay, start + spec.duration)
-                lanes.append(_Lane(self._network, pool, schedule, self._holds[route] if reused else None))
+                lanes.append(_Lane(self._network, pool, schedule))
+                if reused:
+                    self._kept_alive[route] = pool
         return lanes
 
     def _pace(self, lanes: list[_Lane]) -> None:

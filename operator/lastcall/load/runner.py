@@ -39,10 +39,8 @@ class Runner:
                 self._release(command.pod)
             case wire.SetAddresses() if self._load:
                 self._load.set_addresses(command.route, command.addresses)
-            case wire.Hold() if self._load:
-                self._load.hold(command.pod, command.address, command.route)
-            case wire.Hold():
-                self._say(wire.Held(pod=command.pod, requests=0, busy=[]))
+            case wire.ProbeDrain() if self._load:
+                self._load.probe_drain(command.pod, command.address, command.route)
             case wire.Stop() if self._load:
                 self._load.stop()
             case wire.Stop():
@@ -61,7 +59,7 @@ class Runner:
         for probe in self._probes.pop(pod, []):
             probe.cancel()
         if self._load:
-            self._load.release(pod)
+            self._load.probes.release(pod)
 
     async def _check(self, command: wire.Check) -> None:
         targets = [Target.of(route, command.request) for route in command.routes]
@@ -70,6 +68,8 @@ class Runner:
 
     async def _probe(self, command: wire.Probe) -> None:
         time = await wait_for_listener(split_address(command.address), command.until)
+        if self._load and command.until == "closed":
+            self._load.probes.note_listener_closed(command.pod)
         self._say(wire.Listener(pod=command.pod, state=command.until, time=time))
 
 

@@ -11,7 +11,7 @@ from lastcall.load.tally import Traffic
 from lastcall.model.base import Verdict
 from lastcall.model.drill import LoadResult, Progress
 from lastcall.model.traffic import LoadSpec
-from lastcall.model.wire import Held, Tick
+from lastcall.model.wire import DrainProbed, Tick
 
 
 class _Listener:
@@ -21,7 +21,7 @@ class _Listener:
         self._show = show
         self._origin: float | None = None
 
-    def __call__(self, tick: Tick | Held) -> None:
+    def __call__(self, tick: Tick | DrainProbed) -> None:
         assert isinstance(tick, Tick)
         self._origin = self._origin or tick.start
         self.traffic.add(tick, -self._origin)

@@ -97,6 +97,9 @@ class Traffic:
         """No route went longer than this without a request between the two times."""
         return min([end - start, *(gaps.longest(start, end) for gaps in self._gaps.values())])
 
+    def latency(self) -> Latency | None:
+        return _combined(self._latencies or [stretch.latency for stretch in self._stretches.values()])
+
     def fields(self) -> dict[str, Any]:
         """The counting fields of a TrafficResult."""
         stretches = [self._stretches[index] for index in range(max(self._stretches, default=-1) + 1)]
@@ -108,7 +111,7 @@ class Traffic:
             "by_outcome": dict(outcomes.most_common()),
             "by_lane": {lane: replace(tally) for lane, tally in self._by_lane.items()},
             "by_route": {route: replace(tally) for route, tally in self._by_route.items()},
-            "latency": _combined(self._latencies or [stretch.latency for stretch in stretches]),
+            "latency": self.latency(),
             "bucket_seconds": self._bucket_seconds,
             "buckets": [
                 Bucket(

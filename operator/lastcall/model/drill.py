@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from lastcall.model.base import Model, Verdict, WorkloadRef
-from lastcall.model.traffic import Drop, Lane, Latency, Outcome, Tally
+from lastcall.model.traffic import Drain, Drop, Lane, Latency, Outcome, Tally
 
 Phase = Literal["checking", "baseline", "disrupting", "following", "settling"]
 Disruption = Literal["restart", "evict", "trigger", "deploy"]
@@ -122,6 +122,8 @@ class PodTimeline(Model):
     """The container that was killed, where that was not the one that serves."""
     busy_at_stop: bool | None = None
     """Whether requests were open on it when it stopped."""
+    drain: Drain | None = None
+    """What became of the requests that were sent straight to it as it stopped."""
     containers: list[ContainerTimeline] = Field(default_factory=list)
     """Those that run for the pod's whole life. Empty in results of version 0.1."""
 
@@ -140,6 +142,15 @@ class PodTimeline(Model):
         return self.hook_seconds and min(self.hook_seconds, self.grace_seconds or self.hook_seconds)
 
 
+class Advice(Model):
+    """The part of a fix that a manifest can hold. Both are the values to set, not increases."""
+
+    sleep_seconds: int | None = None
+    """The preStop sleep of the cause's container."""
+    grace_seconds: int | None = None
+    """The pod's terminationGracePeriodSeconds."""
+
+
 class Cause(Model):
     cause: str
     """`lastcall explain` lists the names."""
@@ -151,6 +162,9 @@ class Cause(Model):
     evidence: str
     basis: Literal["observed", "inferred"]
     fix: str
+    advice: Advice | None = None
+    fails: bool = True
+    """False for a cause that is reported, but does not fail the drill."""
 
 
 class Reach(Model):
@@ -160,6 +174,8 @@ class Reach(Model):
     """A whole outage of a route, if longer than this, cannot have fallen between two requests."""
     pods_stopped: int
     pods_busy_at_stop: int
+    probe_requests: int = 0
+    """Requests that were sent straight to stopping pods, beside the load."""
 
 
 class DrillResult(TrafficResult):

@@ -1,7 +1,7 @@
 """What load to send, and what became of it. Plain dataclasses, since the runner imports them."""
 
-from dataclasses import dataclass, field
-from typing import Annotated, Literal, get_args
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal, get_args
 
 from lastcall.model.plain import Limits, Plain
 
@@ -14,6 +14,13 @@ Outcome = Literal["502", "status", "refused", "unreachable", "reset", "cut-body"
 """How a request was dropped. `status` is any unexpected status but 502."""
 IDLE_RACE_SECONDS = 0.01
 """Longer than a write needs to cross a close on the wire, shorter than a handler that was at work."""
+LONGEST_CLOSE_SECONDS = 0.25
+"""On a busy node a server can take this long to close its idle connections, and a request can wait on one."""
+TOO_QUICK_SECONDS = 0.0009
+"""A handler that is quicker waits for nothing, so no exit can be told from the close of idle connections."""
+DrainOutcome = Literal[
+    "drained", "sent-away", "no-keep-alive", "too-quick", "cut", "left-open", "no-length", "unseen"
+]
 TEXT_MISSING = "the expected text is missing"
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
 IDEMPOTENT_METHODS = (*SAFE_METHODS, "PUT", "DELETE")
@@ -106,6 +113,42 @@ class Drop(Plain):
     pod: str | None = None
     """Known only on connections made straight to a pod."""
     count: int = 1
+
+
+@dataclass(kw_only=True)
+class Drain(Plain):
+    """What became of the requests that were sent straight to a pod as it stopped."""
+
+    outcome: DrainOutcome
+    """`drained`: it finished its requests. `sent-away`: it told its clients to leave. `no-keep-alive`: it had
+    no lasting clients. `too-quick`: its replies are too quick to be cut. `cut`: it broke off requests.
+    `left-open`: it neither read nor closed idle connections. `no-length`: a stream ended in a way that
+    a cut does too. `unseen`: no request was open as it stopped."""
+    began: float
+    ended: float
+    requests: int = 0
+    """They are sent beside the load, and count as its requests only if they are dropped."""
+    reply_seconds: float | None = None
+    """How long the pod typically worked on one."""
+    longest_reply: float = 0
+    stopped: float | None = None
+    """When it first closed its listener or a connection, or told a client to leave."""
+    last_reply: float | None = None
+    """When the last reply after that ended."""
+    longest_finished: float = 0
+    """How long the longest of those replies took."""
+    closed_idle: bool = False
+    """It closed idle connections without notice."""
+    crossed: int = 0
+    """Requests that met such a close. The probe's pace provokes that, so they are no drops."""
+    throttled: bool = False
+    """It turned requests down for coming too fast, and the probe slowed down."""
+
+    def shifted(self, offset: float) -> "Drain":
+        """The same on another clock."""
+        times = {name: getattr(self, name) for name in ("began", "ended", "stopped", "last_reply")}
+        changes: dict[str, Any] = {name: time + offset for name, time in times.items() if time is not None}
+        return replace(self, **changes)
 
 
 @dataclass(kw_only=True)

@@ -10,7 +10,7 @@ from types import UnionType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from lastcall.model.plain import Plain
-from lastcall.model.traffic import Drop, Lane, Latency, LoadSpec, RequestSpec, Route
+from lastcall.model.traffic import Drain, Drop, Lane, Latency, LoadSpec, RequestSpec, Route
 
 WIRE_VERSION = 1
 TICK_SECONDS = 0.1
@@ -58,15 +58,13 @@ class Probe(Plain):
 
 
 @dataclass(kw_only=True)
-class Hold(Plain):
-    """Act as kept-alive clients that a route had sent to this pod just before it began to stop.
+class ProbeDrain(Plain):
+    """Keep up to four requests open on a pod that is about to stop, as kept-alive clients of a route would.
 
-    A few connections open at once and are kept busy with the `reused` lane's own slots, so the rate
-    stays as promised. One that does not open is no drop, and one that ends is never opened again.
-    Answered by Held when the last has ended.
+    Answered by DrainProbed when the pod takes no more, or after Release.
     """
 
-    op: Literal["hold"] = "hold"
+    op: Literal["probe-drain"] = "probe-drain"
     pod: str
     address: str
     route: str
@@ -74,7 +72,7 @@ class Hold(Plain):
 
 @dataclass(kw_only=True)
 class Release(Plain):
-    """The pod is gone: end its Probe and its Hold. Open requests run to their outcome."""
+    """The pod is gone: end its Probe and its ProbeDrain. Open requests run to their outcome."""
 
     op: Literal["release"] = "release"
     pod: str
@@ -87,7 +85,7 @@ class Stop(Plain):
     op: Literal["stop"] = "stop"
 
 
-Command = Ping | Check | Start | SetAddresses | Probe | Hold | Release | Stop
+Command = Ping | Check | Start | SetAddresses | Probe | ProbeDrain | Release | Stop
 
 
 @dataclass(kw_only=True)
@@ -129,7 +127,7 @@ class Tick(Plain):
     lateness: float
     """The longest that a request was sent after its planned time."""
     gap: float = 0
-    """The longest that a route had gone without a request at any moment. Held requests do not count."""
+    """The longest that a route had gone without a request at any moment."""
     unsent: dict[str, int]
     """Requests lost to a failure of the runner's own, by reason. They are never drops."""
 
@@ -144,14 +142,10 @@ class Listener(Plain):
 
 
 @dataclass(kw_only=True)
-class Held(Plain):
-    op: Literal["held"] = "held"
+class DrainProbed(Plain):
+    op: Literal["drain-probed"] = "drain-probed"
     pod: str
-    requests: int
-    crossed: int = 0
-    """Those that met the close of an idle connection. They count as neither sent nor dropped."""
-    busy: list[tuple[float, float]]
-    """The last stretches, at most 50, in which at least one request was open on the pod."""
+    drain: Drain
 
 
 @dataclass(kw_only=True)
@@ -170,7 +164,7 @@ class Failed(Plain):
     bad_input: bool = False
 
 
-Message = Pong | Checked | Tick | Listener | Held | Done | Failed
+Message = Pong | Checked | Tick | Listener | DrainProbed | Done | Failed
 
 _COMMANDS = {kind.op: kind for kind in get_args(Command)}
 _field_types = cache(get_type_hints)

@@ -1,4 +1,4 @@
-// A 50 ms handler. ON_SIGTERM=exit ends at once; otherwise it closes and lets its clients go.
+// A handler of 50 ms, or HANDLER_MS. ON_SIGTERM=exit ends at once; otherwise it closes and lets its clients go.
 const http = require("node:http");
 
 let stopping = false;
@@ -6,7 +6,7 @@ const server = http.createServer((request, response) => {
   setTimeout(() => {
     if (stopping) response.setHeader("Connection", "close");
     response.end("ok");
-  }, request.url === "/slow" ? 2000 : 50);
+  }, request.url === "/slow" ? 2000 : Number(process.env.HANDLER_MS ?? 50));
 });
 setTimeout(() => server.listen(process.env.PORT, process.env.HOST), process.env.START_MS ?? 0);
 

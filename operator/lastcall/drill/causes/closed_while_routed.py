@@ -1,20 +1,26 @@
+import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import partial
 
 from lastcall.drill.cause import (
-    Account,
+    LEAST_SLEEP,
     CauseRule,
+    Description,
     Fit,
     Match,
     Window,
     likeliest_pod,
+    named,
     requests,
     seconds,
+    serving_container,
+    sleep_advice,
     sleep_for,
 )
 from lastcall.drill.record import Record
 from lastcall.drill.stops import Stop, stops
+from lastcall.model.drill import Advice, PodTimeline
 
 # kube-proxy syncs at most once a second by default; a cloud load balancer can take over a minute.
 USUAL_LAG = 2
@@ -23,28 +29,59 @@ LONGEST_PROXY_LAG = 120
 RUN_GAP = 0.5
 
 
-def _routed_after_closing(stop: Stop, record: Record, failed_connects: list[float]) -> Iterator[Window]:
+def closing_windows(record: Record, *, after_failed_hook: bool) -> Iterator[Window]:
+    failed = sorted(
+        drop.sent for drop in record.drops if {"connect", "unaccepted"} & {*record.symptoms(drop)}
+    )
+    # A server that hangs on its kept-alive connections too has another fault than not accepting.
+    hung = [drop.sent for drop in record.drops if drop.outcome == "timeout" and drop.connected < drop.sent]
+    for stop in stops(record):
+        if stop.pod.hook_broke == after_failed_hook:
+            hangs = any(stop.spans(time, record.slack) for time in hung)
+            yield from _routed_after_closing(stop, record, failed, hangs=hangs)
+
+
+def _routed_after_closing(
+    stop: Stop, record: Record, failed: list[float], *, hangs: bool
+) -> Iterator[Window]:
     seen = stop.pod.listener_closed is not None
     longest = stop.withdrawn + (LONGEST_PROXY_LAG if record.proxied else LONGEST_SERVICE_LAG)
-    if stop.closed[0] > longest:
-        return
-    # Slow routing shows as one unbroken run of drops from the moment that the listener closes.
-    end = max(stop.withdrawn + USUAL_LAG, stop.closed[1] + record.slack)
-    for time in failed_connects[bisect_left(failed_connects, end - RUN_GAP) :]:
+    # A server may stop accepting at the signal and close its listener later.
+    deaf = min(stop.closed[0], (stop.signalled or stop.deleted) - record.slack)
+    if not hangs:
+        end = _end_of_run(stop.withdrawn + USUAL_LAG, failed, longest)
+        yield Window("unaccepted", deaf, end, Fit.CLOSE, stop.pod, False)
+    if stop.closed[0] <= longest:
+        end = _end_of_run(max(stop.withdrawn + USUAL_LAG, stop.closed[1] + record.slack), failed, longest)
+        for until, fit in ((end, Fit.CLOSE), (longest, Fit.LOOSE)):
+            yield Window("connect", stop.closed[0], until, fit, stop.pod, seen, sent_from=deaf)
+
+
+def _end_of_run(end: float, failed: list[float], longest: float) -> float:
+    """Slow routing shows as one unbroken run of drops."""
+    for time in failed[bisect_left(failed, end - RUN_GAP) :]:
         if time > min(end + RUN_GAP, longest):
             break
         end = max(end, time)
-    # A server may stop accepting at the signal and close its listener later.
-    deaf = min(stop.closed[0], (stop.signalled or stop.deleted) - record.slack)
-    for until, fit in ((end, Fit.CLOSE), (longest, Fit.LOOSE)):
-        yield Window("connect", stop.closed[0], until, fit, stop.pod, seen, sent_from=deaf)
+    return end
 
 
-def closing_windows(record: Record, *, after_failed_hook: bool) -> Iterator[Window]:
-    failed_connects = sorted(drop.sent for drop in record.drops if "connect" in record.symptoms(drop))
-    for stop in stops(record):
-        if stop.pod.hook_broke == after_failed_hook:
-            yield from _routed_after_closing(stop, record, failed_connects)
+def stopped_too_soon(record: Record) -> list[PodTimeline]:
+    """The pods that stopped listening before routing can have followed."""
+    return [
+        pod for pod in record.pods if (after := stopped_after(pod)) is not None and after < record.least_delay
+    ]
+
+
+def stopped_after(pod: PodTimeline) -> float | None:
+    """How long after its deletion it was found to listen no more."""
+    closed = pod.listener_closed or pod.exited
+    return None if pod.deleted is None or closed is None else closed - pod.deleted
+
+
+def seen_in(record: Record) -> list[PodTimeline]:
+    """Under load the drops tell, and a pod that nothing hit is only a near miss."""
+    return [] if record.loaded else [pod for pod in stopped_too_soon(record) if not pod.hook_broke]
 
 
 def routing_lag(matches: list[Match]) -> float:
@@ -53,32 +90,65 @@ def routing_lag(matches: list[Match]) -> float:
     return max(drop.sent - pod.deleted for drop, pod in pods if pod and pod.deleted is not None)
 
 
-def describe(record: Record, matches: list[Match]) -> Account:
+def describe(record: Record, matches: list[Match]) -> Description:
+    if not matches:
+        pod = seen_in(record)[0]
+        who, after = named(pod, serving_container(pod)), seconds(stopped_after(pod) or 0)
+        evidence = f"{who} ended within {after} of deletion, before routing can have followed."
+        return _with_fix(evidence, pod, max(LEAST_SLEEP, math.ceil(record.least_delay)))
     pod, own = likeliest_pod(matches)
-    deleted = pod.deleted or 0
-    more = 0 if pod.listener_closed is None else max(match.drop.sent for match in own) - pod.listener_closed
-    if pod.listener_closed is None or more < 0:
-        story = f"{pod.name} had stopped but was routed to until {seconds(routing_lag(own))} after deletion"
-    else:
-        story = (
-            f"{pod.name} closed its listener {seconds(pod.listener_closed - deleted)} after deletion "
-            f"but was routed to for {seconds(more)} more"
-        )
-    sleep = sleep_for(routing_lag(matches))
-    fix = f"Add a preStop sleep of {sleep} s."
-    if pod.hook_seconds:
-        sleep = max(sleep, int(pod.hook_seconds) + 1)
-        fix = (
-            f"Lengthen the preStop sleep from {pod.hook_seconds:g} s to {sleep} s, and the grace period too."
-        )
-    elif pod.hook_seconds is None:
-        fix = f"Begin the preStop hook with a sleep of {sleep} s, and lengthen the grace period with it."
     others = f", {requests(matches)} over all pods" if len(own) < len(matches) else ""
     routes = {match.drop.route for match in matches}
     through = (
-        f" All came by the route {routes.pop()}." if len(routes) == 1 and routes <= record.proxied else ""
+        f" All of them went through {routes.pop()}." if len(routes) == 1 and routes <= record.proxied else ""
     )
-    return Account(f"{story}: {requests(own)} not accepted{others}.{through}", fix)
+    evidence = f"{_what_happened(pod, own)}: {requests(own)} not accepted{others}.{through}"
+    return _with_fix(evidence, pod, sleep_for(routing_lag(matches)))
+
+
+def _what_happened(pod: PodTimeline, own: list[Match]) -> str:
+    who, deleted, closed = named(pod, serving_container(pod)), pod.deleted or 0, pod.listener_closed
+    first, last = min(match.drop.sent for match in own), max(match.drop.sent for match in own)
+    if own[0].windows[0].symptom == "unaccepted" and (closed is None or closed - first > RUN_GAP):
+        return (
+            f"{who} stopped accepting {seconds(first - deleted)} after deletion with its listener still "
+            f"open, but was routed to for {seconds(last - first)} more"
+        )
+    if closed is None or last < closed:
+        return f"{who} had stopped but was routed to until {seconds(last - deleted)} after deletion"
+    return (
+        f"{who} closed its listener {seconds(closed - deleted)} after deletion "
+        f"but was routed to for {seconds(last - closed)} more"
+    )
+
+
+def _with_fix(evidence: str, pod: PodTimeline, sleep: int) -> Description:
+    container = serving_container(pod)
+    sleep = max(sleep, int(pod.hook_seconds or 0) + 1)
+    advice = sleep_advice(pod, container, sleep)
+    others = [each.name for each in pod.containers if each is not container and not each.sidecar]
+    where = f" in container {container.name}" if container and pod.containers[1:] else ""
+    if pod.hook_seconds:
+        fix = f"Lengthen the preStop sleep{where} from {pod.hook_seconds:g} s to {sleep} s"
+    elif pod.hook_seconds is None:
+        fix = f"Begin the preStop hook{where} with a sleep of {sleep} s"
+    else:
+        fix = f"Add a preStop sleep of {sleep} s{where}"
+    fix += more_grace(advice)
+    if others:
+        fix += (
+            f" If it depends on {' or '.join(others)}, give that a longer sleep, or more requests will fail."
+        )
+    return Description(evidence, fix, container, advice)
+
+
+def more_grace(advice: Advice) -> str:
+    """The end of a sentence that advises a sleep."""
+    return (
+        f", and raise terminationGracePeriodSeconds to {advice.grace_seconds}."
+        if advice.grace_seconds
+        else "."
+    )
 
 
 CAUSE = CauseRule(
@@ -86,9 +156,11 @@ CAUSE = CauseRule(
     explanation=(
         "Kubernetes signals a pod and withdraws its endpoint at the same time, and kube-proxy, Ingress "
         "controllers and load balancers each learn of that later. A server that closes its listener on the "
-        "signal refuses what they send in between. Delay the signal with a preStop sleep, or keep serving "
-        "for some seconds after it. `lastcall calibrate` measures how long is needed."
+        "signal refuses what they send in between, and one that only stops accepting leaves it unanswered. "
+        "Delay the signal with a preStop sleep, or keep serving for some seconds after it. "
+        "`lastcall calibrate` measures how long is needed."
     ),
     windows=partial(closing_windows, after_failed_hook=False),
     describe=describe,
+    seen_in=seen_in,
 )

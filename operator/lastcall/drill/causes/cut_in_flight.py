@@ -1,9 +1,20 @@
 from collections.abc import Iterator
 
-from lastcall.drill.cause import Account, CauseRule, Fit, Match, Window, likeliest_pod, requests, seconds
+from lastcall.drill.cause import (
+    CauseRule,
+    Description,
+    Fit,
+    Match,
+    Window,
+    likeliest_pod,
+    named,
+    requests,
+    seconds,
+    serving_container,
+    with_remedy,
+)
 from lastcall.drill.record import Record
 from lastcall.drill.stops import stops
-from lastcall.model.traffic import IDLE_RACE_SECONDS
 
 ENDED_BY_SIGTERM = 143
 
@@ -18,34 +29,34 @@ def windows(record: Record) -> Iterator[Window]:
         )
 
 
-def describe(record: Record, matches: list[Match]) -> Account:
+def describe(record: Record, matches: list[Match]) -> Description:
     pod, own = likeliest_pod(matches)
+    container = serving_container(pod)
     after = seconds(min(match.drop.ended for match in own) - (pod.deleted or 0))
     longest = max(match.drop.ended - match.drop.sent for match in matches)
-    if longest < IDLE_RACE_SECONDS and all(match.drop.idle_race for match in matches):
-        return Account(
-            f"{pod.name} closed kept-alive connections {after} after deletion, just as {requests(matches)} "
-            "came in on them. The server may have seen them as idle; a client cannot tell.",
-            "For some seconds before the server stops, answer with `Connection: close`, so that clients "
-            "leave by themselves. A preStop sleep alone does not move kept-alive connections.",
+    if pod.drain and pod.drain.outcome == "left-open":
+        evidence = (
+            f"{named(pod, container)} stopped reading its kept-alive connections but left them open until "
+            f"{after} after deletion, and lost what came in on them: {requests(matches)} over all pods."
         )
-    closed = pod.listener_closed
-    if closed is not None and any(match.drop.pod and match.drop.sent > closed for match in own):
-        return Account(
-            f"{pod.name} closed its listener {seconds(closed - (pod.deleted or 0))} after deletion but left "
-            f"kept-alive connections open, and cut what came in on them: {requests(matches)} over all pods.",
+        fix = (
             "When the server stops listening, it must close its idle connections and answer on the others "
-            "with `Connection: close`. If it cannot, turn keep-alive off (gunicorn: `--keep-alive 0`).",
+            "with `Connection: close`. If it cannot, turn keep-alive off."
         )
-    ending = "" if pod.exit_code is None else f" It exited with code {pod.exit_code}."
-    if pod.exit_code == ENDED_BY_SIGTERM:
-        ending += " So does a server with no SIGTERM handler, and a shell or npm in front of one."
-    return Account(
-        f"{pod.name} broke off open connections {after} after deletion: {requests(matches)} cut over all "
-        f"pods, open for up to {longest:.2f} s.{ending}",
-        "On the stop signal, stop accepting, finish the open requests (they need more than "
-        f"{longest:.2f} s), and only then exit. A preStop sleep does not move kept-alive connections.",
+        return Description(evidence, with_remedy(fix, container), container)
+    evidence = (
+        f"{named(pod, container)} broke off open connections {after} after deletion: {requests(matches)} cut "
+        f"over all pods, open for up to {max(longest, 0.001):.3f} s."
     )
+    if pod.exit_code is not None:
+        evidence += f" It exited with code {pod.exit_code}."
+    if pod.exit_code == ENDED_BY_SIGTERM:
+        evidence += " So does a server with no SIGTERM handler, and a shell or npm in front of one."
+    fix = (
+        "On the stop signal, stop accepting, finish the open requests, and only then exit. "
+        "A preStop sleep does not move kept-alive connections."
+    )
+    return Description(evidence, with_remedy(fix, container), container)
 
 
 CAUSE = CauseRule(

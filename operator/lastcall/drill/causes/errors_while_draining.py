@@ -1,40 +1,57 @@
 from collections.abc import Iterator
 
-from lastcall.drill.cause import Account, CauseRule, Fit, Match, Window, likeliest_pod, requests, seconds
+from lastcall.drill.cause import (
+    CauseRule,
+    Description,
+    Fit,
+    Match,
+    Window,
+    likeliest_pod,
+    named,
+    requests,
+    seconds,
+    serving_container,
+    wrong_answers,
+)
 from lastcall.drill.record import Record
 from lastcall.drill.stops import stops
+from lastcall.drill.symptoms import moment
 
 
 def windows(record: Record) -> Iterator[Window]:
+    probed = [drop for drop in record.drops if drop.pod and "error" in record.symptoms(drop)]
     for stop in stops(record):
-        start = stop.deleted - record.slack
+        start, end = stop.deleted - record.slack, stop.ended + record.slack
         samples = record.samples_of(stop.pod, start, stop.ended)
-        if not all(sample.served for sample in samples):
-            yield Window("error", start, stop.ended, Fit.PROVEN, stop.pod, True)
-        elif samples:
-            yield Window("error", start, stop.ended, Fit.UNLIKELY, stop.pod, False)
-        else:
-            yield Window("error", start, stop.ended, Fit.LOOSE, stop.pod, False)
-            for first, last in stop.moments:
-                yield Window("error", first, last, Fit.CLOSE, stop.pod, False)
+        failed = any(drop.pod == stop.pod.name and start <= drop.ended <= end for drop in probed)
+        if failed or not all(sample.served for sample in samples):
+            yield Window("error", start, end, Fit.PROVEN, stop.pod, True)
+            continue
+        # Samples clear a pod only for as long as they were taken.
+        cleared = max((sample.time for sample in samples), default=start)
+        if samples:
+            yield Window("error", start, cleared, Fit.UNLIKELY, stop.pod, False)
+        yield Window("error", cleared, end, Fit.LOOSE, stop.pod, False)
+        for first, last in stop.moments:
+            if last > cleared:
+                yield Window("error", max(first, cleared), last, Fit.CLOSE, stop.pod, False)
 
 
-def wrong_answers(matches: list[Match]) -> str:
-    drops = (match.drop for match in matches)
-    found = {
-        drop.detail.partition("received-status=")[2] or str(drop.status or drop.outcome) for drop in drops
-    }
-    return " or ".join(sorted(found))
+def blames(record: Record, matches: list[Match]) -> bool:
+    """A good service fails its readiness route on purpose, but never with a proxy's 502 or 504."""
+    return not record.on_readiness_route or any(match.drop.status in (502, 504) for match in matches)
 
 
-def describe(record: Record, matches: list[Match]) -> Account:
+def describe(record: Record, matches: list[Match]) -> Description:
     pod, own = likeliest_pod(matches)
-    times = [match.drop.sent - (pod.deleted or 0) for match in own]
-    return Account(
-        f"From {seconds(min(times))} to {seconds(max(times))} after {pod.name} was deleted, requests "
-        f"ended in {wrong_answers(matches)}: {requests(matches)} over all pods.",
+    container = serving_container(pod)
+    times = [moment(match.drop, "error") - (pod.deleted or 0) for match in own]
+    return Description(
+        f"{named(pod, container)} ended requests in {wrong_answers(matches)} from {seconds(min(times))} to "
+        f"{seconds(max(times))} after deletion: {requests(matches)} over all pods.",
         f"Keep serving as usual until the last request is done, for more than {seconds(max(times))} after "
         "deletion. Fail only the readiness route, and close databases, clients and sidecars last.",
+        container,
     )
 
 
@@ -47,4 +64,5 @@ CAUSE = CauseRule(
     ),
     windows=windows,
     describe=describe,
+    blames=blames,
 )

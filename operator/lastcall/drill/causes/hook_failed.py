@@ -1,33 +1,46 @@
+import math
 from functools import partial
 
-from lastcall.drill.cause import Account, CauseRule, Match, requests, seconds, sleep_for
+from lastcall.drill.cause import (
+    CauseRule,
+    Description,
+    Match,
+    requests,
+    seconds,
+    sleep_advice,
+    sleep_for,
+)
 from lastcall.drill.causes.closed_while_routed import USUAL_LAG, closing_windows, routing_lag
-from lastcall.drill.causes.killed_at_deadline import HOOK_TOO_LONG
+from lastcall.drill.causes.killed_at_deadline import HOOK_TOO_LONG, grace_for_hook
 from lastcall.drill.record import Record
 from lastcall.model.drill import PodTimeline
 
 
-def guilty(pod: PodTimeline) -> bool:
+def seen_in(record: Record) -> list[PodTimeline]:
     """Where hook and server were killed together, the deadline is the whole story."""
-    return pod.hook_broke or (pod.hook_overran and not pod.killed)
+    return [pod for pod in record.pods if pod.hook_broke or (pod.hook_overran and not pod.killed)]
 
 
-def describe(record: Record, matches: list[Match]) -> Account:
-    pod = min(filter(guilty, record.pods), key=lambda pod: pod.hook_overran)
+def describe(record: Record, matches: list[Match]) -> Description:
+    pod = min(seen_in(record), key=lambda pod: pod.hook_overran)
+    failed = sorted((each for each in pod.containers if each.hook_failure), key=lambda each: each.sidecar)
+    container = next(iter(failed), None)
     if pod.hook_overran:
         grace = f"its grace period of {pod.grace_seconds or 0:g} s"
-        return Account(f"The preStop hook of {pod.name} still ran when {grace} ended.", HOOK_TOO_LONG)
-    hit = f"{requests(matches)} found nothing listening" if matches else "no request was refused"
-    sleep = max(pod.hook_seconds or 0, sleep_for(routing_lag(matches) if matches else 0))
-    evidence = f"The preStop hook of {pod.name} failed ({pod.hook_failure}): {hit}."
+        evidence = f"The preStop hook of {pod.name} still ran when {grace} ended."
+        return Description(evidence, HOOK_TOO_LONG, container, grace_for_hook(pod, container))
+    hit = f": {requests(matches)} found nothing listening" if matches else ""
+    declared = math.ceil((container or pod).hook_seconds or 0)
+    sleep = max(declared, sleep_for(routing_lag(matches) if matches else 0))
+    evidence = f"The preStop hook of {pod.name} failed ({pod.hook_failure}){hit}."
     fix = (
         "Run the hook by hand with `kubectl exec` to see why it fails. A delay needs no program in the "
-        f"image: use `preStop: {{sleep: {{seconds: {sleep:g}}}}}` (Kubernetes 1.30 and later)."
+        f"image: use `preStop: {{sleep: {{seconds: {sleep}}}}}` (Kubernetes 1.30 and later)."
     )
     if pod.listener_closed and pod.deleted and pod.listener_closed - pod.deleted > USUAL_LAG:
         evidence += f" The server listened for {seconds(pod.listener_closed - pod.deleted)} after deletion."
         fix += " A hook that stops the server itself is killed with it, and fails: leave that to the signal."
-    return Account(evidence, fix)
+    return Description(evidence, fix, container, sleep_advice(pod, container, sleep))
 
 
 CAUSE = CauseRule(
@@ -39,5 +52,6 @@ CAUSE = CauseRule(
     ),
     windows=partial(closing_windows, after_failed_hook=True),
     describe=describe,
-    guilty=guilty,
+    seen_in=seen_in,
+    unhit="fails",
 )

@@ -1,11 +1,25 @@
+import math
 from collections.abc import Iterator
 
-from lastcall.drill.cause import Account, CauseRule, Fit, Match, Window, requests, seconds
+from lastcall.drill.cause import (
+    CauseRule,
+    Description,
+    Fit,
+    Match,
+    Window,
+    named,
+    requests,
+    seconds,
+    serving_container,
+    with_remedy,
+)
 from lastcall.drill.record import Record
 from lastcall.drill.stops import stops
+from lastcall.model.drill import Advice, ContainerTimeline, PodTimeline
 
 # The kubelet counts the hook's time in whole seconds.
 ROUNDING = 1
+DEFAULT_GRACE = 30
 HOOK_TOO_LONG = "The preStop hook takes all of it. Shorten the hook, or raise terminationGracePeriodSeconds."
 
 
@@ -17,27 +31,49 @@ def windows(record: Record) -> Iterator[Window]:
             yield Window("cut", start, end, Fit.PROVEN, stop.pod, True)
 
 
-def describe(record: Record, matches: list[Match]) -> Account:
-    stop = next(stop for stop in stops(record) if stop.pod.killed)
-    pod, grace = stop.pod, stop.pod.grace_seconds or 0
-    hit = f"{requests(matches)} cut" if matches else "no request happened to be open"
-    evidence = f"{pod.name} was killed when its grace period of {grace:g} s ran out: {hit}."
+def seen_in(record: Record) -> list[PodTimeline]:
+    return [stop.pod for stop in stops(record) if stop.pod.killed]
+
+
+def grace_for_hook(pod: PodTimeline, container: ContainerTimeline | None) -> Advice | None:
+    hook = (container or pod).hook_seconds
+    return Advice(grace_seconds=math.ceil(hook) + DEFAULT_GRACE) if hook else None
+
+
+def describe(record: Record, matches: list[Match]) -> Description:
+    pod = seen_in(record)[0]
+    killed = [each for each in pod.containers if each.killed and (each.serves or not each.sidecar)]
+    container = min(killed, key=lambda each: each is not serving_container(pod), default=None)
+    grace, deleted = pod.grace_seconds or 0, pod.deleted or 0
+    hit = f": {requests(matches)} cut" if matches else ""
+    evidence = f"{named(pod, container)} was killed when its grace period of {grace:g} s ran out{hit}."
+    longer = Advice(grace_seconds=max(DEFAULT_GRACE, math.ceil(2 * grace)))
+    advice = None
+    if ((container.hook_seconds if container and pod.killed_beside else pod.signal_delay) or 0) >= grace:
+        return Description(evidence, HOOK_TOO_LONG, container, grace_for_hook(pod, container))
     if pod.killed_beside:
         fix = f"The server ended, but the container {pod.killed_beside} did not. Make it handle the signal."
-    elif pod.signal_delay and pod.signal_delay >= grace:
-        fix = HOOK_TOO_LONG
-    elif (closed := pod.listener_closed) is not None and closed - stop.deleted < grace - ROUNDING:
-        fix = f"It closed its listener after {seconds(closed - stop.deleted)} but "
-        if any(match.drop.pod == pod.name and match.drop.sent > closed + ROUNDING for match in matches):
-            fix += "served on over kept-alive connections. End them: answer with `Connection: close`."
+    elif (closed := pod.listener_closed) is not None and closed - deleted < grace - ROUNDING:
+        fix = f"It closed its listener after {seconds(closed - deleted)} but "
+        if _served_on(pod, closed, matches):
+            fix += "went on serving kept-alive connections. End them: answer with `Connection: close`."
         else:
             fix += f"did not end. Limit its drain, or raise terminationGracePeriodSeconds above {grace:g}."
+            advice = longer
     else:
         fix = (
-            "Make sure that the server gets the stop signal and handles it: start it with `exec`, not under "
+            "Make sure that the process gets the stop signal and handles it: start it with `exec`, not under "
             f"a shell, npm or yarn. If it does, it needs a terminationGracePeriodSeconds above {grace:g}."
         )
-    return Account(evidence, fix)
+    return Description(evidence, fix if advice else with_remedy(fix, container), container, advice)
+
+
+def _served_on(pod: PodTimeline, closed: float, matches: list[Match]) -> bool:
+    """Whether it still took new requests well after its listener had closed."""
+    sent = [match.drop.sent for match in matches if match.drop.pod == pod.name and match.drop.lane != "slow"]
+    if pod.drain and pod.drain.last_reply:
+        sent.append(pod.drain.last_reply - pod.drain.longest_finished)
+    return max(sent, default=closed) > closed + ROUNDING
 
 
 CAUSE = CauseRule(
@@ -50,5 +86,6 @@ CAUSE = CauseRule(
     ),
     windows=windows,
     describe=describe,
-    guilty=lambda pod: pod.killed,
+    seen_in=seen_in,
+    unhit="fails",
 )

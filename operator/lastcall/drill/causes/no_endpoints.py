@@ -1,10 +1,19 @@
 from collections.abc import Iterator
 
-from lastcall.drill.cause import Account, CauseRule, Fit, Match, Window, requests, seconds
+from lastcall.drill.cause import (
+    CauseRule,
+    Description,
+    Fit,
+    Match,
+    Window,
+    requests,
+    seconds,
+)
 from lastcall.drill.causes.closed_while_routed import USUAL_LAG
-from lastcall.drill.record import Record
+from lastcall.drill.record import Record, Span
 from lastcall.drill.stops import stops
 from lastcall.drill.symptoms import Symptom
+from lastcall.model.drill import PodTimeline
 
 
 def windows(record: Record) -> Iterator[Window]:
@@ -20,10 +29,27 @@ def windows(record: Record) -> Iterator[Window]:
                 yield Window(symptom, start - record.slack, end + USUAL_LAG, Fit.PROVEN, pod, True)
 
 
-def describe(record: Record, matches: list[Match]) -> Account:
+def real_outages(record: Record) -> list[Span]:
+    """With no ready endpoint, kube-proxy falls back on those that are terminating but still serve."""
+    stopped = [time for pod in record.pods if (time := pod.listener_closed or pod.exited) is not None]
+    return [(start, end) for start, end in record.outages if max(stopped, default=start) < end]
+
+
+def seen_in(record: Record) -> list[PodTimeline]:
+    """Under load the drops tell, and an outage that nothing hit is only a near miss."""
+    outages = [] if record.loaded else real_outages(record)
+    return [
+        stop.pod
+        for stop in stops(record)
+        if any(stop.deleted <= end and stop.ended >= start - record.slack for start, end in outages)
+    ]
+
+
+def describe(record: Record, matches: list[Match]) -> Description:
     longest = max(end - start for start, end in record.outages)
-    return Account(
-        f"The Service had no ready endpoint for {seconds(longest)}: {requests(matches)} had nowhere to go.",
+    hit = f": {requests(matches)} had nowhere to go" if matches else ""
+    return Description(
+        f"The Service had no ready endpoint for {seconds(longest)}{hit}.",
         "Keep a pod ready at all times: run at least 2 replicas, and roll with the strategy RollingUpdate, "
         "maxUnavailable 0 and maxSurge 1.",
     )
@@ -38,4 +64,5 @@ CAUSE = CauseRule(
     ),
     windows=windows,
     describe=describe,
+    seen_in=seen_in,
 )

@@ -1,14 +1,28 @@
+import math
 from collections.abc import Iterator
+from itertools import takewhile
 
-from lastcall.drill.cause import Account, CauseRule, Fit, Match, Window, likeliest_pod, requests, seconds
-from lastcall.drill.causes.errors_while_draining import wrong_answers
-from lastcall.drill.record import Record
+from lastcall.drill.cause import (
+    CauseRule,
+    Description,
+    Fit,
+    Match,
+    Window,
+    likeliest_pod,
+    requests,
+    seconds,
+    serving_container,
+    wrong_answers,
+)
+from lastcall.drill.causes.overloaded_by_drill import TOO_MANY_REQUESTS, is_slow
+from lastcall.drill.record import Record, Sample
 from lastcall.drill.stops import PROBE_SLACK
 from lastcall.model.drill import PodTimeline
 
 WARM_UP_SECONDS = 10
 # A pod can go on failing for this long after the last sample that found it so.
 SAMPLE_GAP = 1
+LEAST_FAILURES = 3
 
 
 def windows(record: Record) -> Iterator[Window]:
@@ -30,30 +44,66 @@ def _before_listening(pod: PodTimeline, ready: float, record: Record) -> Iterato
 
 def _before_serving(pod: PodTimeline, ready: float, record: Record) -> Window:
     start, end = ready - record.slack, record.duration if pod.deleted is None else pod.deleted
-    samples = record.samples_of(pod, start, end)
-    if failures := [sample.time for sample in samples if not sample.served]:
+    samples = _samples(pod, record)
+    if failures := [
+        sample.ended for sample in samples if not sample.served and (sample.status or sample.timed_out)
+    ]:
         return Window("error", start, max(failures) + SAMPLE_GAP, Fit.PROVEN, pod, True)
     fit = Fit.UNLIKELY if samples else Fit.LOOSE
     return Window("error", start, min(end, ready + WARM_UP_SECONDS), fit, pod, False)
 
 
-def describe(record: Record, matches: list[Match]) -> Account:
-    pod, own = likeliest_pod(matches)
-    early = seconds(max(match.drop.sent for match in own) - (pod.ready or 0))
-    how = (
-        "found nothing listening"
-        if own[0].windows[0].symptom == "connect"
-        else f"ended in {wrong_answers(own)}"
+def _samples(pod: PodTimeline, record: Record) -> list[Sample]:
+    if pod.ready is None:
+        return []
+    samples = record.samples_of(
+        pod, pod.ready - record.slack, math.inf if pod.deleted is None else pod.deleted
     )
+    ours = (
+        each
+        for each in samples
+        if each.status != TOO_MANY_REQUESTS and not (each.timed_out and is_slow(record))
+    )
+    return sorted(ours, key=lambda sample: sample.time)
+
+
+def _first_failures(pod: PodTimeline, record: Record) -> list[Sample]:
+    return list(takewhile(lambda sample: not sample.served, _samples(pod, record)))
+
+
+def seen_in(record: Record) -> list[PodTimeline]:
+    """One failure can be chance, unless it is a timeout or every new pod begins with one."""
+    asked = [(pod, _first_failures(pod, record)) for pod in record.pods if _samples(pod, record)]
+    always = len(asked) > 1 and all(failures for _, failures in asked)
+    return [
+        pod
+        for pod, failures in asked
+        if always or len(failures) >= LEAST_FAILURES or any(sample.timed_out for sample in failures)
+    ]
+
+
+def describe(record: Record, matches: list[Match]) -> Description:
+    if matches:
+        pod, own = likeliest_pod(matches)
+        until = max(match.drop.sent for match in own)
+        refused = own[0].windows[0].symptom == "connect"
+        how = "found nothing listening" if refused else f"ended in {wrong_answers(own)}"
+        hit = f": {requests(matches)} over all pods."
+    else:
+        pod = seen_in(record)[0]
+        until, last = 0, _first_failures(pod, record)[-1]
+        how = f"ended in {last.status or 'timeout'}" if last.status or last.timed_out else "were not taken"
+        hit = (
+            ". It was asked directly; session affinity or kept-alive connections kept the load away from it."
+        )
+    early = seconds(max([until, *(each.ended for each in _first_failures(pod, record))]) - (pod.ready or 0))
     fix = (
         f"Make the readiness probe pass only when the server can serve; it passed {early} too soon."
         if pod.readiness_probed
         else "Add a readiness probe on the serving port, which passes only when the server can serve."
     )
-    return Account(
-        f"For {early} after {pod.name} counted as ready, requests {how}: {requests(matches)} over all pods.",
-        fix,
-    )
+    evidence = f"For {early} after {pod.name} counted as ready, requests {how}{hit}"
+    return Description(evidence, fix, serving_container(pod))
 
 
 CAUSE = CauseRule(
@@ -65,4 +115,5 @@ CAUSE = CauseRule(
     ),
     windows=windows,
     describe=describe,
+    seen_in=seen_in,
 )

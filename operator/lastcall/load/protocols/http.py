@@ -54,7 +54,6 @@ class _HeadersOnly:
 
 
 class HttpConnection(Connection):
-    per_hold = 3
     default_headers: tuple[tuple[str, str], ...] = (("accept", "*/*"),)
     _search: TextSearch | None = None
 

@@ -7,7 +7,6 @@ from lastcall.load.protocols.http import Head, HttpConnection
 
 class SseConnection(HttpConnection):
     reusable = False
-    per_hold = 1
     default_headers = (("accept", "text/event-stream"), ("cache-control", "no-cache"))
 
     def on_headers_complete(self) -> None:

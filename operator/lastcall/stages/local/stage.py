@@ -14,6 +14,7 @@ from lastcall.stages.local.rollout import ROUTE, LocalRollout
 
 # There is no watch here, but a server takes a moment to act on a signal.
 SIGNAL_DELAY = 0.25
+SPARE_ROUNDS = 3
 
 
 class LocalStage(Stage):
@@ -34,6 +35,7 @@ class LocalStage(Stage):
             routes=(Route(name=ROUTE, origin=origin),),
             pod_origin=origin,
             holds=True,
+            spare_rounds=SPARE_ROUNDS,
             on_readiness_route=options.request.path == local.readiness,
             least_delay=KUBE_PROXY_LAG * local.routing_lag,
             watch_delay=SIGNAL_DELAY,

@@ -15,19 +15,19 @@ from lastcall.model.traffic import Drop
 UNANSWERED_SECONDS, RESET_SECONDS = 120, 10
 
 
-def echo_test(matches: list[Match], record: Record) -> Callable[[Drop], bool]:
-    """Tells whether another drop can be an echo of these."""
+def port_reuse_test(matches: list[Match], record: Record) -> Callable[[Drop], bool]:
+    """Gives a test of whether another drop can have reused the port of one of these."""
     spans: dict[str, tuple[float, float]] = {}
     for drop in (match.drop for match in matches if not match.drop.pod):
         if seconds := _remembered_for(drop):
             first, last = spans.get(drop.route, (drop.sent, 0))
             spans[drop.route] = min(first, drop.sent), max(last, drop.ended + seconds)
 
-    def is_echo(drop: Drop) -> bool:
+    def may_reuse_port(drop: Drop) -> bool:
         first, last = spans.get(drop.route, (0, 0))
         return first < drop.sent < last and is_unanswered(drop) and not record.churn
 
-    return is_echo
+    return may_reuse_port
 
 
 def _remembered_for(drop: Drop) -> float:

@@ -1,0 +1,115 @@
+from collections.abc import Callable
+
+from lastcall.drill.cause import (
+    CauseRule,
+    Description,
+    Match,
+    named,
+    requests,
+    seconds,
+    serving_container,
+)
+from lastcall.drill.record import Record
+from lastcall.drill.stops import Stop, stops
+from lastcall.model.drill import PodTimeline
+from lastcall.model.traffic import IDLE_RACE_SECONDS, LONGEST_CLOSE_SECONDS, Drop
+
+FINISHES = ("drained", "sent-away", "too-quick")
+BREAKS = ("cut", "left-open")
+
+
+def claims(record: Record) -> Callable[[Drop], bool]:
+    all_stops = stops(record)
+    cleared = {id(stop.pod) for stop in all_stops if _only_crossed(stop, record)}
+
+    def crossed_a_close(drop: Drop) -> bool:
+        if not _may_have_crossed(drop):
+            return False
+        suspects = [
+            stop.pod
+            for stop in all_stops
+            if drop.pod in (None, stop.pod.name) and stop.spans(drop.ended, record.slack)
+        ]
+        if not suspects or any(_outcome(pod) in BREAKS and id(pod) not in cleared for pod in suspects):
+            return False
+        too_young = drop.ended - drop.sent < min(IDLE_RACE_SECONDS, record.reply_seconds / 3)
+        return drop.unread or too_young or any(_closed_idle_at(pod, drop, cleared) for pod in suspects)
+
+    return crossed_a_close
+
+
+def _outcome(pod: PodTimeline) -> str | None:
+    return pod.drain.outcome if pod.drain else None
+
+
+def _may_have_crossed(drop: Drop) -> bool:
+    return drop.idle_race and drop.ended - drop.sent < LONGEST_CLOSE_SECONDS
+
+
+def _at_first_close(pod: PodTimeline, drop: Drop) -> bool:
+    stopped = pod.drain.stopped if pod.drain else None
+    return stopped is not None and abs(drop.ended - stopped) < LONGEST_CLOSE_SECONDS
+
+
+def _closed_idle_at(pod: PodTimeline, drop: Drop, cleared: set[int]) -> bool:
+    return _outcome(pod) == "too-quick" or (
+        (_outcome(pod) in FINISHES or id(pod) in cleared) and _at_first_close(pod, drop)
+    )
+
+
+def _only_crossed(stop: Stop, record: Record) -> bool:
+    """On a busy node every open request can meet the close. A pod of the same code then shows the truth."""
+    if _outcome(stop.pod) not in BREAKS or not any(_outcome(pod) in FINISHES for pod in record.pods):
+        return False
+    own = [
+        drop for drop in record.drops if drop.pod == stop.pod.name and stop.spans(drop.ended, record.slack)
+    ]
+    return all(_may_have_crossed(drop) and _at_first_close(stop.pod, drop) for drop in own)
+
+
+def seen_in(record: Record) -> list[PodTimeline]:
+    # A pod that exits abruptly closes its idle connections too, but that is the least of its faults.
+    if not any(_outcome(pod) in FINISHES for pod in record.pods):
+        return []
+    return [pod for pod in record.pods if pod.drain and pod.drain.closed_idle]
+
+
+def describe(record: Record, matches: list[Match]) -> Description:
+    pod = next(iter(seen_in(record)), None)
+    if pod and pod.drain and pod.drain.stopped:
+        after = seconds(pod.drain.stopped - (pod.deleted or 0))
+        who = named(pod, serving_container(pod))
+        evidence = f"{who} closed idle connections without notice {after} after deletion"
+    else:
+        pod = stops(record)[0].pod
+        evidence = "A stopping pod closed idle connections"
+    evidence += (
+        f", just as {requests(matches)} came in on them." if matches else ". No request of the load met that."
+    )
+    if record.clients.resend:
+        evidence += " Most clients send such a request again, unless it is a POST or a PATCH."
+    else:
+        evidence += " Clients do not send a request of this kind again."
+    fix = (
+        "For some seconds before the server stops, answer with `Connection: close` (GOAWAY in HTTP/2), so "
+        "that clients leave by themselves. A preStop sleep alone does not move kept-alive connections."
+    )
+    return Description(evidence, fix, serving_container(pod))
+
+
+CAUSE = CauseRule(
+    summary="The pod closed idle connections without notice, which can lose a request that is on its way.",
+    explanation=(
+        "Most servers close their idle kept-alive connections when they stop. A request that a client sends "
+        "at that moment is lost, on about one deploy in a hundred at 100 requests/s. Browsers, proxies and "
+        "most libraries send it again if its method is idempotent, so this is only reported for GET, HEAD, "
+        "PUT, DELETE and the like. For POST, PATCH and gRPC it fails the drill even if no request was hit, "
+        "unless `--max-dropped` allows some."
+    ),
+    describe=describe,
+    claims=claims,
+    seen_in=seen_in,
+    blames=lambda record, _: not record.clients.resend,
+    excuses=lambda record, _: record.clients.resend,
+    unhit="within-any-budget",
+)

@@ -1,0 +1,193 @@
+"""What a pass needs besides the absence of drops. Each function says what is missing, in sentences. Pure."""
+
+import math
+
+from lastcall.drill.cause import seconds
+from lastcall.drill.causes.closed_while_routed import stopped_after, stopped_too_soon
+from lastcall.drill.causes.no_endpoints import real_outages
+from lastcall.drill.record import Record
+from lastcall.drill.stops import CONTAINER_EXIT_DELAY, EXIT_REPORT_DELAY, Stop, stops
+from lastcall.model.drill import PodTimeline
+from lastcall.model.traffic import TOO_QUICK_SECONDS
+
+CERTAINTY = 0.95
+# Latency counts from a request's planned time, and timers add up to this much.
+TIMER_SECONDS = 0.002
+LONG_REPLY_SECONDS = 1
+# The last request that a pod gets can have begun this long before the pod stops.
+HEAD_START_SECONDS = 0.9
+MOST_OF_A_REPLY = 0.7
+NONE_OPEN = (
+    "No request was open on a pod as it stopped, so an abrupt exit would have gone unseen. "
+    "Add --slow-path with a path that takes 50 ms or more, or --repeat."
+)
+
+
+def missing_evidence(record: Record, measured: set[str]) -> list[str]:
+    """`measured` names the causes that dropped requests, whose cost is known and so is no near miss."""
+    if not stops(record):
+        return ["No pod was seen to stop."]
+    missing = [
+        f"{pod.name} used up its grace period, and Kubernetes did not say how it ended."
+        for pod in record.pods
+        if _may_have_been_killed(pod)
+    ][:1]
+    if record.loaded:
+        missing += _near_misses(record, measured)[:1]
+        missing += [f"The new pod {pod.name} was never seen to serve." for pod in unasked_pods(record)[:1]]
+        if not (missing or "cut-in-flight" in measured):
+            missing += _unproven_drain(record) or _short_drain(record)
+    elif record.least_delay:
+        missing.append("No load was sent, so dropped requests could not be seen.")
+    return missing
+
+
+def limits(record: Record) -> list[str]:
+    """What a drill with enough evidence still did not test."""
+    if {pod.drain.outcome for pod in record.pods if pod.drain} - {"unseen"} != {"too-quick"}:
+        return []
+    return [
+        f"Replies took under {TOO_QUICK_SECONDS * 1000:.0f} ms, too little for an exit to cut one. "
+        "To test that slower requests are finished, name one with --slow-path."
+    ]
+
+
+def unasked_pods(record: Record) -> list[PodTimeline]:
+    """The new pods whose first direct request has not come to an end."""
+    return [
+        pod
+        for pod in record.pods
+        if record.clients.pods_reached
+        and pod.ready is not None
+        and pod.deleted is None
+        and not record.samples_of(pod, pod.ready - record.slack, math.inf)
+    ]
+
+
+def _may_have_been_killed(pod: PodTimeline) -> bool:
+    """The kubelet can lose a container's exit code."""
+    if pod.exit_code is not None or pod.deleted is None or pod.gone is None or not pod.grace_seconds:
+        return False
+    return pod.gone - pod.deleted >= pod.grace_seconds
+
+
+def _near_misses(record: Record, measured: set[str]) -> list[str]:
+    """With many replicas or little load, a pod that is sure to refuse requests can go unhit."""
+    misses = []
+    if "no-endpoints" not in measured:
+        misses += [
+            f"The Service had no ready endpoint for {seconds(end - start)}, though no request was hit."
+            for start, end in real_outages(record)
+        ]
+    if not measured & {"closed-while-routed", "no-endpoints"}:
+        misses += [
+            f"{pod.name} stopped listening {seconds(stopped_after(pod) or 0)} after deletion, "
+            "too soon for routing to follow, but no request happened to be hit. Add a preStop sleep."
+            for pod in stopped_too_soon(record)
+        ]
+    if "routed-before-ready" not in measured:
+        misses += [
+            f"{pod.name} began to listen {seconds(pod.listener_opened - pod.ready)} after it counted as "
+            "ready, but no request happened to be hit. Add a readiness probe on the serving port."
+            for pod in record.pods
+            if pod.ready is not None
+            and pod.listener_opened is not None
+            and pod.listener_opened - pod.ready > record.least_delay + record.slack
+        ]
+    return misses
+
+
+def _unproven_drain(record: Record) -> list[str]:
+    """The pods run the same code, so one that stopped with no request open is covered by another."""
+    clients = record.clients
+    if not clients.pods_reached:
+        return _unlikely_to_hit(record) if clients.kept_alive_share else []
+    if not clients.drain_probed:
+        return []
+    probed = [(pod, pod.drain) for pod in record.pods if pod.drain]
+    for pod, drain in probed:
+        if drain.outcome == "no-length" and _earliest_exit(pod, record) <= (drain.stopped or 0):
+            return [
+                f"A stream from {pod.name} ended with its process. It has neither a length nor chunks, so a "
+                "cut looks like an orderly end. Send it chunked, and end it on the stop signal."
+            ]
+    if any(drain.outcome != "unseen" for _, drain in probed):
+        return []
+    if any(drain.throttled for _, drain in probed):
+        return [
+            "A rate limit kept lastcall from having requests open on the pods as they stopped, so an abrupt "
+            "exit would have gone unseen. Add --slow-path, or drill a path that has no limit."
+        ]
+    return [NONE_OPEN]
+
+
+def _unlikely_to_hit(record: Record) -> list[str]:
+    """Pods that cannot be probed must be hit by the load itself, if they exit abruptly."""
+    clients, stopped = record.clients, len(stops(record))
+    reply_seconds = max(record.reply_seconds - TIMER_SECONDS, record.reply_seconds / 10, 1e-4)
+    rate = clients.route_rate * clients.kept_alive_share
+    chance = chance_of_hit(max(clients.streams, rate * reply_seconds), clients.replicas, stopped)
+    if chance >= CERTAINTY:
+        return []
+    needed = next(
+        each for each in range(1, 10**6) if chance_of_hit(each, clients.replicas, stopped) >= CERTAINTY
+    )
+    # Replies vary, so the advice leaves room.
+    factor = 1.25 * needed / (rate * reply_seconds)
+    return [
+        f"The pods could not be probed directly, and the load would have hit an abrupt exit with a chance of "
+        f"only {math.floor(chance * 100)}%. Use --rate "
+        f"{_rounded_up(factor * clients.route_rate * clients.routes)}, or a --path that takes "
+        f"{_rounded_up(factor * reply_seconds * 1000)} ms or more."
+    ]
+
+
+def chance_of_hit(open_requests: float, replicas: int, stopped: int) -> float:
+    """That a request is open on one of the pods as it stops, when each open one is on any pod alike."""
+    whole, part = divmod(open_requests, 1)
+    share = 1 / max(replicas, 1)
+    return float(1 - ((1 - share) ** whole * (1 - share * part)) ** stopped)
+
+
+def _rounded_up(number: float) -> int:
+    """To two digits."""
+    step = int(10 ** max(0, len(str(math.ceil(number))) - 2))
+    return math.ceil(number / step) * step
+
+
+def _short_drain(record: Record) -> list[str]:
+    """Long replies that are rare, or that have no length, can be cut by a drain that lost nothing here."""
+    drains = [pod.drain for pod in record.pods if pod.drain]
+    longest = max([record.longest_reply, record.reply_seconds, *(drain.longest_reply for drain in drains)])
+    if longest < LONG_REPLY_SECONDS:
+        return []
+    waited = max(_waited(stop, record) for stop in stops(record))
+    if waited >= min(MOST_OF_A_REPLY * longest, longest - HEAD_START_SECONDS):
+        return []
+    usual = longest < 2 * record.reply_seconds
+    if usual and any(drain.longest_finished >= MOST_OF_A_REPLY * record.reply_seconds for drain in drains):
+        return []
+    return [
+        f"Replies took up to {seconds(longest)}, but no pod was seen to wait more than {seconds(waited)} "
+        "for its open requests, so such replies may be cut as it exits. "
+        + (
+            "A reply that has neither a length nor chunks hides that: let the server finish it before it "
+            "exits."
+            if usual
+            else "Name a path that is always this slow with --slow-path."
+        )
+    ]
+
+
+def _waited(stop: Stop, record: Record) -> float:
+    """For how long the pod surely lived on after it got its last request."""
+    pod, drain = stop.pod, stop.pod.drain
+    alive = max(_earliest_exit(pod, record), pod.listener_closed or 0, (drain and drain.last_reply) or 0)
+    if drain and drain.stopped is not None:
+        return alive - drain.stopped
+    return alive - stop.withdrawn
+
+
+def _earliest_exit(pod: PodTimeline, record: Record) -> float:
+    delay = CONTAINER_EXIT_DELAY if pod.containers[1:] else EXIT_REPORT_DELAY
+    return (pod.exited or 0) - delay - record.clock_error

@@ -1,0 +1,100 @@
+"""Tells a drain from an abrupt exit, by the order in which a pod answered and closed. Pure."""
+
+from dataclasses import dataclass
+
+from lastcall.model.traffic import LONGEST_CLOSE_SECONDS, DrainOutcome
+
+SAME_MOMENT = 0.002
+"""Replies and closes that are read this close together can have come in either order."""
+LEFT_OPEN_SECONDS = 0.02
+
+
+@dataclass
+class Reply:
+    sent: float
+    ended: float
+    after_close: bool = False
+    """It surely came after the pod had closed its listener or another connection."""
+    dismissed: bool = False
+    """It told the client to leave."""
+
+
+@dataclass(eq=False)
+class Loss:
+    """A request whose connection ended before the whole reply."""
+
+    sent: float
+    ended: float
+    waited: float
+    """For how long, without the time in which the runner was held up."""
+    unread: bool
+    may_have_crossed: bool
+    """Its connection was idle until this request, and no byte of a reply came."""
+
+
+class DrainEvidence:
+    def __init__(self) -> None:
+        self.stopped: float | None = None
+        """When the pod first closed something, or told a client to leave."""
+        self.replies: list[Reply] = []
+        """Those since then."""
+        self.losses: list[Loss] = []
+        self.dismissed = False
+        self.closed_idle = False
+        self._cut_earlier: list[Loss] = []
+
+    def stop(self, time: float) -> None:
+        if self.stopped is None:
+            self.stopped = time
+
+    def resume(self, *, too_quick: bool) -> None:
+        """The pod serves as before, so that was a keep-alive limit and not its shutdown."""
+        self._cut_earlier = self.cut(too_quick=too_quick)
+        self.stopped, self.dismissed, self.closed_idle = None, False, False
+        self.replies, self.losses = [], []
+
+    def cut(self, *, too_quick: bool) -> list[Loss]:
+        """The requests that the pod had begun, and broke off."""
+        begun = [loss for loss in self.losses if not loss.unread or not loss.may_have_crossed]
+        return self._cut_earlier + [loss for loss in begun if not self._crossed(loss, too_quick=too_quick)]
+
+    def left_open(self, *, too_quick: bool) -> list[Loss]:
+        """The requests on connections that the stopping pod neither read nor closed."""
+        unread = [loss for loss in self.losses if loss.unread]
+        if any(loss.waited >= LONGEST_CLOSE_SECONDS for loss in unread):
+            return unread
+        if too_quick or self.stopped is None:
+            return []
+        # A server that closes idle connections does so first. One that forgets them ends with them.
+        last_reply = max((reply.ended for reply in self.replies), default=self.stopped)
+        late = [
+            loss
+            for loss in unread
+            if loss.sent > self.stopped and loss.ended > last_reply and loss.waited >= LEFT_OPEN_SECONDS
+        ]
+        return unread if len(late) > 1 else []
+
+    def outcome(self, *, too_quick: bool, serial: bool) -> DrainOutcome:
+        if self.cut(too_quick=too_quick):
+            return "cut"
+        if self.left_open(too_quick=too_quick):
+            return "left-open"
+        if any(reply.after_close for reply in self.replies):
+            return "drained"
+        if self.dismissed:
+            return "sent-away"
+        if too_quick:
+            return "too-quick"
+        # Such a server stops between two requests, so it has none to finish. Those that waited show that.
+        return "drained" if serial and any(loss.unread for loss in self.losses) else "unseen"
+
+    def _crossed(self, loss: Loss, *, too_quick: bool) -> bool:
+        """Some servers read a request just before they close its connection as idle, as Go's does."""
+        if not loss.may_have_crossed or loss.waited >= LONGEST_CLOSE_SECONDS:
+            return False
+        return too_quick or any(
+            (reply.after_close or reply.dismissed)
+            and reply.sent <= loss.sent
+            and reply.ended >= loss.ended - SAME_MOMENT
+            for reply in self.replies
+        )

@@ -1,0 +1,93 @@
+"""How many requests to keep open on a stopping pod, and how far apart to start them. Pure."""
+
+from collections import deque
+from collections.abc import Collection
+
+from lastcall.model.traffic import TOO_QUICK_SECONDS
+
+MOST_OPEN = 3
+"""A request to the slow path is the fourth."""
+MOST_CONNECTIONS = 8
+SHORTEST_INTERVAL = 0.0005
+GENTLE_INTERVAL = 0.01
+MOST_QUICK_REQUESTS = 20_000
+FIRST_PAUSE, LONGEST_PAUSE = 0.05, 0.25
+TIMED_REPLIES, TIMING_SECONDS = 15, 0.25
+SLOW_SHARE_OF_TIMEOUT = 0.05
+UNSTAGGERED_SECONDS = 0.005
+
+
+class DrainPace:
+    """Times the pod with one request at a time, then starts one every third of its reply time.
+
+    Requests that start together also end together, which leaves gaps in which an exit would cut nothing.
+    """
+
+    def __init__(self, started: float, timeout: float) -> None:
+        self.requests = 0
+        self.too_quick = False
+        self.throttled = False
+        self._started = started
+        self._timeout = timeout
+        self._recent: deque[float] = deque(maxlen=TIMED_REPLIES)
+        self._alone: float | None = None
+        self._previous: tuple[float, float] | None = None
+        self._overlaps = False
+        self._pause = 0.0
+
+    @property
+    def reply_seconds(self) -> float | None:
+        """How long the pod works on one request."""
+        if not self._recent:
+            return None
+        return min(_typical(self._recent), self._alone or self._timeout)
+
+    @property
+    def serial(self) -> bool:
+        """Whether it was given several requests at once, and took them one by one."""
+        return self.most_open > 1 and not self._overlaps and self.requests > 2 * TIMED_REPLIES
+
+    @property
+    def most_open(self) -> int:
+        return 1 if self._alone is None or self._pause or self.throttled or self._is_slow else MOST_OPEN
+
+    @property
+    def most_connections(self) -> int:
+        """More than are in use, since a stopping server treats idle and busy ones differently."""
+        return 2 if self._alone is None or self._is_slow else MOST_CONNECTIONS
+
+    def interval(self, open_requests: int, least: float) -> float:
+        """How long after the last request the next one starts."""
+        if self._pause or self.throttled:
+            return max(least, self._pause or LONGEST_PAUSE)
+        if self.too_quick or self.requests > MOST_QUICK_REQUESTS:
+            least = max(least, GENTLE_INTERVAL)
+        reply_seconds = self.reply_seconds or 0
+        if not least and not self._overlaps and reply_seconds < UNSTAGGERED_SECONDS:
+            # Timers are too coarse to make such requests overlap, which would show that the pod can.
+            return 0
+        return max(least, SHORTEST_INTERVAL, reply_seconds / MOST_OPEN if open_requests else 0)
+
+    def served(self, sent: float, ended: float, round_trip: float) -> None:
+        self._pause = 0
+        self._recent.append(max(ended - sent - round_trip, 1e-6))
+        if self._alone is None:
+            if len(self._recent) == TIMED_REPLIES or ended - self._started > TIMING_SECONDS:
+                self._alone = _typical(self._recent)
+                self.too_quick = self._alone < TOO_QUICK_SECONDS
+        elif self._previous and ended - min(sent, self._previous[0]) - round_trip < 1.7 * self._alone:
+            self._overlaps = True
+        self._previous = sent, ended
+
+    def failed(self) -> None:
+        self._pause = min(LONGEST_PAUSE, 2 * self._pause or FIRST_PAUSE)
+
+    @property
+    def _is_slow(self) -> bool:
+        """A queue of these could time out other clients' requests, and one alone keeps the pod busy."""
+        return (self.reply_seconds or 0) > SLOW_SHARE_OF_TIMEOUT * self._timeout
+
+
+def _typical(times: Collection[float]) -> float:
+    """A busy machine only ever makes replies look slower, so this is below the median."""
+    return sorted(times)[len(times) // 3]

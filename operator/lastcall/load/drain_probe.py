@@ -1,0 +1,285 @@
+"""Keeps requests open on a stopping pod, so that an abrupt exit cannot fall between two of them."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from math import inf
+from time import monotonic
+
+from lastcall.load.connection import Connection, Times
+from lastcall.load.drain_evidence import DrainEvidence, Loss, Reply
+from lastcall.load.drain_pace import LONGEST_PAUSE, DrainPace
+from lastcall.load.failures import Failure
+from lastcall.load.network import Network
+from lastcall.load.pool import Pool, Target
+from lastcall.load.tcp_state import round_trip_seconds
+from lastcall.model.traffic import Drain, Lane
+
+REST_SECONDS = 0.002
+TIMER_SECONDS = 0.001
+TOO_MANY_REQUESTS, UNAVAILABLE = 429, 503
+
+Record = Callable[[], None]
+"""Counts a failed request as dropped."""
+
+
+class _DirectPool(Pool):
+    """One lane's connections straight to the pod. Its requests count only if they are dropped."""
+
+    def __init__(self, probe: "DrainProbe", network: Network, target: Target, lane: Lane) -> None:
+        super().__init__(network, target, lane, 1)
+        self.pod, self.rest = probe.pod, REST_SECONDS
+        self.connections: set[Connection] = set()
+        self.last_sent = -inf
+        self._probe = probe
+
+    @property
+    def open_requests(self) -> int:
+        one_each = not self.target.protocol.reusable
+        return len(self.connections) if one_each else sum(len(each.requests) for each in self.connections)
+
+    @property
+    def has_idle(self) -> bool:
+        return bool(self._idle)
+
+    def try_send(self, now: float, width: int) -> bool:
+        """Open one connection at a time, and with a request: a silent one would block a lone worker."""
+        self._width = width
+        opening = any(each.status is None for each in self.connections)
+        if len(self._rotation) < width and not opening:
+            if connection := self._open((now, now)):
+                self.connections.add(connection)
+        elif connection := self._take_idle(now):
+            connection.send((now, now))
+        if connection:
+            self.last_sent = now
+        return connection is not None
+
+    def opened(self, connection: Connection) -> None:
+        self._probe.opened(connection)
+
+    def served(self, connection: Connection, times: Times) -> None:
+        connection.idle_since = monotonic()
+        self._probe.served(connection, times, timed=self._lane != "slow")
+
+    def dropped(self, connection: Connection, times: Times, failure: Failure) -> None:
+        ended = connection.idle_since = monotonic()
+
+        def record() -> None:
+            connection.idle_since = ended
+            self._count(1)
+            self._record(connection, times, failure)
+
+        self._probe.failed(connection, times, failure, record)
+
+    def turned_away(self, connection: Connection, times: Times) -> None:
+        """A client would reconnect through the route, which the other lanes test."""
+
+    def unsent(self, reason: str) -> None:
+        self._probe.may_connect = False
+
+    def retired(self, connection: Connection) -> None:
+        super().retired(connection)
+        if connection in self.connections:
+            if connection.ended:
+                self.connections.remove(connection)
+            self._probe.retired(connection)
+
+
+class DrainProbe:
+    """Acts as kept-alive clients that were routed to the pod before it began to stop.
+
+    With `observe_only`, the service keeps no connection alive, so no real client is still there. The probe
+    then shows only whether the pod finishes a request, and nothing that it loses is a drop.
+    """
+
+    def __init__(
+        self,
+        pod: str,
+        network: Network,
+        target: Target,
+        *,
+        observe_only: bool,
+        least_interval: Callable[["DrainProbe"], float],
+        report: Callable[["DrainProbe", Drain], None],
+    ) -> None:
+        self.pod = pod
+        self.may_connect = True
+        self._network = network
+        self._observe_only = observe_only
+        self._least_interval = least_interval
+        self._report = report
+        self._began = monotonic()
+        self._pace = DrainPace(self._began, target.request.timeout)
+        self._evidence = DrainEvidence()
+        self._quick = _DirectPool(self, network, target, "reused")
+        self._pools = [self._quick]
+        if target.slow_request and not observe_only:
+            self._pools.append(_DirectPool(self, network, target, "slow"))
+        self._round_trip = inf
+        self._closed_at = inf
+        self._unread_at_close: set[Connection] = set()
+        self._last_replies: dict[Connection, Reply] = {}
+        self._kept_alive: set[Connection] = set()
+        self._longest_reply = 0.0
+        self._losses: dict[Loss, Record] = {}
+        self._errors: list[tuple[float, Failure, Record]] = []
+        self._released = self._done = False
+        self._timer: asyncio.Handle | None = None
+
+    def start(self) -> None:
+        self._step()
+
+    def release(self) -> None:
+        """Send no more. Open requests run to their outcome."""
+        self._released = True
+        self._step()
+
+    def note_close(self) -> None:
+        """The pod has closed its listener or a connection: an abrupt exit can answer nothing after that."""
+        if self._closed_at == inf:
+            self._closed_at = monotonic()
+            self._evidence.stop(self._closed_at)
+            self._unread_at_close = {
+                each
+                for each in self._connections()
+                if each.established and (each.unparsed or each.has_unread())
+            }
+
+    def opened(self, connection: Connection) -> None:
+        self._round_trip = min(self._round_trip, round_trip_seconds(connection.transport))
+        if self._observe_only:
+            self._resume()
+
+    def served(self, connection: Connection, times: Times, *, timed: bool) -> None:
+        sent, ended = times[1], connection.idle_since
+        if timed:
+            self._pace.served(sent, ended, self._round_trip)
+            self._longest_reply = max(self._longest_reply, ended - sent)
+        self._forgive_errors(sent)
+        stopped = self._evidence.stopped
+        if connection in self._last_replies:
+            self._kept_alive.add(connection)
+            if stopped is not None and connection.begun > stopped:
+                self._resume()
+        after_close = connection.begun < self._closed_at < inf and connection not in self._unread_at_close
+        self._unread_at_close.discard(connection)
+        # A stream's head is no sign that the pod finishes anything.
+        reply = self._last_replies[connection] = Reply(sent, ended, after_close and connection.reusable)
+        if self._evidence.stopped is not None:
+            self._evidence.replies.append(reply)
+        self._step_soon()
+
+    def failed(self, connection: Connection, times: Times, failure: Failure, record: Record) -> None:
+        sent, ended = times[1], connection.idle_since
+        unaccepted = sent == connection.begun and (failure.unread or failure.detail == "no reply")
+        if not connection.established or unaccepted:
+            # Routing may have moved on long ago, so this is no drop.
+            self.may_connect = False
+        elif failure.outcome in ("reset", "cut-body"):
+            self.note_close()
+            waited = ended - sent - self._network.stalls.lost_since(sent)
+            loss = Loss(sent, ended, waited, failure.unread, failure.idle_race)
+            self._evidence.losses.append(loss)
+            self._losses[loss] = record
+        else:
+            self._pace.failed()
+            if failure.status == TOO_MANY_REQUESTS:
+                self._pace.throttled = True
+            else:
+                self._errors.append((ended, failure, record))
+        self._step_soon()
+
+    def retired(self, connection: Connection) -> None:
+        evidence, reply = self._evidence, self._last_replies.pop(connection, None)
+        if connection.dismissed:
+            evidence.stop(monotonic())
+            evidence.dismissed = True
+            if reply and not reply.dismissed:
+                reply.dismissed = True
+                evidence.replies.append(reply)
+            if connection not in self._kept_alive and connection.reusable and not self._observe_only:
+                # It no longer keeps even a new connection alive.
+                self.may_connect = False
+        elif connection.hung_up and connection.status is not None:
+            self.note_close()
+            evidence.closed_idle |= connection.reusable
+            if reply and self._observe_only:
+                evidence.replies.append(reply)
+        self._kept_alive.discard(connection)
+        self._step_soon()
+
+    def _resume(self) -> None:
+        self._evidence.resume(too_quick=self._pace.too_quick)
+        self._closed_at = inf
+
+    def _forgive_errors(self, served_since: float) -> None:
+        """A pod that serves again was not failing because it stops. Our own pace may have been too much."""
+        forgiven = [failure for ended, failure, _ in self._errors if ended <= served_since]
+        self._pace.throttled |= any(failure.status == UNAVAILABLE for failure in forgiven)
+        self._errors = self._errors[len(forgiven) :]
+
+    def _connections(self) -> list[Connection]:
+        return [connection for pool in self._pools for connection in pool.connections]
+
+    def _step_soon(self, delay: float = 0) -> None:
+        if self._timer:
+            self._timer.cancel()
+        loop = asyncio.get_running_loop()
+        self._timer = loop.call_later(delay, self._step) if delay else loop.call_soon(self._step)
+
+    def _step(self) -> None:
+        if self._done:
+            return
+        if self._released:
+            for connection in self._connections():
+                if not (connection.established and connection.requests):
+                    connection.close()
+        elif (wait := min(self._send(pool) for pool in self._pools)) < inf:
+            self._step_soon(max(wait, TIMER_SECONDS))
+        if (self._released or not self.may_connect) and not self._connections():
+            self._finish()
+
+    def _send(self, pool: _DirectPool) -> float:
+        """Send what is due, and tell how long to wait if nothing happens meanwhile."""
+        pace = self._pace
+        paced = pool is self._quick and pool.target.protocol.reusable and not self._observe_only
+        while (open_requests := pool.open_requests) < (pace.most_open if paced else 1):
+            now = monotonic()
+            interval = pace.interval(open_requests, self._least_interval(self)) if paced else LONGEST_PAUSE
+            if (wait := pool.last_sent + interval - now) > 0:
+                return wait
+            if not pool.try_send(now, (pace.most_connections if paced else 1) if self.may_connect else 0):
+                return TIMER_SECONDS if pool.has_idle else inf
+            pace.requests += 1
+        return inf
+
+    def _finish(self) -> None:
+        self._done = True
+        evidence, pace = self._evidence, self._pace
+        outcome = evidence.outcome(too_quick=pace.too_quick, serial=pace.serial)
+        lost = evidence.cut(too_quick=pace.too_quick)
+        if outcome in ("cut", "left-open"):
+            lost = list(dict.fromkeys(lost + evidence.losses))
+        if self._observe_only:
+            outcome = "no-keep-alive"
+        else:
+            if outcome == "unseen" and not self._quick.target.protocol.reusable and evidence.stopped:
+                outcome = "no-length"
+            for record in [self._losses[loss] for loss in lost] + [record for *_, record in self._errors]:
+                record()
+        drain = Drain(
+            outcome=outcome,
+            began=self._began,
+            ended=monotonic(),
+            requests=pace.requests,
+            reply_seconds=pace.reply_seconds,
+            longest_reply=self._longest_reply,
+            stopped=None if self._observe_only else evidence.stopped,
+            last_reply=max((reply.ended for reply in evidence.replies), default=None),
+            longest_finished=max((reply.ended - reply.sent for reply in evidence.replies), default=0),
+            throttled=pace.throttled,
+        )
+        if outcome in ("drained", "sent-away", "too-quick", "unseen"):
+            drain = replace(drain, closed_idle=evidence.closed_idle, crossed=len(self._losses))
+        self._report(self, drain)

@@ -1,0 +1,63 @@
+"""The drain probes of one run, which share what the runner can send."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from time import monotonic
+
+from lastcall.load.addresses import Address, Addresses
+from lastcall.load.drain_pace import GENTLE_INTERVAL
+from lastcall.load.drain_probe import DrainProbe
+from lastcall.load.network import Network
+from lastcall.load.pool import Pool
+from lastcall.model.traffic import Drain, LoadSpec
+from lastcall.model.wire import DrainProbed
+
+MOST_AT_FULL_PACE = 2
+LONG_REPLY_SECONDS = 0.25
+
+
+class DrainProbes:
+    def __init__(self, network: Network, spec: LoadSpec, report: Callable[[DrainProbed], None]) -> None:
+        self._network = network
+        self._report = report
+        self._probes: list[DrainProbe] = []
+        # Requests that may write are never sent faster than the user asked for.
+        self._least_interval = 0 if spec.request.is_read_only else 1 / spec.rate
+
+    def add(self, pod: str, address: Address, lane: Pool) -> None:
+        """`lane` is the kept-alive lane whose clients the probe imitates."""
+        keeps_alive = lane.has_kept_alive or not lane.target.protocol.reusable
+        latency = self._network.recorder.histogram.latency()
+        if not keeps_alive and latency and latency.p50 < LONG_REPLY_SECONDS:
+            now = monotonic()
+            self._report(DrainProbed(pod=pod, drain=Drain(outcome="no-keep-alive", began=now, ended=now)))
+            return
+        probe = DrainProbe(
+            pod,
+            self._network,
+            replace(lane.target, addresses=Addresses([address])),
+            observe_only=not keeps_alive,
+            least_interval=self._least_interval_of,
+            report=self._finish,
+        )
+        self._probes.append(probe)
+        probe.start()
+
+    def note_listener_closed(self, pod: str) -> None:
+        for probe in self._of(pod):
+            probe.note_close()
+
+    def release(self, pod: str | None = None) -> None:
+        for probe in self._of(pod):
+            probe.release()
+
+    def _of(self, pod: str | None) -> list[DrainProbe]:
+        return [probe for probe in self._probes if pod in (None, probe.pod)]
+
+    def _least_interval_of(self, probe: DrainProbe) -> float:
+        crowded = probe not in self._probes[:MOST_AT_FULL_PACE]
+        return max(self._least_interval, GENTLE_INTERVAL if crowded else 0)
+
+    def _finish(self, probe: DrainProbe, drain: Drain) -> None:
+        self._probes.remove(probe)
+        self._report(DrainProbed(pod=probe.pod, drain=drain))
