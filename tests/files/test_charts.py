@@ -1,0 +1,97 @@
+"""Helm charts, rendered by the real tool."""
+
+import json
+import subprocess
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+import pytest
+
+from tests.support.programs import need
+from tests.support.repositories import CHART, audit_paths, fix_paths, serious, write
+
+
+@pytest.fixture(autouse=True)
+def _tools(repository):
+    need("helm")
+    write(CHART)
+
+
+def depend(*dependencies):
+    write({"chart/Chart.yaml": CHART["chart/Chart.yaml"] | {"dependencies": list(dependencies)}})
+
+
+def test_a_finding_points_at_the_templates_line_and_other_values_are_named():
+    write({"chart/values-prod.yaml": {"strategy": "Recreate"}})
+
+    result = audit_paths()
+
+    (finding,) = result.findings
+    assert (finding.file, finding.source.strip()) == ("chart/templates/web.yaml", "lifecycle: {{ toJson . }}")
+    assert (finding.fixable, result.workloads[0].origin, result.problems) == (False, "chart", [])
+    assert "values-prod.yaml" in result.not_checked[0].message
+
+
+def test_values_and_set_reach_the_chart_and_no_result(lastcall):
+    write({"prod.yaml": {"lifecycle": {"preStop": {"sleep": {"seconds": 5}}}, "strategy": "RollingUpdate"}})
+
+    done = lastcall("audit", ".", "-f", "prod.yaml", "--set", "strategy=Recreate,key=hunter2", "-o", "json")
+
+    (finding,) = json.loads(done.stdout)["findings"]
+    assert (finding["rule"], finding["source"].strip()) == ("rollout-outage", "type: {{ .Values.strategy }}")
+    assert (done.returncode, "hunter2" in done.stdout) == (1, False)
+
+
+def test_fix_gives_the_values_that_the_chart_has_and_the_lines_that_it_lacks():
+    fixed = fix_paths()
+
+    assert fixed.files == []
+    assert fixed.left[0].details == (
+        "# Set these values for chart:\nlifecycle:\n  preStop:\n    sleep:\n      seconds: 5\n"
+        "# No value was found for these lines. Add them to chart/templates/web.yaml:\n"
+        "spec:\n  template:\n    spec:\n      terminationGracePeriodSeconds: 35"
+    )
+
+
+def test_a_local_dependency_is_rendered_once_and_a_remote_one_is_named():
+    write({name.replace("chart/", "inner/"): text for name, text in CHART.items()})
+    write({"inner/Chart.yaml": CHART["chart/Chart.yaml"] | {"name": "inner"}})
+    Path("chart/templates/web.yaml").unlink()
+    depend(
+        {"name": "inner", "alias": "api", "version": "1.0.0", "repository": "file://../inner"},
+        {"name": "redis", "version": "1.0.0", "repository": "oci://charts.invalid"},
+    )
+
+    result = audit_paths()
+
+    assert serious(result) == [("prestop-missing", "inner/templates/web.yaml", "chart")]
+    assert "not in charts/: redis" in result.not_checked[0].message
+    assert not Path("chart/charts").exists()
+
+
+def test_a_dependency_is_fetched_only_when_that_is_allowed(tmp_path, monkeypatch):
+    for name in ("CACHE", "CONFIG", "DATA"):
+        monkeypatch.setenv(f"HELM_{name}_HOME", str(tmp_path / "helm"))
+    asked = []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            asked.append(self.path)
+
+    subprocess.run(["tar", "czf", tmp_path / "shop.tgz", "--transform=s/^chart/shop/", "chart"], check=True)
+    entry = CHART["chart/Chart.yaml"] | {"urls": ["shop.tgz"]}
+    write({"../index.yaml": {"apiVersion": "v1", "entries": {"shop": [entry]}}})
+    Path("chart/templates/web.yaml").unlink()
+    with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        depend({"name": "shop", "version": "1.0.0", "repository": f"http://127.0.0.1:{server.server_port}"})
+        try:
+            offline, asked_offline = audit_paths(), list(asked)
+            online = audit_paths(network=True)
+        finally:
+            server.shutdown()
+
+    assert (offline.workloads, asked_offline) == ([], [])
+    assert serious(online) == [("prestop-missing", "chart/Chart.yaml", "chart")]

@@ -1,0 +1,109 @@
+"""A proven patch, written into the user's files."""
+
+import json
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lastcall.files.merge_patch import WorkloadFiles
+from lastcall.files.rewrite import replace_files
+from lastcall.files.splices import Editor
+from lastcall.files.yaml_values import parse
+from lastcall.model.base import WorkloadRef
+from lastcall.model.errors import InputError
+from tests.support.manifests import WEB, text_of
+from tests.support.programs import need
+from tests.support.repositories import (
+    BASE,
+    CHART,
+    EXEC_HOOK,
+    changed_files,
+    need_kustomize,
+    overlay,
+    patch,
+    pod_of,
+    write,
+)
+
+SLEEP = {"lifecycle": {"preStop": {"exec": None, "sleep": {"seconds": 7}}}}
+ENV = [{"name": "B", "value": "on"}, {"name": "C", "value": "3"}]
+
+
+def patched(path, container, name="web", **spec):
+    files = WorkloadFiles([path], WorkloadRef(kind="Deployment", namespace="shop", name=name))
+    fixed = files.patched({"spec": patch(container, **spec)["spec"]})
+    replace_files(fixed.files)
+    return fixed
+
+
+def test_handlers_commands_and_variables_change_and_comments_stay(repository):
+    before = text_of(
+        hook="sleep 1", env={"A": 1, "B": 2}, container={"command": ["sh", "-c", "a | b"], "args": ["x"]}
+    )
+    write({"web.yaml": before.replace("image: shop/web:1", "image: shop/web:1  # pinned")})
+
+    fixed = patched(".", SLEEP | {"env": ENV, "command": ["a"], "args": None})
+
+    (container,) = pod_of("web.yaml")["containers"]
+    assert (container["lifecycle"], container["command"]) == ({"preStop": {"sleep": {"seconds": 7}}}, ["a"])
+    assert (container["env"], "args" in container) == ([{"name": "A", "value": "1"}, *ENV], False)
+    assert (fixed.left, "# pinned" in fixed.files[0][1].text) == ([], True)
+
+
+def test_a_field_is_changed_in_the_patch_that_sets_it(repository):
+    need_kustomize()
+    write(BASE | overlay("prod", patch(EXEC_HOOK), namespace="shop") | overlay("dev"))
+
+    assert changed_files(patched("prod", SLEEP)) == ["prod/patch-0.yaml"]
+    assert pod_of("prod/patch-0.yaml")["containers"][0]["lifecycle"] == {"preStop": {"sleep": {"seconds": 7}}}
+
+
+def test_a_base_is_left_where_another_overlay_would_break(repository):
+    need_kustomize()
+    write(BASE | overlay("prod") | overlay("dev", patch(EXEC_HOOK)))
+
+    (left,) = patched("prod", SLEEP).left
+
+    assert "in dev, a hook or probe would have two handlers" in left.reason
+    assert "seconds: 7" in left.details
+
+
+def test_a_chart_of_any_release_gets_values_to_set(repository):
+    need("helm")
+    write(CHART)
+    assert "# Set these values for chart:\nlifecycle:" in patched("chart", SLEEP, "live-web").left[0].details
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"a.yaml": WEB.replace("web", "db")}, "does not define"),
+        ({"a.yaml": WEB, "b.yaml": WEB}, "a.yaml, b.yaml"),
+    ],
+)
+def test_the_paths_must_define_the_workload_once(repository, files, words):
+    write(files)
+    with pytest.raises(InputError, match=words):
+        patched(".", SLEEP)
+
+
+SCALARS = st.sampled_from([1, 20, "a", "b c", "on", "7", "x: y", "two\nlines\n", "café", True])
+ITEMS = st.dictionaries(st.sampled_from("abc"), SCALARS).map(
+    lambda values: [{"name": name, "value": value} for name, value in sorted(values.items())]
+)
+VALUES = st.recursive(
+    SCALARS | st.lists(SCALARS, max_size=3) | ITEMS,
+    lambda inner: st.dictionaries(st.sampled_from("pqr"), inner),
+)
+
+
+@given(VALUES, VALUES, st.sampled_from([True, False, None, "json"]))
+def test_the_editor_turns_any_value_into_any_other(one, other, style):
+    old, new = ({"kind": "A", "spec": each, "last": 1} for each in (one, other))
+    text = json.dumps(old, indent=2) if style == "json" else yaml.safe_dump(old, default_flow_style=style)
+
+    edited = Editor(text).edited(old, new)
+
+    assert (json.loads(edited) if style == "json" else parse(edited)) == new

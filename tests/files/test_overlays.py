@@ -1,0 +1,186 @@
+"""Kustomize's bases and overlays, built by the real tool."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.manifests import WEB, text_of
+from tests.support.programs import need
+from tests.support.repositories import (
+    BASE,
+    EXEC_HOOK,
+    NEG_PATCH,
+    SLOW_ROUTE,
+    audit_paths,
+    changed_files,
+    fix_paths,
+    need_kustomize,
+    overlay,
+    patch,
+    serious,
+    times_in,
+    write,
+)
+
+DEPLOYMENT, SERVICE, BUDGET = WEB.split("---\n")
+SLOW_PROD = overlay("prod", NEG_PATCH, resources=["route.yaml"]) | {"prod/route.yaml": SLOW_ROUTE}
+
+
+@pytest.fixture(autouse=True)
+def _tools(repository):
+    need_kustomize()
+
+
+def test_a_fault_in_a_base_is_one_finding_that_lists_its_overlays(lastcall):
+    write(BASE | overlay("dev", namePrefix="dev-") | overlay("prod", namespace="shop"))
+
+    done = lastcall("audit", ".", "-o", "text", "-o", "json=../audit.json")
+
+    (finding,) = json.loads(Path("../audit.json").read_text())["findings"]
+    assert (finding["file"], finding["line"]) == ("base/web.yaml", 17)
+    assert [(each["origin"], each["namespace"], each["name"]) for each in finding["affects"]] == [
+        ("dev", "default", "dev-web"),
+        ("prod", "shop", "web"),
+    ]
+    assert "= in: dev, prod\n" in done.stdout
+    assert done.stdout.endswith("AT RISK  2 workloads: 2 at risk, 0 errors, 1 warning\n")
+
+
+def test_a_fault_that_only_an_overlay_brings_points_at_its_patch():
+    removal = "patches:\n- target: {kind: Deployment}\n  patch: |\n    - op: remove\n      path: "
+    removal += "/spec/template/spec/containers/0/lifecycle\n"
+    write(BASE | {"base/web.yaml": text_of()} | overlay("dev", patch(strategy={"type": "Recreate"})))
+    write({"prod/kustomization.yaml": "resources: [../base]\n" + removal})
+
+    found = {(each.rule, each.file, each.source.strip()) for each in audit_paths().findings}
+
+    assert found == {
+        ("rollout-outage", "dev/patch-0.yaml", "type: Recreate"),
+        ("prestop-missing", "prod/kustomization.yaml", "- op: remove"),
+    }
+
+
+def test_each_overlay_has_its_own_budget_and_a_comment_hides_nothing():
+    write(BASE | {"base/web.yaml": text_of(budget=None, hook=10, grace=10)})
+    for name in ("dev", "prod"):
+        budget = BUDGET.replace("name: web", f"name: {name}")
+        write(overlay(name, resources=["budget.yaml"]) | {f"{name}/budget.yaml": budget})
+    write(
+        overlay(
+            "dev", "# lifecycle is the base's\n" + json.dumps(patch(replicas=3)), resources=["budget.yaml"]
+        )
+    )
+
+    assert serious(audit_paths()) == [("grace-too-short", "base/web.yaml", "dev", "prod")]
+
+
+def test_a_workload_that_only_its_kustomization_completes_is_judged_and_fixed():
+    bare = text_of(hook=None, spec={"selector": None, "template": {"metadata": None}}, budget=None)
+    write(
+        {"base/web.yaml": bare, "base/kustomization.yaml": "resources: [web.yaml]\ncommonLabels: {app: web}"}
+    )
+
+    assert (fix_paths().made, times_in("base/web.yaml")) == (1, (5, 35))
+
+
+def test_an_overlays_namespace_joins_its_route_to_the_base():
+    route = SLOW_ROUTE.replace("{name: web}\n", "{name: web, namespace: shop}\n")
+    write(BASE | {"base/web.yaml": text_of(hook=10), "prod/route.yaml": route})
+    write(overlay("prod", NEG_PATCH, resources=["route.yaml"], namespace="shop"))
+
+    assert ("prestop-too-short", "base/web.yaml", "prod") in serious(audit_paths())
+
+
+@pytest.mark.parametrize("path", [".", "base", "base/web.yaml"])
+def test_a_base_gets_the_sleep_that_its_slowest_overlay_needs(path):
+    write(BASE | SLOW_PROD | (overlay("dev") if path == "." else {}))
+
+    assert changed_files(fix_paths(path)) == ["base/web.yaml"]
+    assert times_in("base/web.yaml") == (60, 90)
+
+
+def test_an_overlays_own_grace_period_grows_with_the_sleep():
+    write(BASE | SLOW_PROD | overlay("dev", patch(pod={"terminationGracePeriodSeconds": 70})))
+
+    fix_paths()
+
+    assert (times_in("base/web.yaml"), times_in("dev/patch-0.yaml")) == ((60, 90), (None, 130))
+
+
+def test_a_sleep_goes_into_an_overlays_patch_where_another_overlay_has_a_hook():
+    write(BASE | overlay("prod", patch(EXEC_HOOK)) | overlay("dev", patch(replicas=3)) | overlay("test"))
+
+    fixed = fix_paths()
+
+    assert (changed_files(fixed), times_in("dev/patch-0.yaml")) == (["dev/patch-0.yaml"], (5, 35))
+    assert "in prod, a hook or probe would have two handlers" in str(*fixed.left)
+
+
+def test_a_patch_inside_a_kustomization_is_edited_in_place():
+    hook = "          containers: [{name: web, lifecycle: {preStop: {sleep: {seconds: 1}}}}]  # brief\n"
+    text = "resources: [../base]\npatches:\n- patch: |-\n    apiVersion: apps/v1\n    kind: Deployment\n"
+    text += f"    metadata: {{name: web}}\n    spec:\n      template:\n        spec:\n{hook}namespace: shop\n"
+    write(BASE | {"prod/kustomization.yaml": text})
+
+    fix_paths("prod")
+
+    assert Path("prod/kustomization.yaml").read_text() == text.replace("seconds: 1", "seconds: 5")
+    assert times_in("base/web.yaml") == (None, 34)
+
+
+def test_a_base_is_not_fixed_while_one_of_its_overlays_cannot_be_built(lastcall):
+    write(BASE | overlay("dev") | overlay("prod", resources=["token-hunter2.yaml"]))
+
+    audited, fixed = lastcall("audit", ".", "-o", "json"), fix_paths()
+
+    result = json.loads(audited.stdout)
+    assert [(each["file"], each["message"][:21]) for each in result["problems"]] == [
+        ("prod/kustomization.yaml", "prod was not rendered")
+    ]
+    assert (audited.returncode, "hunter2" in audited.stdout, "hunter2" in audited.stderr) == (2, False, True)
+    assert (result["findings"][0]["fixable"], fixed.files) == (False, [])
+    assert "prod uses it and could not be rendered whole" in str(*fixed.left)
+
+
+def test_remote_parts_plugins_and_uncommitted_secrets_do_not_hide_the_rest():
+    plugin = {"apiVersion": "example.com/v1", "kind": "Sidecars", "metadata": {"name": "a"}}
+    settings = {"transformers": ["plugin.yaml"], "secretGenerator": [{"name": "a", "envs": [".env"]}]}
+    write(BASE | {"prod/plugin.yaml": plugin})
+    write(overlay("prod", resources=["https://me:hunter2@git.invalid/crds?token=hunter2"], **settings))
+
+    result = audit_paths()
+
+    assert serious(result) == [("prestop-missing", "base/web.yaml", "prod")]
+    assert sorted(each.message for each in result.not_checked) == [
+        "Sidecars is a plugin, and no plugin is run",
+        "git.invalid/crds is remote; --allow-network fetches it",
+    ]
+
+
+def test_kubectl_builds_where_there_is_no_kustomize_and_a_missing_tool_is_named(monkeypatch, tmp_path):
+    kubectl = Path(need("kubectl"))
+    write(BASE | {"chart/Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}"})
+    (tmp_path / "kubectl").write_text(f'#!/bin/sh\nPATH="{os.environ["PATH"]}" exec {kubectl} "$@"\n')
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    without = audit_paths()
+    (tmp_path / "kubectl").chmod(0o755)
+
+    assert [each.message for each in without.problems] == [
+        "base was not rendered: neither kustomize nor kubectl is on PATH",
+        "chart was not rendered: helm is not on PATH",
+    ]
+    assert serious(audit_paths("base")) == [("prestop-missing", "base/web.yaml", "base")]
+
+
+def test_a_renderer_that_hangs_is_ended(monkeypatch, tmp_path):
+    write(BASE)
+    (tmp_path / "kustomize").write_text("#!/bin/sh\n/bin/sleep 600 &\nwait\n")
+    (tmp_path / "kustomize").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    (problem,) = audit_paths(seconds=0.2).problems
+
+    assert "kustomize build took over 0.2 s" in problem.message
