@@ -6,14 +6,13 @@
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [batch], resources: [jobs], verbs: [create, delete]}
   - {apiGroups: [""], resources: [pods/attach], verbs: [get, create]}
-  - {apiGroups: [""], resources: [events], verbs: [list, watch]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
   - {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list]}
 {{- end }}
 {{ include "lastcall.role" (list . "auditor" $scope) }}
 rules:
   {{- include "lastcall.auditedKinds" . }}
-  - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [""], resources: [events], verbs: [create, list, watch]}
   - {apiGroups: [openreports.io], resources: [reports], verbs: [list, watch, create, patch, delete]}
   - {apiGroups: [lastcall.dev], resources: [resilienceprofiles], verbs: [list, watch]}
   - {apiGroups: [lastcall.dev], resources: [resiliencedrills], verbs: [get, list, watch, create, delete]}

@@ -14,16 +14,26 @@ from lastcall.controller.own_objects import OwnObjects
 from lastcall.controller.permission import opted_in
 from lastcall.controller.profiles import Profiles
 from lastcall.controller.reports import Reports
+from lastcall.controller.stop_recorder import StopRecorder
 from lastcall.controller.work import WorkQueue
 from lastcall.controller.workload_metrics import WorkloadMetrics
 from lastcall.kube.cache import AUDITED, ClusterCache, describe
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.informer import Informer
-from lastcall.kube.listing import FILTERS, server_version
-from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, DRILLS, HISTORIES, PROFILES, WORKLOADS
+from lastcall.kube.listing import server_version
+from lastcall.kube.resources import (
+    CLUSTER_PROFILES,
+    DRILL_RECORDS,
+    DRILLS,
+    HISTORIES,
+    PODS,
+    PROFILES,
+    WORKLOADS,
+)
 from lastcall.model.base import KubeObject
 from lastcall.model.installation import Installation
 from lastcall.objects.inventory import Key
+from lastcall.stages.cluster.pods import is_live
 from lastcall.stages.cluster.workload import unsteadiness
 
 RELIST_SECONDS = 120
@@ -57,9 +67,12 @@ class Controller:
         self._profiles = Profiles(context)
         self._reports = Reports(kube, scope, self._auditor)
         self._relisting: WorkQueue[str] = WorkQueue("relist", self._relist)
+        self._stops = stops = StopRecorder(kube, scope, self.cache, self._remember)
         self._cache_informers = [
-            Informer(kube, resource, scope, self._changed, self._readable, **FILTERS.get(resource, {}))
-            for resource in (*AUDITED, HISTORIES)
+            *(Informer(kube, each, scope, self.see, self._readable) for each in AUDITED if each != PODS),
+            # Pods that have ended too: a watch that leaves them out never shows their exit codes.
+            Informer(kube, PODS, scope, self.see, self._readable, stops.see_gap),
+            Informer(kube, HISTORIES, scope, stops.see_history, self._readable),
         ]
         self._informers: list[Informer] = []
         """Those that are running."""
@@ -86,12 +99,15 @@ class Controller:
             log.info("read %d workloads", len(self.cache.workloads("")))
             if elected:
                 await elected.wait()
-            await self._start([self._reports.informer, self._context.freeze.informer], tasks)
+            await self._start(
+                [self._reports.informer, self._context.freeze.informer, self._stops.events], tasks
+            )
             self._leading = True
             self._export_health()
             self._audit(self.cache.workloads(""))
             for queue in (self._auditor.queue, self._profiles.queue, self._reports.queue):
                 tasks.create_task(queue.run())
+            tasks.create_task(self._stops.run())
             await self._auditor.queue.drained()
             tasks.create_task(self.dispatcher.run())
 
@@ -141,9 +157,15 @@ class Controller:
             log.warning("cannot read %s: %s", describe(key), fault)
         self._profiles.touch_all()
 
-    def _changed(self, key: Key, obj: KubeObject | None) -> None:
+    def see(self, key: Key, obj: KubeObject | None) -> None:
+        """Take in a change to an object that the audit reads."""
         try:
+            if key.kind == PODS.kind:
+                self._stops.follower.see_pod(key, obj, time.monotonic())
+                obj = obj if obj and is_live(obj) else None
             self._remember(key, obj)
+            if key.kind in WORKLOADS and key not in self.cache.malformed:
+                self._stops.follower.see_workload(key, obj, time.monotonic())
             if key.kind in WORKLOADS:
                 self._note_opt_in(key, obj)
         except Exception:

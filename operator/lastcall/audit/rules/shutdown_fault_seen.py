@@ -23,7 +23,7 @@ def shutdown_fault_seen(workload: Workload) -> Iterator[Problem]:
     """
     history = workload.inventory.histories.get(workload.entry.key)
     for fault in history.faults if history else ():
-        assumed = fault.cause in ("closed-while-routed", "dependency-stopped-first")
+        assumed = fault.cause in ("closed-while-routed", "container-stopped-first")
         if assumed and workload.passed_drill:
             continue
         stops = f"{fault.pods} of the last {fault.of} stops" if fault.of > 1 else "the last stop"

@@ -25,6 +25,7 @@ class _Followed:
     address: str | None = None
     ready: bool = False
     restarts: int = 0
+    deleted: float = 0
     deadline: float | None = None
     """As first seen, since the kubelet's last deletion moves it. None while the pod runs."""
 
@@ -137,17 +138,21 @@ def _running(pod: KubeObject, known: _Followed, time: float) -> Iterator[events.
 def _stopping(pod: KubeObject, known: _Followed, time: float, gone: bool) -> Iterator[events.Event]:
     uid = pod["metadata"]["uid"]
     if known.deadline is None:
-        known.deadline = pods.deadline(pod)
+        known.deadline, known.deleted = pods.deadline(pod), time
         yield events.PodDeleted(
             time, uid, pod["metadata"].get("deletionGracePeriodSeconds"), pods.forced_by(pod)
         )
-    for name, status in pods.statuses(pod).items():
-        end = dig(status, "state", "terminated")
-        # For a container that it cannot find, the kubelet makes up the code 137.
-        if end and end.get("reason") != "ContainerStatusUnknown" and known.is_news(name):
-            at_deadline = pods.unix_time(end.get("finishedAt"), 0) >= known.deadline - ROUNDING_SECONDS
+    ends = pods.container_ends(pod)
+    finished = {name: pods.unix_time(end.get("finishedAt"), 0) for name, end in ends.items()}
+    for name, end in ends.items():
+        if known.is_news(name):
+            # The kubelet reports all containers when the last has ended. Its times, in whole seconds, show
+            # how much sooner this one ended at the least.
+            sooner = max(0, max(finished.values()) - finished[name] - 1) if finished[name] else 0
+            at_deadline = finished[name] >= known.deadline - ROUNDING_SECONDS
+            exited = max(time - sooner, known.deleted)
             yield events.ContainerExited(
-                time, uid, name, end["exitCode"], at_deadline, end.get("reason") == "OOMKilled"
+                exited, uid, name, end["exitCode"], at_deadline, end.get("reason") == "OOMKilled"
             )
     # A pod that ended without being deleted stays listed.
     if (gone or not pods.is_deleted(pod)) and known.is_news(events.PodGone):

@@ -24,6 +24,13 @@ def statuses(pod: KubeObject) -> dict[str, KubeObject]:
     return {status["name"]: status for status in _all_statuses(pod) if status["name"] in names}
 
 
+def container_ends(pod: KubeObject) -> dict[str, KubeObject]:
+    """The `terminated` state of each container that has one."""
+    ends = {name: dig(status, "state", "terminated") for name, status in statuses(pod).items()}
+    # For a container that it cannot find, the kubelet makes up the code 137.
+    return {name: end for name, end in ends.items() if end and end.get("reason") != "ContainerStatusUnknown"}
+
+
 def is_live(pod: KubeObject) -> bool:
     """Evicted and finished pods stay listed."""
     return dig(pod, "status", "phase") not in ("Failed", "Succeeded")

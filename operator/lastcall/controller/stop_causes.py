@@ -1,0 +1,96 @@
+"""What went wrong in one real stop: its objects go through the drill's own observer, reducer and causes."""
+
+from lastcall.audit.dependencies import callers, tiers
+from lastcall.audit.timing import routing_lag
+from lastcall.controller.stop_follower import GRACEFUL_DISRUPTIONS, Stop
+from lastcall.drill import events
+from lastcall.drill.record import Record
+from lastcall.drill.reducer import Reducer
+from lastcall.drill.verdict import find_causes
+from lastcall.model.base import KubeObject
+from lastcall.model.drill import Cause
+from lastcall.objects.mesh import MESH_BY_ROLE
+from lastcall.objects.pods import serving_container
+from lastcall.objects.workload import Workload
+from lastcall.stages.cluster import pods
+from lastcall.stages.cluster.observer import Observer
+from lastcall.stages.cluster.services import ServicePort, ports_in_front, ways_in
+
+LONGEST_REPORT_DELAY = 4
+"""If a pod's own times put its end this much before we heard of it, its node's clock may be off."""
+
+
+def causes_of(stop: Stop, workload: Workload) -> list[Cause] | None:
+    """None where the stop says nothing of the workload."""
+    if not _can_be_judged(stop):
+        return None
+    found: dict[tuple[str, str | None], Cause] = {}
+    for port in _serving_ports(stop.first, workload) or [None]:
+        for cause in find_causes(_replay(stop, workload, port)):
+            if cause.cause != "container-stopped-first" or _may_be_needed(cause.container, workload):
+                found.setdefault((cause.cause, cause.container), cause)
+    return list(found.values())
+
+
+def _can_be_judged(stop: Stop) -> bool:
+    """Not after a lost node, a forced deletion, an OOM kill or a gap, nor if the pod was not ready."""
+    ends, grace = pods.container_ends(stop.last), stop.first["spec"].get("terminationGracePeriodSeconds", 0)
+    return (
+        stop.watched
+        and pods.is_ready(stop.first)
+        and stop.first["metadata"].get("deletionGracePeriodSeconds", 0) >= grace
+        and all(pods.forced_by(pod) in (None, *GRACEFUL_DISRUPTIONS) for pod in (stop.first, stop.last))
+        and all(container["name"] in ends for container in stop.first["spec"]["containers"])
+        and all(end.get("reason") != "OOMKilled" for end in ends.values())
+    )
+
+
+def _serving_ports(pod: KubeObject, workload: Workload) -> list[ServicePort | None]:
+    """One port for each container that takes requests."""
+    services = [route.service.obj for route in workload.routes]
+    ports = (
+        [port for port in ways_in(ports_in_front(services, [pod])) if port.takes_requests] if services else []
+    )
+    return list({serving_container(pod, port.target)[0].name: port for port in reversed(ports)}.values())
+
+
+def _replay(stop: Stop, workload: Workload, port: ServicePort | None) -> Record:
+    # Neither a sleep nor a second replica mends a lone database, and a headless Service routes nothing.
+    routed = port is not None and not port.headless and not workload.is_single_writer and stop.replicas > 0
+    lifetime, observer, reducer = _lifetime(stop), Observer(port), Reducer()
+    happened: list[events.Event] = [
+        events.Started(0, least_delay=routing_lag(workload).seconds if routed else 0),
+        events.Disrupted(0, "trigger"),
+        *observer.see_pod(stop.first, 0),
+    ]
+    for time, event in stop.hook_failures:
+        happened += observer.see_event(event, max(0, time - stop.deleted))
+    if routed and workload.sole_routes:
+        happened += (
+            events.EndpointsChanged(time - stop.deleted, ("",) * ready) for time, ready in stop.ready_counts
+        )
+    for each in (*happened, *observer.see_pod(stop.last, lifetime, gone=True)):
+        reducer.apply(each)
+    # An outage that is still open lasts beyond the pod's end.
+    return reducer.record(max(lifetime, stop.ended - stop.deleted) + 1)
+
+
+def _lifetime(stop: Stop) -> float:
+    """How long the pod can have lived after its deletion. Its own times hold however late the watch is."""
+    deleted = pods.deadline(stop.first) - stop.first["metadata"]["deletionGracePeriodSeconds"]
+    finished = max(
+        pods.unix_time(end.get("finishedAt"), 0) for end in pods.container_ends(stop.last).values()
+    )
+    # Both are rounded down to the second.
+    by_stamps, by_watch = finished + 0.99 - deleted, stop.ended - stop.deleted
+    return by_stamps if by_stamps > max(0, by_watch - LONGEST_REPORT_DELAY) else by_watch
+
+
+def _may_be_needed(name: str | None, workload: Workload) -> bool:
+    """A log shipper or a metrics exporter may end first."""
+    order = tiers(workload)
+    return any(
+        each.role in MESH_BY_ROLE or (each in order and any(callers(order, each)))
+        for each in workload.containers
+        if each.name == name
+    )
