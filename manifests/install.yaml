@@ -176,6 +176,8 @@ rules:
   - events
   verbs:
   - create
+  - list
+  - watch
 - apiGroups:
   - openreports.io
   resources:
@@ -272,13 +274,6 @@ rules:
   verbs:
   - get
   - create
-- apiGroups:
-  - ''
-  resources:
-  - events
-  verbs:
-  - list
-  - watch
 - apiGroups:
   - discovery.k8s.io
   resources:
@@ -583,13 +578,6 @@ rules:
   verbs:
   - get
   - create
-- apiGroups:
-  - ''
-  resources:
-  - events
-  verbs:
-  - list
-  - watch
 - apiGroups:
   - discovery.k8s.io
   resources:
