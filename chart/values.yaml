@@ -20,8 +20,10 @@ watchNamespace: ""
 
 drills:
   namespaces: []  # where workload drills are on; read docs/security.md first
+  deployNamespaces: []  # where real deploys may be measured under load
   demo: true  # makes the namespace RELEASE-demo
   maxConcurrent: 2  # in the whole cluster
+  maxMeasured: 5  # deploys that are measured at a time
   maxRate: 500  # requests per second
   maxSeconds: 900
 

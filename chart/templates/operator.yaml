@@ -65,6 +65,7 @@ spec:
             - {name: LASTCALL_DEMO_NAMESPACE, value: {{ quote . }}}
             {{- end }}
             - {name: LASTCALL_MAX_CONCURRENT, value: {{ .Values.drills.maxConcurrent | int | quote }}}
+            - {name: LASTCALL_MAX_MEASURED, value: {{ .Values.drills.maxMeasured | int | quote }}}
             - {name: LASTCALL_MAX_RATE, value: {{ .Values.drills.maxRate | int | quote }}}
             - {name: LASTCALL_MAX_SECONDS, value: {{ .Values.drills.maxSeconds | int | quote }}}
             - {name: LASTCALL_RUNNER, value: {{ .Values.runner | toJson | quote }}}

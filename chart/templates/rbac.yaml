@@ -1,13 +1,16 @@
 {{- $scope := .Values.watchNamespace }}
 {{- $scopeKind := ternary "ClusterRole" "Role" (empty $scope) }}
 {{- $demo := include "lastcall.demoNamespace" . }}
-{{- define "lastcall.drillerRules" }}
-  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [patch]}
-  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+{{- define "lastcall.runnerRules" }}
   - {apiGroups: [batch], resources: [jobs], verbs: [create, delete]}
   - {apiGroups: [""], resources: [pods/attach], verbs: [get, create]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
   - {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list]}
+{{- end }}
+{{- define "lastcall.drillerRules" }}
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  {{- include "lastcall.runnerRules" . }}
 {{- end }}
 {{ include "lastcall.role" (list . "auditor" $scope) }}
 rules:
@@ -42,12 +45,19 @@ rules:
 {{ include "lastcall.role" (list . "driller" $scope) }}
 rules:
   {{- include "lastcall.drillerRules" . }}
-{{- range .Values.drills.namespaces }}
+---
+{{ include "lastcall.role" (list . "deploy-watcher" $scope) }}
+rules:
+  {{- include "lastcall.runnerRules" . }}
+{{- $bound := dict "driller" .Values.drills.namespaces "deploy-watcher" .Values.drills.deployNamespaces }}
+{{- range $role, $namespaces := $bound }}
+{{- range $namespaces }}
 {{- if and $scope (ne . $scope) }}
-{{- fail (printf "drills.namespaces has %s, but watchNamespace is %s" . $scope) }}
+{{- fail (printf "drills are turned on in %s, but watchNamespace is %s" . $scope) }}
 {{- end }}
 ---
-{{ include "lastcall.binding" (list $ "driller" . $scopeKind) }}
+{{ include "lastcall.binding" (list $ $role . $scopeKind) }}
+{{- end }}
 {{- end }}
 {{- if $demo }}
 ---

@@ -29,6 +29,9 @@ def command(
     max_concurrent: Annotated[
         int, _setting("MAX_CONCURRENT", "Drills at a time in the whole cluster.", min=1)
     ] = DEFAULT.max_concurrent,
+    max_measured: Annotated[
+        int, _setting("MAX_MEASURED", "Deploys that are measured at a time in the whole cluster.", min=1)
+    ] = DEFAULT.max_measured,
     max_rate: Annotated[
         int, _setting("MAX_RATE", "The most requests per second of a drill.", min=1, max=200_000)
     ] = DEFAULT.max_rate,
@@ -76,6 +79,7 @@ def command(
         watch_namespace=watch_namespace,
         demo_namespace=demo_namespace,
         max_concurrent=max_concurrent,
+        max_measured=max_measured,
         max_rate=max_rate,
         max_seconds=max_seconds,
         runner=runner_settings,

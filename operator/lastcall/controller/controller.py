@@ -7,11 +7,12 @@ from functools import partial
 
 from lastcall.controller import metrics
 from lastcall.controller.auditor import Auditor
-from lastcall.controller.context import Context
+from lastcall.controller.context import Context, Deploy
+from lastcall.controller.deploys import Deploys
 from lastcall.controller.dispatcher import Dispatcher
 from lastcall.controller.freeze import Freeze
 from lastcall.controller.own_objects import OwnObjects
-from lastcall.controller.permission import opted_in
+from lastcall.controller.permission import OPT_INS, Mode, opted_in
 from lastcall.controller.profiles import Profiles
 from lastcall.controller.reports import Reports
 from lastcall.controller.stop_recorder import StopRecorder
@@ -65,6 +66,7 @@ class Controller:
             self.own.append(context.cluster_profiles)
         self.dispatcher: Dispatcher = Dispatcher(context)
         self._profiles = Profiles(context)
+        self._deploys = Deploys(context)
         self._reports = Reports(kube, scope, self._auditor)
         self._relisting: WorkQueue[str] = WorkQueue("relist", self._relist)
         self._stops = stops = StopRecorder(kube, scope, self.cache, self._remember)
@@ -105,7 +107,7 @@ class Controller:
             self._leading = True
             self._export_health()
             self._audit(self.cache.workloads(""))
-            for queue in (self._auditor.queue, self._profiles.queue, self._reports.queue):
+            for queue in (self._auditor.queue, self._profiles.queue, self._reports.queue, self._deploys.queue):
                 tasks.create_task(queue.run())
             tasks.create_task(self._stops.run())
             await self._auditor.queue.drained()
@@ -162,27 +164,35 @@ class Controller:
         try:
             if key.kind == PODS.kind:
                 self._stops.follower.see_pod(key, obj, time.monotonic())
-                obj = obj if obj and is_live(obj) else None
-            self._remember(key, obj)
-            if key.kind in WORKLOADS and key not in self.cache.malformed:
-                self._stops.follower.see_workload(key, obj, time.monotonic())
-            if key.kind in WORKLOADS:
-                self._note_opt_in(key, obj)
+                self._remember(key, obj if obj and is_live(obj) else None)
+            elif key.kind in WORKLOADS:
+                self._see_workload(key, obj)
+            else:
+                self._remember(key, obj)
         except Exception:
             # A custom resource can hold anything, and one must not stop the watch of all.
             log.exception("cannot take in %s", describe(key))
             metrics.FAILURES.labels("watch").inc()
 
-    def _note_opt_in(self, key: Key, obj: KubeObject | None) -> None:
-        ready = None
-        if obj and opted_in(obj) and key not in self.cache.malformed:
-            ready = not unsteadiness(obj)
-        if self._context.opted_in.get(key) == ready:
+    def _see_workload(self, key: Key, obj: KubeObject | None) -> None:
+        measured = self._leading and obj and opted_in(obj, "deploy")
+        before = self.cache.subject(key) if measured else None
+        self._remember(key, obj)
+        readable = None if key in self.cache.malformed else obj
+        old_pods = self._stops.follower.see_workload(key, readable, time.monotonic())
+        if measured and old_pods:
+            self._deploys.begun(key, Deploy(before, old_pods))
+        for mode in OPT_INS:
+            self._note_opt_in(key, mode, not unsteadiness(readable) if readable and opted_in(readable, mode) else None)
+
+    def _note_opt_in(self, key: Key, mode: Mode, ready: bool | None) -> None:
+        known = self._context.opted_in[mode]
+        if known.get(key) == ready:
             return
         if ready is None:
-            del self._context.opted_in[key]
+            del known[key]
         else:
-            self._context.opted_in[key] = ready
+            known[key] = ready
         self._profiles.touch_within(key.namespace)
         self.dispatcher.wake()
 

@@ -11,6 +11,7 @@ from lastcall.controller import metrics
 from lastcall.controller.context import Context
 from lastcall.controller.drill_run import DrillRun
 from lastcall.controller.drill_status import RUNNING, OvertakenError, StatusWriter, phase_of
+from lastcall.controller.permission import mode_of
 from lastcall.controller.profile_drills import owner_of, workload_of
 from lastcall.controller.status import now
 from lastcall.controller.sweep import run_id_of, sweep
@@ -62,6 +63,7 @@ class Dispatcher:
             self._unfinished[key] = drill
         else:
             self._unfinished.pop(key, None)
+            self._context.deploys.pop(key, None)
         self.wake()
 
     def wake(self) -> None:
@@ -117,12 +119,16 @@ class Dispatcher:
             return "Frozen", f"Waiting: {frozen}."
         if (owner := owner_of(drill)) and not _wants_drills(context.profiles.get(owner)):
             return "Suspended", "Waiting: its profile's drills are suspended."
-        workload = workload_of(drill)
+        workload, mode = workload_of(drill), mode_of(drill["spec"])
+        measuring = sum(mode_of(turn.drill["spec"]) == "deploy" for turn in self._turns.values())
+        if mode == "deploy":
+            full = measuring >= context.installation.max_measured
+            return ("Queued", "Waiting for other measured deploys to finish.") if full else None
         age = now() - datetime.fromisoformat(drill["metadata"]["creationTimestamp"])
-        if workload and not context.opted_in.get(workload, True) and age < READY_WITHIN:
+        if workload and not context.opted_in[mode].get(workload, True) and age < READY_WITHIN:
             return "WorkloadNotReady", "Waiting for the workload to be fully ready."
         crowded = any(turn.namespaces & self._namespaces(drill) for turn in self._turns.values())
-        if crowded or len(self._turns) >= context.installation.max_concurrent:
+        if crowded or len(self._turns) - measuring >= context.installation.max_concurrent:
             return "Queued", "Waiting for other drills to finish."
         return None
 

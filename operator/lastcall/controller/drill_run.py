@@ -11,7 +11,7 @@ from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 from lastcall.audit.evidence import Subject, template_digest
 from lastcall.controller.context import Context
 from lastcall.controller.drill_status import RUNNING, OvertakenError, StatusWriter
-from lastcall.controller.permission import Permit, RefusedError, require_opt_in
+from lastcall.controller.permission import Permit, RefusedError, mode_of, require_opt_in, require_role
 from lastcall.controller.records import Drilled, subject_of
 from lastcall.controller.sweep import run_id_of
 from lastcall.drill.engine import Hooks, run_drill
@@ -27,6 +27,7 @@ from lastcall.model.errors import EnvironmentFailedError, InputError, describe_i
 from lastcall.model.options import RunnerSettings
 from lastcall.stages.cluster.demo import DemoStage
 from lastcall.stages.cluster.stage import ClusterStage
+from lastcall.stages.cluster.watch import WatchStage
 
 PATIENCE_SECONDS = 300
 """How long a verdict waits for an API server that is away."""
@@ -56,6 +57,7 @@ class DrillRun:
         self._why_stopped: str | None = None
         self._workload: KubeObject | None = None
         self._subject: Subject | None = None
+        self._mode, self._deploy = mode_of(drill["spec"]), context.deploys.get(key_of(drill))
 
     def stop(self, why: str) -> None:
         self._why_stopped = self._why_stopped or why
@@ -96,7 +98,7 @@ class DrillRun:
             result.reasons.append(f"{NOT_KEPT}: the operator had not yet audited the workload as it was.")
             return
         name, uid = self._drill["metadata"]["name"], self._workload["metadata"]["uid"]
-        drilled = Drilled(name, key_of(self._workload), uid, self._subject)
+        drilled = Drilled(name, key_of(self._workload), uid, self._subject, of_copy=self._mode == "copy")
         try:
             if stored := await _patiently(drilled.record)(self._kube, self._context.cache, result):
                 self._context.records.put(stored)
@@ -104,9 +106,12 @@ class DrillRun:
             result.reasons.append(f"{NOT_KEPT}: {error}.")
 
     async def _measure(self, spec: DrillSpec) -> DrillResult:
+        if self._mode == "deploy" and not self._deploy:
+            raise RefusedError("this operator did not see such a deploy begin; it makes these drills itself")
         if spec.workload:
             self._workload = await self._read(spec.workload)
-            self._subject = subject_of(self._context.cache, self._workload)
+            # A verdict belongs to the template whose pods stop, which in a deploy is the one before.
+            self._subject = self._deploy.subject if self._deploy else subject_of(self._context.cache, self._workload)
         permit = Permit(spec, self._context.installation, self._workload)
         runner = (await self._runner()).model_copy(update={"headers_secret": permit.headers_secret})
         if spec.workload:
@@ -138,13 +143,14 @@ class DrillRun:
         return RunnerSettings.model_validate(inherited | installation.runner.model_dump(exclude_unset=True))
 
     async def _workload_stage(self, workload: LocalWorkload, permit: Permit, runner: RunnerSettings) -> Stage:
-        if not await self._kube.may("create", JOBS, self._namespace, "", ""):
-            raise RefusedError(
-                f"drills are off in this namespace: an administrator must bind the role "
-                f"{self._context.installation.name}-driller here to the operator's service account"
-            )
+        await require_role(self._kube, self._namespace, self._mode, self._context.installation)
         target = WorkloadRef(kind=workload.kind, namespace=self._namespace, name=workload.name)
-        return ClusterStage(self._kube, target, permit.cluster, runner, run_id_of(self._drill))
+        settings = (self._kube, target, permit.cluster, runner, run_id_of(self._drill))
+        if self._deploy:
+            return WatchStage(*settings, old_pods=self._deploy.pods)
+        if self._mode == "copy":
+            raise RefusedError("COPY")
+        return ClusterStage(*settings)
 
     def _demo_stage(self, demo: Demo, runner: RunnerSettings) -> Stage:
         if not (namespace := self._context.installation.demo_namespace):
@@ -164,6 +170,6 @@ class DrillRun:
             return
         key = key_of(self._workload)
         live = await self._kube.get(WORKLOADS[key.kind], key.namespace, key.name)
-        require_opt_in(live)
-        if template_digest(live) != template_digest(self._workload):
+        require_opt_in(live, self._mode)
+        if self._mode == "live" and template_digest(live) != template_digest(self._workload):
             raise EnvironmentFailedError("the workload was changed during the drill")

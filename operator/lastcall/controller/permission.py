@@ -1,6 +1,10 @@
 """What a drill object may have the operator do. Its author must gain none of the operator's rights."""
 
+from typing import Literal
+
 from lastcall.drill.stage import Plan
+from lastcall.kube.client import Kube
+from lastcall.kube.resources import DEPLOYMENTS, JOBS, Resource
 from lastcall.model.base import KubeObject
 from lastcall.model.drill_resource import DrillSettings, DrillSpec
 from lastcall.model.errors import InputError
@@ -16,6 +20,14 @@ from lastcall.objects.drill_annotations import (
     require_path,
 )
 
+Mode = Literal["live", "copy", "deploy"]
+"""Whether a drill stops the workload's pods, those of a copy, or none. Each has its own opt-in and role."""
+OPT_INS: dict[Mode, str] = {"live": OPT_IN, "copy": f"{OPT_IN}-copy", "deploy": f"{OPT_IN}-deploys"}
+ROLES: dict[Mode, tuple[str, str, str, Resource]] = {
+    "live": ("drills", "driller", "patch", DEPLOYMENTS),
+    "copy": ("drills of copies", "copy-driller", "create", DEPLOYMENTS),
+    "deploy": ("measured deploys", "deploy-watcher", "create", JOBS),
+}
 OUTAGE_OPT_IN = "lastcall.dev/drill-outage"
 WAY_IN = {"protocol", "service", "port"}
 CHOSEN_BY_OBJECTS = {"path", "slow_path", *WAY_IN}
@@ -29,16 +41,33 @@ def _annotations(workload: KubeObject) -> dict[str, str]:
     return workload["metadata"].get("annotations") or {}
 
 
-def opted_in(workload: KubeObject) -> bool:
-    return _annotations(workload).get(OPT_IN) == "allowed"
+def mode_of(spec: KubeObject) -> Mode:
+    """Of a drill's spec, or of a profile's drill settings."""
+    return "deploy" if spec.get("disruption") == "deploy" else "copy" if spec.get("copy") else "live"
 
 
-def require_opt_in(workload: KubeObject) -> None:
-    if not opted_in(workload):
-        raise RefusedError(f"the workload has not opted in: it needs the annotation `{OPT_IN}: allowed`")
+def opted_in(workload: KubeObject, mode: Mode) -> bool:
+    return _annotations(workload).get(OPT_INS[mode]) == "allowed"
+
+
+def require_opt_in(workload: KubeObject, mode: Mode) -> None:
+    if not opted_in(workload, mode):
+        raise RefusedError(f"the workload has not opted in: it needs the annotation `{OPT_INS[mode]}: allowed`")
+
+
+async def require_role(kube: Kube, namespace: str, mode: Mode, installation: Installation) -> None:
+    """Asked by one right that the role has. The stage then asks for all that it will use."""
+    what, role, verb, resource = ROLES[mode]
+    if not await kube.may(verb, resource, namespace, "", ""):
+        raise RefusedError(
+            f"{what} are off in this namespace: an administrator must bind the role "
+            f"{installation.name}-{role} here to the operator's service account"
+        )
 
 
 def require_caps(settings: DrillSettings, installation: Installation) -> None:
+    if settings.of_copy and settings.disruption != "restart":
+        raise RefusedError(f"a copy is restarted whole, so copy does not go with disruption: {settings.disruption}")
     if settings.rate > installation.max_rate:
         raise RefusedError(f"rate is above this installation's cap of {installation.max_rate}")
     if (settings.timeout_seconds or 0) > installation.max_seconds:
@@ -50,8 +79,9 @@ class Permit:
 
     def __init__(self, spec: DrillSpec, installation: Installation, workload: KubeObject | None) -> None:
         require_caps(spec, installation)
+        self.mode = mode_of(spec.model_dump())
         if workload:
-            require_opt_in(workload)
+            require_opt_in(workload, self.mode)
         self._annotations = _annotations(workload) if workload else {}
         named = request_annotations(workload) if workload else {}
         # With a Secret or a write, the workload alone says where the requests go.
@@ -82,7 +112,7 @@ class Permit:
     async def confirm(self, plan: Plan) -> None:
         """Once the stage has looked at the workload and its Service, and before it sends anything."""
         self._require_no_chosen_method(plan.request)
-        if plan.certain_outage and self._annotations.get(OUTAGE_OPT_IN) != "allowed":
+        if plan.certain_outage and self.mode == "live" and self._annotations.get(OUTAGE_OPT_IN) != "allowed":
             raise RefusedError(
                 f"the drill is sure to cause an outage ({plan.certain_outage.rstrip('.')}); "
                 f"the workload must allow that with the annotation `{OUTAGE_OPT_IN}: allowed`"

@@ -20,7 +20,7 @@ from lastcall.model.profile import LastDrill, ProfileDrill, ProfileStatus
 from lastcall.objects.inventory import Key
 
 SETTINGS_LABEL = "lastcall.dev/settings"
-SHARED_FIELDS = set(map(to_camel, DrillSettings.model_fields))
+SHARED_FIELDS = {field.alias for field in DrillSettings.model_fields.values()}
 LAST_DRILL_FIELDS = set(map(to_camel, LastDrill.model_fields))
 Target = Key | None
 """A workload, or None for the demo."""
@@ -52,9 +52,10 @@ class ProfileDrills:
         pace = {"schedule", "time_zone", "start_within_seconds", "suspend", "history_limit"}
         self._digest = digest(settings and settings.model_dump(exclude=pace, exclude_defaults=True))
         self.targets: list[Target] = []
+        self._ready = context.opted_in["copy" if settings and settings.of_copy else "live"]
         if settings and settings.target:
             selected = context.auditor.selected_by(self._key)
-            opted_in = sorted(key for key in selected if key in context.opted_in)
+            opted_in = sorted(key for key in selected if key in self._ready)
             self.targets = [None] if settings.target == "demo" else list(opted_in)
 
     async def make_due(
@@ -84,7 +85,8 @@ class ProfileDrills:
         start_by = planned + timedelta(seconds=settings.start_within_seconds)
         for target in self._free_targets():
             last = self._context.cache.evidence(target) if target else None
-            if not last or last.verdict == "pass" or last.earlier_release:
+            # Live pods are not made to drop requests again for a fault that is known.
+            if not last or last.verdict == "pass" or last.earlier_release or settings.of_copy:
                 await self._create(settings, target, planned.isoformat(), start_by)
 
     async def _make_once(self, settings: ProfileDrill, status: ProfileStatus) -> None:
@@ -92,7 +94,7 @@ class ProfileDrills:
         present = (None, *self._context.cache.workloads(self._key.namespace)) if status.drilled_once else ()
         done = set(map(self._token, present)).intersection(status.drilled_once)
         for target in self._free_targets():
-            if self._token(target) not in done and (target is None or self._context.opted_in.get(target)):
+            if self._token(target) not in done and (target is None or self._ready.get(target)):
                 await self._create(settings, target, self._profile["metadata"]["generation"], None)
                 done.add(self._token(target))
         status.drilled_once = sorted(done)

@@ -1,5 +1,6 @@
 """Follow every workload's pods, and hand on each one that has stopped. Pure."""
 
+import sys
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -53,8 +54,8 @@ class _Followed:
     """None until the workload itself has been seen."""
     replicas: int = 0
     scaled_down: float = -inf
-    running: dict[str, str] = field(default_factory=dict)
-    """The revision of each pod that is not deleted."""
+    running: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """The UID and revision of each pod that is not deleted, by name."""
     ready: dict[str, None] = field(default_factory=dict)
     replaced: dict[str, None] = field(default_factory=dict)
     """The pods that were there when the template last changed, until they have been judged."""
@@ -72,13 +73,13 @@ class StopFollower:
         self._event_pods: dict[Key, str] = {}
         self._gaps: deque[tuple[float, float]] = deque(maxlen=MOST_GAPS)
 
-    def see_workload(self, key: Key, workload: KubeObject | None, time: float) -> bool:
-        """Says whether this change begins a rollout."""
+    def see_workload(self, key: Key, workload: KubeObject | None, time: float) -> frozenset[str]:
+        """If this change begins a rollout, returns the UIDs of the pods that it will replace."""
         followed = self._workloads.setdefault(key, _Followed())
         if workload is None or "deletionTimestamp" in workload["metadata"]:
             followed.revision, followed.replicas = None, 0
             self._forget_if_empty(key)
-            return False
+            return frozenset()
         before, replicas = followed.revision, desired_pods(workload)
         if replicas < followed.replicas:
             followed.scaled_down = time
@@ -87,9 +88,9 @@ class StopFollower:
         if before is None or not workload["spec"].get("paused"):
             followed.revision = digest(revision(workload))
         if before in (None, followed.revision):
-            return False
+            return frozenset()
         followed.replaced = dict.fromkeys((*followed.running, *followed.stopping))
-        return bool(followed.replaced)
+        return frozenset(uid for uid, _ in followed.running.values())
 
     def see_pod(self, key: Key, pod: KubeObject | None, time: float) -> None:
         owner = self._owners.get(key) or (pod and self._adopt(key, pod))
@@ -105,7 +106,7 @@ class StopFollower:
                 pod = pod | {"metadata": pod["metadata"] | {"managedFields": None}}
                 followed.stopping[name] = Stop(owner, pod, pod, time, was_running)
         elif pod and pods.is_live(pod):
-            followed.running[name] = _revision_of(pod)
+            followed.running[name] = (pod["metadata"]["uid"], sys.intern(_revision_of(pod)))
             if pods.is_ready(pod):
                 followed.ready[name] = None
         if had_ready != bool(followed.ready):
@@ -181,4 +182,4 @@ def _trigger(stop: Stop, followed: _Followed) -> Trigger:
     if stop.deleted - followed.scaled_down < SCALE_DOWN_SECONDS:
         return "scale-down"
     # The template may have changed before this replica began to watch.
-    return "rollout" if set(followed.running.values()) - {stop.revision} else "deletion"
+    return "rollout" if any(other != stop.revision for _, other in followed.running.values()) else "deletion"

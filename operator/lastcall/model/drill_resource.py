@@ -39,6 +39,8 @@ class DrillSettings(Model):
     """A drill that is not over after this long is inconclusive. Unset: the installation's cap."""
     disruption: Literal["restart", "evict"] = "restart"
     """Restart every pod, as `kubectl rollout restart` does, or evict one."""
+    of_copy: bool = Field(False, alias="copy")
+    """Drill a private copy of the workload, and touch no live pod. A copy is always restarted whole."""
 
 
 class Demo(Model):
@@ -54,8 +56,10 @@ class DrillSpec(DrillSettings):
         )
     )
 
+    disruption: Literal["restart", "evict", "deploy"] = "restart"  # type: ignore[assignment]
+    """Restart every pod or evict one. The operator sets `deploy` where it only measures a real deploy."""
     workload: LocalWorkload | None = None
-    """The workload to drill. It must carry the annotation `lastcall.dev/drill: allowed`."""
+    """The workload. It needs the annotation `lastcall.dev/drill: allowed`, or `drill-copy` for a copy."""
     demo: Demo | None = None
     """Drill the bundled demo, which the operator deploys in a namespace of its own and then removes."""
     start_by: datetime | None = Field(None, json_schema_extra=PLAIN_TIME)

@@ -20,6 +20,8 @@ class Installation(Model):
     """The folder with the webhook's tls.crt and tls.key. None: there is no webhook."""
     admission_port: int = 8443
     max_concurrent: int = 2
+    max_measured: int = 5
+    """Deploys that are measured at a time. They cannot wait for a turn among the drills."""
     max_rate: int = 500
     max_seconds: int = 900
     runner: RunnerSettings = Field(default_factory=RunnerSettings)
