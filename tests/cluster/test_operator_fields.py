@@ -7,6 +7,8 @@ from pydantic import ValidationError
 from lastcall.controller.crds import DEFINITIONS
 from lastcall.kube.client import ApiError
 from lastcall.kube.resources import CLUSTER_PROFILES, DRILLS, PROFILES
+from lastcall.controller.status import replace_status
+from tests.controller.test_stored import BY_KIND, STORED, is_within
 from tests.support.installation import ROOT
 
 pytestmark = pytest.mark.usefixtures("crds")
@@ -83,6 +85,17 @@ async def test_a_profile_must_say_what_it_drills(kube):
     spec = {"selector": {"matchLabels": {"tier": "web"}}, "drill": {"schedule": "0 10 * * 2"}}
     with pytest.raises(ApiError, match=r"spec\.drill\.target: Required"):
         await try_out(kube, PROFILES, spec)
+
+
+async def test_the_api_server_keeps_every_field_that_earlier_releases_stored(kube, namespace):
+    for stored in STORED:
+        resource, name = BY_KIND[stored["kind"]].resource, stored["metadata"]["name"]
+        made = await kube.create(resource, namespace, stored, fieldValidation="Strict")
+        try:
+            written = await replace_status(kube, resource, made, stored["status"])
+        finally:
+            await kube.delete(resource, namespace, name)
+        assert is_within(stored, written), name
 
 
 async def test_every_example_is_taken(kube):

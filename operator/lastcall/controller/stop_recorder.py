@@ -118,7 +118,10 @@ class StopRecorder:
             history = with_stop(history, stop)
         try:
             stored = await store(self._kube, HISTORIES, key, identity.uid, history)
-        except Exception:
+        except ApiError as error:
+            # The pods of a namespace that is being deleted stop before their workloads go.
+            if error.status == 403 and "being terminated" in str(error):
+                return
             stops.extend(self._unwritten.get(key, ()))
             self._unwritten[key] = stops
             raise
