@@ -104,7 +104,9 @@ def test_a_sidecar_that_ends_first_counts_if_a_request_may_need_it(name, image, 
 
 
 def test_sidecars_that_end_with_the_application_are_clean():
-    assert Cluster(beside("sql", "cloud-sql-proxy:2", pre_stop=5)).stop({"web": 5.6, "sql": 5.1}).faults() == []
+    assert (
+        Cluster(beside("sql", "cloud-sql-proxy:2", pre_stop=5)).stop({"web": 5.6, "sql": 5.1}).faults() == []
+    )
 
 
 def test_a_service_that_is_left_with_no_ready_pod():

@@ -42,7 +42,9 @@ def deleted(pod, time, grace=None, disruption=None):
     grace = pod["spec"]["terminationGracePeriodSeconds"] if grace is None else grace
     pod["metadata"] |= {"deletionTimestamp": stamp(time + grace), "deletionGracePeriodSeconds": grace}
     if disruption:
-        pod["status"]["conditions"].append({"type": "DisruptionTarget", "status": "True", "reason": disruption})
+        pod["status"]["conditions"].append(
+            {"type": "DisruptionTarget", "status": "True", "reason": disruption}
+        )
     return pod
 
 

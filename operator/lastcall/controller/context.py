@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lastcall.audit.evidence import Subject
-from lastcall.controller.permission import OPT_INS, Mode
 from lastcall.controller.auditor import Auditor
 from lastcall.controller.freeze import Freeze
 from lastcall.controller.own_objects import OwnObjects
+from lastcall.controller.permission import OPT_INS, Mode
 from lastcall.kube.cache import ClusterCache
 from lastcall.kube.client import Kube
 from lastcall.model.installation import Installation

@@ -107,7 +107,12 @@ class Controller:
             self._leading = True
             self._export_health()
             self._audit(self.cache.workloads(""))
-            for queue in (self._auditor.queue, self._profiles.queue, self._reports.queue, self._deploys.queue):
+            for queue in (
+                self._auditor.queue,
+                self._profiles.queue,
+                self._reports.queue,
+                self._deploys.queue,
+            ):
                 tasks.create_task(queue.run())
             tasks.create_task(self._stops.run())
             await self._auditor.queue.drained()
@@ -183,7 +188,9 @@ class Controller:
         if measured and old_pods:
             self._deploys.begun(key, Deploy(before, old_pods))
         for mode in OPT_INS:
-            self._note_opt_in(key, mode, not unsteadiness(readable) if readable and opted_in(readable, mode) else None)
+            self._note_opt_in(
+                key, mode, not unsteadiness(readable) if readable and opted_in(readable, mode) else None
+            )
 
     def _note_opt_in(self, key: Key, mode: Mode, ready: bool | None) -> None:
         known = self._context.opted_in[mode]

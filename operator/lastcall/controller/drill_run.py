@@ -18,7 +18,7 @@ from lastcall.drill.engine import Hooks, run_drill
 from lastcall.drill.stage import Stage
 from lastcall.kube.cache import describe, key_of
 from lastcall.kube.client import ApiError
-from lastcall.kube.resources import JOBS, PODS, WORKLOADS
+from lastcall.kube.resources import PODS, WORKLOADS
 from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.custom_resource import LocalWorkload
 from lastcall.model.drill import DrillResult, Phase
@@ -111,7 +111,9 @@ class DrillRun:
         if spec.workload:
             self._workload = await self._read(spec.workload)
             # A verdict belongs to the template whose pods stop, which in a deploy is the one before.
-            self._subject = self._deploy.subject if self._deploy else subject_of(self._context.cache, self._workload)
+            self._subject = (
+                self._deploy.subject if self._deploy else subject_of(self._context.cache, self._workload)
+            )
         permit = Permit(spec, self._context.installation, self._workload)
         runner = (await self._runner()).model_copy(update={"headers_secret": permit.headers_secret})
         if spec.workload:

@@ -52,7 +52,9 @@ def opted_in(workload: KubeObject, mode: Mode) -> bool:
 
 def require_opt_in(workload: KubeObject, mode: Mode) -> None:
     if not opted_in(workload, mode):
-        raise RefusedError(f"the workload has not opted in: it needs the annotation `{OPT_INS[mode]}: allowed`")
+        raise RefusedError(
+            f"the workload has not opted in: it needs the annotation `{OPT_INS[mode]}: allowed`"
+        )
 
 
 async def require_role(kube: Kube, namespace: str, mode: Mode, installation: Installation) -> None:
@@ -67,7 +69,9 @@ async def require_role(kube: Kube, namespace: str, mode: Mode, installation: Ins
 
 def require_caps(settings: DrillSettings, installation: Installation) -> None:
     if settings.of_copy and settings.disruption != "restart":
-        raise RefusedError(f"a copy is restarted whole, so copy does not go with disruption: {settings.disruption}")
+        raise RefusedError(
+            f"a copy is restarted whole, so copy does not go with disruption: {settings.disruption}"
+        )
     if settings.rate > installation.max_rate:
         raise RefusedError(f"rate is above this installation's cap of {installation.max_rate}")
     if (settings.timeout_seconds or 0) > installation.max_seconds:

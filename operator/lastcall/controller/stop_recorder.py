@@ -16,7 +16,7 @@ from lastcall.controller.stop_causes import causes_of
 from lastcall.controller.stop_follower import Stop, StopFollower
 from lastcall.controller.work import WorkQueue
 from lastcall.kube.cache import ClusterCache, describe, key_of
-from lastcall.kube.client import Kube
+from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.informer import Informer
 from lastcall.kube.resources import EVENTS, HISTORIES
 from lastcall.model.base import KubeObject

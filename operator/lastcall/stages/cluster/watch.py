@@ -52,7 +52,9 @@ class WatchStage(ClusterStage):
         # Without load no listener is watched, and a container's end is all that shows.
         return replace(plan, least_delay=ASSUMED_LAG["a Service"])
 
-    async def observe(self, state: DrillState, workload: KubeObject, port: ServicePort | None) -> ClusterRollout:
+    async def observe(
+        self, state: DrillState, workload: KubeObject, port: ServicePort | None
+    ) -> ClusterRollout:
         self._deploy = DeployWatch(self._kube, state, workload, port, self._old_pods)
         await self._deploy.start()
         return OthersRollout(self._kube, state, self._deploy, self._options, self._wait_seconds)
@@ -95,7 +97,11 @@ class DeployWatch(WorkloadWatch):
     def _see_workload(self, workload: KubeObject, gone: bool) -> None:
         super()._see_workload(workload, gone)
         # The changes to a paused Deployment roll out when it is resumed.
-        if self._old_pods is not None or revision(workload) == self._revision or workload["spec"].get("paused"):
+        if (
+            self._old_pods is not None
+            or revision(workload) == self._revision
+            or workload["spec"].get("paused")
+        ):
             return
         # Its controller is quick, and the watch on pods can be ahead of this one.
         since = self._state.now() - self._state.seen.slack
