@@ -349,6 +349,11 @@ spec:
                     - restart
                     - evict
                     type: string
+                  copy:
+                    default: false
+                    description: Drill a private copy of the workload, and touch no live pod. A copy is always restarted
+                      whole.
+                    type: boolean
                   target:
                     enum:
                     - demo

@@ -292,6 +292,43 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: lastcall-deploy-watcher
+  labels:
+    app.kubernetes.io/name: lastcall
+    app.kubernetes.io/instance: lastcall
+rules:
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - create
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - pods/attach
+  verbs:
+  - get
+  - create
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - resourcequotas
+  - limitranges
+  verbs:
+  - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: lastcall-view
   labels:
     app.kubernetes.io/name: lastcall
@@ -445,6 +482,8 @@ spec:
           value: lastcall-demo
         - name: LASTCALL_MAX_CONCURRENT
           value: '2'
+        - name: LASTCALL_MAX_MEASURED
+          value: '5'
         - name: LASTCALL_MAX_RATE
           value: '500'
         - name: LASTCALL_MAX_SECONDS

@@ -352,6 +352,11 @@ spec:
                     - restart
                     - evict
                     type: string
+                  copy:
+                    default: false
+                    description: Drill a private copy of the workload, and touch no live pod. A copy is always restarted
+                      whole.
+                    type: boolean
                   target:
                     enum:
                     - demo
@@ -1146,11 +1151,18 @@ spec:
                   cap.'
               disruption:
                 default: restart
-                description: Restart every pod, as `kubectl rollout restart` does, or evict one.
+                description: Restart every pod or evict one. The operator sets `deploy` where it only measures a
+                  real deploy.
                 enum:
                 - restart
                 - evict
+                - deploy
                 type: string
+              copy:
+                default: false
+                description: Drill a private copy of the workload, and touch no live pod. A copy is always restarted
+                  whole.
+                type: boolean
               workload:
                 properties:
                   kind:
@@ -1170,7 +1182,8 @@ spec:
                 required:
                 - name
                 type: object
-                description: 'The workload to drill. It must carry the annotation `lastcall.dev/drill: allowed`.'
+                description: 'The workload. It needs the annotation `lastcall.dev/drill: allowed`, or `drill-copy`
+                  for a copy.'
               demo:
                 properties:
                   fault:

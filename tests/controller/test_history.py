@@ -71,5 +71,5 @@ def test_stops_are_grouped_by_rollout_and_scaling_does_not_push_rollouts_out():
 )
 def test_it_stays_small_and_valid(stops):
     stored = history_of(*stops).model_dump_json()
-    assert len(stored) < 8000
+    assert len(stored) < 10_000
     assert all(1 <= each.pods <= each.of for each in History.model_validate_json(stored).faults)

@@ -9,7 +9,14 @@ from lastcall.model.drill_resource import RecordedDrill
 
 def result(**changes):
     target = {"kind": "Deployment", "namespace": "shop", "name": "web"}
-    fields = {"verdict": "pass", "reasons": [], "rate": 100, "target": target, "stage": "cluster"}
+    fields = {
+        "verdict": "pass",
+        "reasons": [],
+        "rate": 100,
+        "requests": 900,
+        "target": target,
+        "stage": "cluster",
+    }
     return DrillResult(started_at=datetime.now(UTC), **fields | changes)
 
 
@@ -19,6 +26,7 @@ def result(**changes):
         ({}, "restart", False),
         ({"dropped": 3, "max_dropped": 5}, "restart", True),
         ({"rate": 5}, "restart", True),
+        ({"rate": 0, "requests": 0}, "restart", False),
         ({"disruption": "evict"}, "restart", True),
         ({"disruption": "evict"}, "evict", False),
         ({"disruption": "trigger"}, "restart", True),

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from lastcall.controller.records import Drilled, subject_of
-from lastcall.kube.cache import AUDITED, ClusterCache
+from lastcall.kube.cache import AUDITED
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.resources import DEPLOYMENTS, DRILL_RECORDS, SERVICES, WORKLOADS
 from lastcall.kube.snapshot import read_cluster
@@ -12,6 +12,7 @@ from lastcall.model.drill import DrillResult
 from lastcall.model.options import DrillOptions
 from lastcall.objects.inventory import Key
 from lastcall.objects.kinds import FRONT_KINDS
+from lastcall.stages.cluster.workload import unsteadiness
 
 Recorder = Callable[[DrillResult], Awaitable[None]]
 
@@ -28,10 +29,15 @@ async def recorder(
     except ApiError:
         # Most clusters have no such CRD. Any other trouble is the drill's to report.
         return None
+    if unsteadiness(workload):
+        return None  # The pods that stop next may be of an older template.
     resources = [SERVICES, *(each for each in AUDITED if each.kind in FRONT_KINDS)]
     if "workloadRef" in workload["spec"]:
         resources.append(DEPLOYMENTS)
-    cache: ClusterCache = await read_cluster(kube, target.namespace, resources)
+    try:
+        cache = await read_cluster(kube, target.namespace, resources)
+    except ApiError:
+        return None
     for obj in (workload, *records):
         cache.put(obj)
     if (subject := subject_of(cache, workload)) is None:

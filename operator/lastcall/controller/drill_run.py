@@ -162,7 +162,7 @@ class DrillRun:
     async def _enter(self, phase: Phase) -> None:
         if phase == "disrupting":
             await self._confirm_still_allowed()
-        if phase != "checking":
+        if phase not in ("checking", "waiting"):
             await self._status.enter(cast(DrillPhase, phase.capitalize()))
 
     async def _confirm_still_allowed(self) -> None:

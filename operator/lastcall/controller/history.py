@@ -52,7 +52,7 @@ def with_stop(history: History, stop: JudgedStop) -> History:
             of=0,
             last_seen=stop.ended_at,
             evidence=shortened(each.evidence, MOST_CHARACTERS),
-            fix=shortened(each.fix, MOST_CHARACTERS),
+            fix=shortened(each.fix),
         )
         for each in causes
     ]

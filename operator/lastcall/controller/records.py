@@ -8,7 +8,7 @@ from lastcall.kube.cache import ClusterCache, key_of
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import DRILL_RECORDS, WORKLOADS, Resource
 from lastcall.model.base import KubeObject, Model
-from lastcall.model.drill import DrillResult
+from lastcall.model.drill import Cause, DrillResult
 from lastcall.model.drill_resource import RecordedDrill
 from lastcall.objects.inventory import Key
 
@@ -33,6 +33,11 @@ async def store(kube: Kube, resource: Resource, workload: Key, uid: str, status:
     }
     stored = await kube.apply(resource, workload.namespace, {"metadata": metadata})
     return await replace_status(kube, resource, stored, as_json(status))
+
+
+def main_cause(result: DrillResult) -> Cause | None:
+    """A pass can list causes too, such as idle connections that were closed."""
+    return next((cause for cause in result.causes if cause.fails), None)
 
 
 def subject_of(cache: ClusterCache, workload: KubeObject) -> Subject | None:
@@ -60,7 +65,10 @@ class Drilled:
             standing is None or standing.disruption != result.disruption
         )
         fewer_routes = self.of_copy and not (standing and standing.of_copy)
-        lighter = result.dropped > 0 or result.rate < LEAST_RATE or not self.every_lane
+        # Only a workload that takes no requests can pass without any.
+        lighter = result.requests > 0 and (
+            result.dropped > 0 or result.rate < LEAST_RATE or not self.every_lane
+        )
         return result.verdict == "pass" and (lighter or fewer_pods or fewer_routes)
 
     async def record(self, kube: Kube, cache: ClusterCache, result: DrillResult) -> KubeObject | None:
@@ -70,7 +78,7 @@ class Drilled:
         stands = evidence and (evidence.verdict == "fail" or evidence.covered_every_route)
         if result.verdict == "inconclusive" or (stands and self.is_lenient(result, standing)):
             return None
-        cause = result.causes[0] if result.causes else None
+        cause = main_cause(result)
         record = RecordedDrill.model_validate(
             {
                 "workload": {"kind": self.workload.kind, "name": self.workload.name},

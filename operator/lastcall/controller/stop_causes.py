@@ -4,6 +4,7 @@ from lastcall.audit.dependencies import callers, tiers
 from lastcall.audit.timing import routing_lag
 from lastcall.controller.stop_follower import GRACEFUL_DISRUPTIONS, Stop
 from lastcall.drill import events
+from lastcall.drill.cause import serving_container as main_container
 from lastcall.drill.record import Record
 from lastcall.drill.reducer import Reducer
 from lastcall.drill.verdict import find_causes
@@ -26,9 +27,16 @@ def causes_of(stop: Stop, workload: Workload) -> list[Cause] | None:
         return None
     found: dict[tuple[str, str | None], Cause] = {}
     for port in _serving_ports(stop.first, workload) or [None]:
-        for cause in find_causes(_replay(stop, workload, port)):
-            if cause.cause != "container-stopped-first" or _may_be_needed(cause.container, workload):
-                found.setdefault((cause.cause, cause.container), cause)
+        record = _replay(stop, workload, port)
+        (pod,) = record.pods
+        main = main_container(pod)
+        pod.containers = [
+            each
+            for each in pod.containers
+            if each is main or each.killed or each.hook_failure or _may_be_needed(each.name, workload)
+        ]
+        for cause in find_causes(record):
+            found.setdefault((cause.cause, cause.container), cause)
     return list(found.values())
 
 
@@ -86,7 +94,7 @@ def _lifetime(stop: Stop) -> float:
     return by_stamps if by_stamps > max(0, by_watch - LONGEST_REPORT_DELAY) else by_watch
 
 
-def _may_be_needed(name: str | None, workload: Workload) -> bool:
+def _may_be_needed(name: str, workload: Workload) -> bool:
     """A log shipper or a metrics exporter may end first."""
     order = tiers(workload)
     return any(

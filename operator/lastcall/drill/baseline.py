@@ -15,7 +15,9 @@ SECOND_LOOK_SECONDS = 1.5
 
 async def require_healthy(state: DrillState, options: DrillOptions) -> None:
     traffic = state.seen.traffic
-    await state.until(lambda: traffic.dropped, options.baseline_seconds)
+    await state.until(lambda: traffic.dropped or state.seen.disruption, options.baseline_seconds)
+    if state.seen.disruption:
+        return  # Someone else's deploy does not wait for a baseline.
     await state.until(lambda: traffic.requests)
     # A queue that builds up drops nothing until a pod stops or the timeout is reached.
     first, last = _first_and_last_latency(traffic)

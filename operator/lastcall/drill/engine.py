@@ -190,7 +190,7 @@ class _Drill:
         if not self._runners and self._plan.disruption != "deploy":
             # A process that has only just started may not have its signal handler yet.
             await asyncio.sleep(self._options.baseline_seconds)
-        await self._enter("disrupting")
+        await self._enter("waiting" if self._plan.disruption == "deploy" else "disrupting")
         await rollout.disrupt(canary=canary)
         await self._enter("following")
         await rollout.follow()

@@ -19,7 +19,7 @@ PODS_ASKED = 3
 
 async def preflight(state: DrillState, runners: Runners, plan: Plan) -> Plan:
     """The plan without the routes and pods that do not answer."""
-    running = [pod for pod in state.seen.pods.values() if pod.deleted is None]
+    running = [pod for pod in state.seen.pods.values() if pod.deleted is None and pod.ready is not None]
     pods = direct_routes(running[:PODS_ASKED], plan)
     begun = monotonic()
     while True:

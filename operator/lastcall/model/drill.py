@@ -8,7 +8,7 @@ from pydantic import Field
 from lastcall.model.base import Model, Verdict, WorkloadRef
 from lastcall.model.traffic import Drain, Drop, Lane, Latency, Outcome, Tally
 
-Phase = Literal["checking", "baseline", "disrupting", "following", "settling"]
+Phase = Literal["checking", "baseline", "waiting", "disrupting", "following", "settling"]
 Disruption = Literal["restart", "evict", "trigger", "deploy"]
 """`deploy`: someone else started the rollout."""
 DemoFault = Literal[

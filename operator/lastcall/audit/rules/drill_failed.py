@@ -18,8 +18,12 @@ def drill_failed(workload: Workload) -> Iterator[Problem]:
     drill = workload.evidence
     if not drill or drill.verdict != "fail":
         return
-    cause = f", mostly through {drill.cause}" if drill.cause else ""
-    lost = f"dropped {drill.dropped:,} of {drill.requests:,} requests on {drill.finished_at:%Y-%m-%d}{cause}."
+    day = f"{drill.finished_at:%Y-%m-%d}"
+    if drill.dropped:
+        cause = f", mostly through {drill.cause}" if drill.cause else ""
+        lost = f"dropped {drill.dropped:,} of {drill.requests:,} requests on {day}{cause}."
+    else:
+        lost = f"showed {drill.cause or 'a fault'} on {day}."
     fix = drill.fix or "Run `lastcall drill` on it to see the pods' timelines."
     if drill.earlier_release:
         yield Problem(

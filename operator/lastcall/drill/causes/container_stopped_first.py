@@ -19,6 +19,8 @@ from lastcall.drill.symptoms import GATEWAY_STATUSES, moment
 from lastcall.model.drill import ContainerTimeline, PodTimeline
 
 LEAST_MARGIN = 2
+# Two containers that end together can have times that are one second apart.
+LEAST_LEAD = 1.5
 
 
 def stopped_container(pod: PodTimeline, matches: list[Match], record: Record) -> ContainerTimeline | None:
@@ -55,7 +57,7 @@ def _ended_first(pod: PodTimeline) -> ContainerTimeline | None:
     serving = serving_container(pod)
     if pod.deleted is None or not serving or serving.exited is None:
         return None
-    latest = serving.exited - CONTAINER_EXIT_DELAY
+    latest = serving.exited - LEAST_LEAD
     return next((each for each in pod.containers if pod.deleted <= (each.exited or -1) < latest), None)
 
 

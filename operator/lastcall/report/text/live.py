@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 PHASES: dict[Phase, str] = {
     "checking": "Checking the target",
     "baseline": "Measuring a baseline",
+    "waiting": "Waiting for a deploy",
     "disrupting": "Starting the rollout",
     "following": "Following the rollout",
     "settling": "Waiting for the last replies",

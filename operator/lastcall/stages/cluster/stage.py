@@ -77,18 +77,25 @@ class ClusterStage(Stage):
     async def set_up(self, plan: Plan, state: DrillState, cleanup: AsyncExitStack) -> Setup:
         assert self._checked
         workload, port = self._checked
-        watch = WorkloadWatch(self._kube, state, workload, port)
-        rollout = ClusterRollout(self._kube, state, watch, self._options)
-        await watch.start()
-        state.spawn(rollout.fail_on_other_deploy())
-        # `kubectl rollout status` ends while the last deploy's pods still drain.
-        await rollout.follow()
+        rollout = await self.observe(state, workload, port)
         links = await self._load.start(cleanup) if plan.routes else []
         if port and not port.headless and port.service["spec"].get("internalTrafficPolicy") == "Local":
             plan = replace(
                 plan, client_nodes=tuple(link.node for link in links if isinstance(link, AttachLink))
             )
         return Setup(plan, links, rollout, rollout.aftermath)
+
+    async def observe(
+        self, state: DrillState, workload: KubeObject, port: ServicePort | None
+    ) -> ClusterRollout:
+        """Emit the pods' events from now on, and wait until the workload is at rest."""
+        watch = WorkloadWatch(self._kube, state, workload, port)
+        rollout = ClusterRollout(self._kube, state, watch, self._options)
+        await watch.start()
+        state.spawn(rollout.fail_on_other_deploy())
+        # `kubectl rollout status` ends while the last deploy's pods still drain.
+        await rollout.follow()
+        return rollout
 
     def rights_for(self, plan: Plan) -> list[rights.Right]:
         resource = WORKLOADS[plan.target.kind]
@@ -121,6 +128,8 @@ async def ready_pods(kube: Kube, target: WorkloadRef, workload: KubeObject) -> l
 
 def _require_steady(workload: KubeObject, plan: Plan) -> None:
     target = plan.target
+    if plan.disruption == "deploy":
+        return  # It may have begun.
     if plan.disruption == "restart" and (target.kind == "Rollout" or not updates_every_pod(workload)):
         raise InputError(f"a restart does not replace all pods of {target}: evict one, or give a trigger")
     if problem := unsteadiness(workload) or (not desired_pods(workload) and "has no pods"):
