@@ -7,6 +7,7 @@ from datetime import timedelta
 from xml.etree import ElementTree
 
 import pytest
+import yaml
 
 from lastcall.model.base import WorkloadRef
 from lastcall.model.drill import Progress, Reach
@@ -201,3 +202,28 @@ def test_a_drills_alert_points_at_its_manifest_if_exactly_one_was_audited(name, 
     target = WorkloadRef(kind="Deployment", namespace="ci-1234", name=name)
     document = render_several("github", [audit, drill(target=target)])
     assert document.startswith(f"::error {place}title=closed-while-routed::")
+
+
+def test_an_audit_takes_teams_from_a_label_or_an_annotation_and_names_its_folder(lastcall, tmp_path):
+    def deployment(name, **metadata):
+        pod = {
+            "metadata": {"labels": {"app": name}},
+            "spec": {"containers": [{"name": "app", "image": "app"}]},
+        }
+        spec = {"selector": {"matchLabels": {"app": name}}, "template": pod}
+        metadata |= {"name": name, "namespace": "shop"}
+        return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}
+
+    namespace = {"name": "shop", "annotations": {"example.com/team": "Shop Floor"}}
+    objects = [
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": namespace},
+        deployment("labelled", labels={"example.com/team": "payments"}),
+        deployment("annotated", annotations={"example.com/team": "Search & Browse"}),
+        deployment("plain"),
+    ]
+    (tmp_path / "shop.yaml").write_text(yaml.safe_dump_all(objects))
+    ran = lastcall("audit", ".", "--team-label", "example.com/team", "-o", "json", cwd=tmp_path)
+    result = json.loads(ran.stdout)
+    teams = {workload["name"]: workload["team"] for workload in result["workloads"]}
+    assert teams == {"labelled": "payments", "annotated": "Search & Browse", "plain": "Shop Floor"}
+    assert result["sources"] == [f"{tmp_path.name}/"]

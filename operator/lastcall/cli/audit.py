@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,6 +21,7 @@ from lastcall.files.tree import existing
 from lastcall.model.audit import AuditResult, DrillEvidence, FailOn, InputProblem
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.objects.inventory import Entry, Inventory, Key
+from lastcall.objects.kinds import NAMED_ANNOTATIONS
 from lastcall.objects.selectors import matches, parse_selector
 
 
@@ -50,7 +52,8 @@ def command(
     team_label: Annotated[
         str | None,
         typer.Option(
-            metavar="KEY", help="The label of a workload, or of its namespace, that names its team."
+            metavar="KEY",
+            help="The label or annotation, of a workload or its namespace, that names its team.",
         ),
     ] = None,
     namespace: manifest_options.NamespaceOption = None,
@@ -98,6 +101,8 @@ class Auditor:
     ) -> None:
         self.has_profiles = bool(profile)
         self._profiles, self._fail_on, self._team_label = GivenProfiles(profile), fail_on, team_label
+        if team_label:
+            NAMED_ANNOTATIONS.add(team_label)
         self._selector = parse_selector(selector) if selector else None
         self._baseline = load_baseline(baseline) if baseline else None
 
@@ -107,7 +112,8 @@ class Auditor:
     def audit_files(self, manifests: Manifests, paths: Sequence[str]) -> AuditResult:
         chosen = ((inventory, entry) for inventory, entry in manifests.workloads() if self.selects(entry))
         audits = [self.with_team(self.audit(*each), *each) for each in chosen]
-        return self.result(_Outcome(audits, list(manifests.problems), list(paths), manifests.not_checked))
+        sources = [f"{Path.cwd().name}/" if Path(path) == Path() else path for path in paths]
+        return self.result(_Outcome(audits, list(manifests.problems), sources, manifests.not_checked))
 
     def audit(
         self, inventory: Inventory, entry: Entry, evidence: DrillEvidence | None = None
@@ -121,7 +127,8 @@ class Auditor:
     def with_team(self, audit: WorkloadAudit, inventory: Inventory, entry: Entry) -> WorkloadAudit:
         if self._team_label:
             namespace = inventory.entry(Key("Namespace", "", entry.key.namespace))
-            labels = (namespace.labels if namespace else {}) | entry.pod_labels | entry.labels
+            labels = namespace.annotations | namespace.labels if namespace else {}
+            labels |= entry.pod_labels | entry.annotations | entry.labels
             audit.workload = audit.workload.model_copy(update={"team": labels.get(self._team_label) or None})
         return audit
 

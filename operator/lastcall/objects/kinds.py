@@ -49,7 +49,10 @@ _READ_ANNOTATIONS = re.compile(
     r"|azure-load-balancer|metallb\."
 )
 _LABELS = strings()
-_POD_METADATA = {"labels": _LABELS, "annotations": strings(keep=_READ_ANNOTATIONS.search)}
+NAMED_ANNOTATIONS: set[str] = set()
+"""More annotations to keep, which the user named on the command line. Add them before reading objects."""
+_ANNOTATIONS = strings(keep=lambda key: key in NAMED_ANNOTATIONS or _READ_ANNOTATIONS.search(key))
+_POD_METADATA = {"labels": _LABELS, "annotations": _ANNOTATIONS}
 _METADATA = {"name": str, "namespace": str, **_POD_METADATA}
 _NAMED = {"name": str}
 _REFERENCE = {"kind": str, "name": str, "namespace": str}

@@ -25,8 +25,7 @@ def only_team(result: AuditResult, team: str) -> AuditResult:
 
     findings, baselined = own(result.findings), own(result.baselined_findings)
     failing = () if result.fail_on == "never" else SEVERITIES[: SEVERITIES.index(result.fail_on) + 1]
-    incomplete = result.verdict == "inconclusive" or result.problems or result.not_checked
-    verdict = "inconclusive" if incomplete else "pass"
+    verdict = "inconclusive" if result.verdict != "pass" and result.gaps else "pass"
     return result.model_copy(
         update={
             "verdict": "fail" if any(finding.severity in failing for finding in findings) else verdict,
