@@ -12,7 +12,7 @@ import typer
 from lastcall.audit.baseline import set_aside_known
 from lastcall.audit.engine import WorkloadAudit, audit_workload, summarize
 from lastcall.cli import cluster_options, manifest_options
-from lastcall.cli.manifest_options import GivenProfiles, RenderFlags
+from lastcall.cli.manifest_options import GivenProfiles, ImageFlags, RenderFlags
 from lastcall.cli.options import with_groups
 from lastcall.cli.output import OutputOption, Outputs
 from lastcall.files.baseline import load_baseline
@@ -39,6 +39,7 @@ class _Outcome:
 @with_groups
 def command(
     render: RenderFlags,
+    images: ImageFlags,
     paths: Annotated[
         list[str] | None,
         typer.Argument(metavar="[PATH]...", help="Files, folders, charts or overlays; - is standard input."),
@@ -83,9 +84,11 @@ def command(
     outputs.spare(baseline, *profile or [], *paths or [], *render.values or [])
     auditor = Auditor(profile, fail_on, baseline, selector, team_label)
     if paths:
-        manifests = manifest_options.read_manifests(paths, render.options(namespace, kube_version))
+        manifests = manifest_options.read_manifests(paths, render.options(namespace, kube_version), images)
         outputs.finish(auditor.audit_files(manifests, paths))
-    outputs.finish(auditor.result(_audit_cluster(kubeconfig, context, namespace, all_namespaces, auditor)))
+    outputs.finish(
+        auditor.result(_audit_cluster(kubeconfig, context, namespace, all_namespaces, auditor, images))
+    )
 
 
 class Auditor:
@@ -154,6 +157,7 @@ def _audit_cluster(
     namespace: str | None,
     everywhere: bool,
     auditor: Auditor,
+    flags: ImageFlags,
 ) -> _Outcome:
     import asyncio
 
@@ -167,8 +171,10 @@ def _audit_cluster(
             where = f"namespace {scope}" if scope else "all namespaces"
             return await read_cluster(kube, scope), f"context {kube.context}, {where}"
 
+    images = flags.lookup(())
     cache, source = asyncio.run(read())
     inventory = cache.inventory
+    images.prepare(inventory)
     entries = [entry for entry in inventory.workloads() if auditor.selects(entry)]
     entries.sort(key=lambda entry: (entry.key.namespace, entry.key.name, entry.key.kind))
     blind = not inventory.unread.isdisjoint(("Deployment", "Service"))
@@ -182,7 +188,7 @@ def _audit_cluster(
         auditor.with_team(audit, inventory, entry) for audit, entry in zip(audits, entries, strict=True)
     ]
     _aim_commands(audits, {"--kubeconfig": kubeconfig, "--context": context})
-    return _Outcome(audits, cache.problems, [source], skipped=cache.skipped_checks, blind=blind)
+    return _Outcome(audits, cache.problems, [source], images.not_checked(), cache.skipped_checks, blind)
 
 
 def _aim_commands(audits: list[WorkloadAudit], options: dict[str, str | None]) -> None:

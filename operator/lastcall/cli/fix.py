@@ -28,6 +28,7 @@ _STYLES = {"+": "green", "-": "red", "@": "cyan"}
 @with_groups
 def command(
     render: manifest_options.RenderFlags,
+    images: manifest_options.ImageFlags,
     paths: Annotated[
         list[str], typer.Argument(metavar="PATH...", help="Files, folders, charts or overlays.")
     ],
@@ -43,7 +44,7 @@ def command(
         raise InputError("--write needs files, not standard input")
     manifest_options.pause_garbage_collection()
     profiles = manifest_options.GivenProfiles(profile)
-    manifests = manifest_options.read_manifests(paths, render.options(namespace, kube_version))
+    manifests = manifest_options.read_manifests(paths, render.options(namespace, kube_version), images)
     if not manifests.problems and not manifests.not_checked and not manifests.workloads():
         raise InputError(manifest_options.NO_WORKLOAD)
 

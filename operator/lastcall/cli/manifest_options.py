@@ -4,15 +4,17 @@ import gc
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lastcall.cli.options import option
 from lastcall.files.manifests import Manifests, load, read_files
-from lastcall.files.tree import is_file
+from lastcall.files.tree import is_file, is_folder
 from lastcall.files.written import RenderOptions
+from lastcall.images.lookup import ImageLookup
 from lastcall.model.errors import InputError
 from lastcall.objects.inventory import Entry, Inventory, Key
 from lastcall.report.words import as_python, printable_lines, without_commands
@@ -79,8 +81,45 @@ class RenderFlags:
         )
 
 
-def read_manifests(paths: Sequence[str], options: RenderOptions) -> Manifests:
-    manifests = load(read_files(paths, options))
+@dataclass
+class ImageFlags:
+    dockerfiles: Annotated[
+        list[str] | None,
+        option(
+            "--dockerfile",
+            metavar="IMAGE=FILE",
+            text="The Dockerfile of an image. Can be repeated.",
+            panel="Images",
+        ),
+    ] = None
+    registry: Annotated[
+        bool,
+        option(
+            "--registry",
+            text="Read images' commands and stop signals from their registries, with your Docker login.",
+            panel="Images",
+        ),
+    ] = False
+
+    def lookup(self, paths: Sequence[str]) -> ImageLookup:
+        named = {}
+        for image, _, file in (each.partition("=") for each in self.dockerfiles or ()):
+            if not image or not file:
+                raise InputError("--dockerfile takes IMAGE=FILE")
+            if not is_file(file):
+                raise InputError(f"--dockerfile {file}: no such file")
+            named[image] = Path(file)
+        return ImageLookup(
+            [Path(path) for path in paths if is_file(path) or is_folder(path)], named, self.registry
+        )
+
+
+def read_manifests(
+    paths: Sequence[str], options: RenderOptions, flags: ImageFlags | None = None
+) -> Manifests:
+    images = (flags or ImageFlags()).lookup(paths)
+    manifests = load(replace(read_files(paths, options), prepare=images.prepare))
+    manifests.not_checked += images.not_checked()
     for message in manifests.tool_messages():
         print(without_commands(printable_lines(message), as_python), file=sys.stderr)
     charts = (each.target.place.file for each in manifests.renders if not each.target.gitops)

@@ -20,12 +20,8 @@ def _drain_limit(container: Container) -> Setting | None:
 
 
 def _has_files(container: Container) -> bool:
-    files = (
-        container.files.mounted
-        or container.image_config.recipe is not None
-        or container.files.sources("pom.xml")
-    )
-    return bool(files) and any(
+    """Other frameworks have an application.yml too, with other names."""
+    return any(
         key.startswith(("SPRING", "SERVERSHUTDOWN")) and " in " in option.name
         for key, option in properties(container).items()
     )

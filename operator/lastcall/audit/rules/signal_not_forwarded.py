@@ -23,7 +23,8 @@ def signal_not_forwarded(workload: Workload) -> Iterator[Problem | Doubt]:
 
     The signal goes to the container's first process only. A shell does not pass it on, so the server or
     worker runs until it is killed. Under an init such as tini or dumb-init the shell dies of the signal,
-    which ends the container at once. `npm`, `yarn`, `pnpm`, `go run`, `su` and others do one or the other.
+    which ends the container at once. `npm`, `yarn`, `go run`, `su` and others do one or the other, some
+    only in certain versions or with Debian's shell. `uv run`, `poetry run` and `bundle exec` are safe.
 
     Start the server with `exec`, or make it the container's command. A `trap` helps only if the server
     runs in the background and the script waits for it.
@@ -48,7 +49,7 @@ def _report(workload: Workload, container: Container) -> Problem | Doubt | None:
         example = ", as in `node server.js`" if recognise(container) is SERVERS["Node"] else ""
         return Problem(
             launch.command[0].place,
-            f"`{runner}` gets the stop signal in place of the {subject}, which is killed at its work.",
+            f"`{runner}` gets the stop signal, and may neither pass it on nor wait for the {subject}.",
             f"Run the {subject} itself{example}.",
             container=name,
         )
