@@ -185,6 +185,10 @@ class Inventory:
             ):
                 yield entry
 
+    def deployed_together(self, one: Entry, other: Entry) -> bool:
+        """Files that define a name twice hold alternatives, so only one folder surely belongs together."""
+        return not self._twins or list(_paths(one))[1:] == list(_paths(other))[1:]
+
     def _nearest(self, key: Key, to: Entry) -> Entry:
         twins = (self._twins.get((key, path)) for path in _paths(to))
         return next(filter(None, twins), None) or next(iter(self._filed[key]))
@@ -278,6 +282,9 @@ class View:
     def jobs_selected(self, selecting: Entry) -> Iterator[Entry]:
         """The Jobs and CronJobs whose pods a Service or budget selects."""
         return self._selected("job", selecting)
+
+    def deployed_with(self, *entries: Entry) -> bool:
+        return all(self._inventory.deployed_together(self._subject, entry) for entry in entries)
 
     def naming(self, labels: dict[str, str]) -> Iterator[Entry]:
         """The Services and budgets whose selectors have the same `app` label, whatever else they have."""

@@ -25,12 +25,13 @@ _PRODUCTS: dict[Role, re.Pattern[str]] = {
         r"(postgres(ql)?|postgis|pgvector|timescaledb|spilo|mysqld?|mariadb|percona|mongo(d|db)?|couchdb|neo4j"
         r"|redis|valkey|keydb|dragonfly|memcached|etcd|zookeeper|cassandra|scylla|cockroach|clickhouse|influxdb"
         r"|elasticsearch|opensearch|solr|meilisearch|typesense|qdrant|weaviate|minio|prometheus|mssql"
-        r"|rabbitmq|(cp-)?kafka|redpanda|nats|pulsar|activemq|(eclipse-)?mosquitto|emqx|beanstalkd)"
-        r"(-(server|stack|cluster|galera|repmgr|ha|oss|sentinel|streaming|artemis|community|\d+))*"
+        r"|rabbitmq|(cp-)?kafka|redpanda|nats|pulsar|activemq|(eclipse-)?mosquitto|emqx|beanstalkd"
+        r"|(document|ferret|arango|quest|surreal|rethink|cockroach|scylla|dynamo)db|hazelcast|([\w-]+-)(db|database))"
+        r"(-(server|stack|cluster|galera|repmgr|ha|oss|sentinel|streaming|artemis|community|local|[a-z]*\d+))*"
     ),
 }
-# PostgreSQL, MySQL, SQL Server, Redis, MongoDB, AMQP and memcached
-_STORE_PORTS = frozenset((5432, 3306, 1433, 6379, 27017, 5672, 11211))
+# PostgreSQL, MySQL, SQL Server, Redis, MongoDB, AMQP, memcached and etcd
+_STORE_PORTS = frozenset((5432, 3306, 1433, 6379, 27017, 5672, 11211, 2379, 2380))
 _PROXY = re.compile(r"proxy|router|pool")
 
 

@@ -176,6 +176,7 @@ class Workload:
         return any(
             len(closed_ports(self.pod_spec, other.pod_spec, route.ports)) == len(route.ports)
             for other in self.others_selected(route.service)
+            if self.view.deployed_with(other, route.service)
         )
 
     def _template_holder(self) -> Entry:

@@ -5,7 +5,8 @@ a sleep from a variable: {hook: sleep $WAIT, env: {WAIT: 45}, finds: error, fixa
 a sleep that may only mean to use up the grace period: {hook: sleep 86400, finds: error}
 a sleep after the server has gone: {hook: "sleep 5; nginx -s quit; sleep 60", finds: nothing}
 no grace period: {hook: null, grace: 0, finds: error, fixable: true}
-a worker with no grace period: {hook: null, grace: 0, service: null, finds: nothing}
+a worker with no grace period: {hook: null, grace: 0, service: null, finds: info, says: Work in hand}
+a worker whose hook outlasts it: {hook: sleep 40, service: null, finds: error, says: preStop 40 s, fixable: true}
 gunicorn:
   container: {command: [sh, -c, exec gunicorn --graceful-timeout=$LIMIT app]}
   env: {LIMIT: 30}

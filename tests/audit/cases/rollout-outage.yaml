@@ -63,3 +63,5 @@ a worker behind the Service cannot take over:
   peer: {template: {spec: {containers: [{name: worker, image: worker}]}}}
   finds: error
   says: Recreate
+a database known by its name:
+  {kind: StatefulSet, spec: {replicas: 1}, container: {image: shop/orders-db}, finds: info, says: its only pod}

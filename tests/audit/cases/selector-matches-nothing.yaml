@@ -14,3 +14,4 @@ a leader's Service beside one for all pods:
 a budget: {budget: {spec: {selector: {matchLabels: {app: wbe}}}}, finds: warning, says: protects nothing}
 a port's name that no container has:
   {service: {spec: {ports: [{port: 80, targetPort: http}]}}, finds: warning, says: declares a port named http}
+a port that is only for debugging: {service: {spec: {ports: [{port: 6060, targetPort: debug}]}}, finds: nothing}

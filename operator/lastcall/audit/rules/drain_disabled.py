@@ -10,7 +10,7 @@ from lastcall.servers.catalog import by_program
 _ENOUGH_SECONDS = 20
 
 
-@rule("Shutdown", "warning", fields=("command", "args", "env", "lifecycle"))
+@rule("Shutdown", "warning")
 def drain_disabled(workload: Workload) -> Iterator[Problem | Doubt]:
     """A stop signal or a setting keeps the server from finishing its open requests.
 

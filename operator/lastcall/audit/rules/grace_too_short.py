@@ -9,7 +9,7 @@ from lastcall.objects.containers import Container
 from lastcall.objects.workload import DEFAULT_GRACE, Workload
 
 
-@rule("Shutdown", "error", fields=("lifecycle", "terminationGracePeriodSeconds"))
+@rule("Shutdown", "error")
 def grace_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
     """The grace period ends before the shutdown that is declared.
 
@@ -22,7 +22,8 @@ def grace_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
     Raise the grace period to the sum. A pod that finishes sooner still goes sooner.
 
     It is only a warning where a sidecar alone is cut short, or where a setting such as
-    `SHUTDOWN_DELAY_SECONDS` uses the time up.
+    `SHUTDOWN_DELAY_SECONDS` uses the time up. A grace period of 0 for a worker that declares no
+    shutdown is only advice.
     """
     for container in workload.containers:
         shutdown = shutdown_of(workload, container)
@@ -31,6 +32,8 @@ def grace_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
         declares = container.hook.kind != "none" or shutdown.delay or container in workload.serving
         if shutdown.total > workload.grace or (declares and shutdown.accepts_for >= workload.grace):
             yield _overrun(workload, container, shutdown)
+        elif workload.grace == 0 and not workload.serving and container is workload.containers[0]:
+            yield _problem(workload, container.name, "Work in hand needs time to finish", DEFAULT_GRACE, "info")
     proxy = workload.proxy
     drains = proxy and proxy.mesh == "Istio" and not proxy.native and not proxy.stays.default
     if proxy and drains and (stays := proxy.stays.value or 0) > workload.grace:
@@ -76,8 +79,7 @@ def _problem(
     raises = needed > workload.declared_grace
     return Problem(
         workload.grace_place,
-        f"{needs}, and the grace period of {workload.grace} s{basis} has no room for that. "
-        "What still runs is killed.",
+        f"{needs}, but the grace period is {workload.grace} s{basis}. What still runs then is killed.",
         f"Set terminationGracePeriodSeconds to {ceil(needed)} or more."
         if raises
         else "Roll out the template, or find the admission webhook that shortens the grace period.",

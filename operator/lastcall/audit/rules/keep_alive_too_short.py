@@ -15,7 +15,7 @@ _GOOGLE = 600
 _MARGIN = 5
 
 
-@rule("Routing", "warning", fields=("command", "args", "env"))
+@rule("Routing", "warning")
 def keep_alive_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
     """The server closes idle connections that the load balancer still uses.
 

@@ -21,7 +21,7 @@ _DEREGISTRATION = re.compile(r"deregistration_delay\.timeout_seconds\s*=\s*(\d{1
 _AWS_DEFAULT_DELAY = 300
 
 
-@rule("Routing", "warning", fields=("lifecycle", "terminationGracePeriodSeconds"))
+@rule("Routing", "warning")
 def load_balancer_drain(workload: Workload) -> Iterator[Problem | Doubt]:
     """The rollout does not wait for the cloud load balancer.
 

@@ -14,7 +14,7 @@ _MOST_WORKLOADS = 100
 _EFFECT = "A node drain hangs until someone forces it."
 
 
-@rule("Rollout", "error", needs=AUTOSCALERS, fields=("replicas",))
+@rule("Rollout", "error", needs=AUTOSCALERS)
 def pdb_blocks_eviction(workload: Workload) -> Iterator[Problem]:
     """A disruption budget allows no eviction at all.
 

@@ -9,7 +9,7 @@ from lastcall.objects.workload import Workload
 from lastcall.servers import own_delay
 
 
-@rule("Shutdown", "warning", fields=("lifecycle",))
+@rule("Shutdown", "warning")
 def prestop_missing(workload: Workload) -> Iterator[Problem | Doubt]:
     """Nothing delays the stop signal while requests still arrive.
 

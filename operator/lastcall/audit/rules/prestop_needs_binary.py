@@ -16,7 +16,7 @@ _BARE_IMAGE = re.compile(
 _HAS_TOOLS = re.compile(r":.*(debug|dev)\b")
 
 
-@rule("Shutdown", "info", fields=("lifecycle",))
+@rule("Shutdown", "info")
 def prestop_needs_binary(workload: Workload) -> Iterator[Problem]:
     """The preStop hook needs a program that the image may lack.
 

@@ -8,7 +8,7 @@ from lastcall.objects.workload import Workload
 from lastcall.servers import own_delay
 
 
-@rule("Shutdown", "warning", fields=("lifecycle",))
+@rule("Shutdown", "warning")
 def prestop_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
     """The preStop hook ends before routing has caught up.
 

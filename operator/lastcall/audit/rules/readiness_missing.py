@@ -7,7 +7,7 @@ from lastcall.objects.ports import target_port
 from lastcall.objects.workload import Workload
 
 
-@rule("Routing", "warning", fields=("readinessProbe",))
+@rule("Routing", "warning")
 def readiness_missing(workload: Workload) -> Iterator[Problem]:
     """A new pod gets requests before its server listens.
 

@@ -8,7 +8,7 @@ from lastcall.objects.ports import target_port
 from lastcall.objects.workload import Workload
 
 
-@rule("Routing", "warning", fields=("readinessProbe",))
+@rule("Routing", "warning")
 def readiness_wrong_port(workload: Workload) -> Iterator[Problem | Doubt]:
     """The readiness probe asks a port that is not the server's.
 

@@ -12,7 +12,7 @@ _FIXES = {
 }
 
 
-@rule("Rollout", "error", needs=AUTOSCALERS, fields=("replicas", "strategy", "updateStrategy"))
+@rule("Rollout", "error", needs=AUTOSCALERS)
 def rollout_outage(workload: Workload) -> Iterator[Problem]:
     """A rollout leaves the Service without a ready pod.
 
@@ -37,6 +37,8 @@ def rollout_outage(workload: Workload) -> Iterator[Problem]:
         yield Problem(workload.place.at(*outage.path), message, SINGLE_WRITER_ADVICE, "info")
         return
     rolling = "Use a rolling update with maxUnavailable: 0 and a maxSurge of at least 1."
+    if not _can_run_beside_itself(workload):
+        rolling += " First check that a new pod can get its volume, device, port or node beside the old one."
     yield Problem(
         workload.place.at(*outage.path),
         message,

@@ -3,6 +3,7 @@ from itertools import chain, islice
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
+from lastcall.objects.containers import NOT_REQUESTS
 from lastcall.objects.inventory import Entry
 from lastcall.objects.kinds import WORKLOAD_KINDS
 from lastcall.objects.places import Place
@@ -36,34 +37,15 @@ def selector_matches_nothing(workload: Workload) -> Iterator[Problem]:
 
 
 def _unmatched(workload: Workload, kind: str) -> Iterator[Problem]:
-    view, labels = workload.view, workload.template.entry.pod_labels
-    namesake = view.get(workload.entry.key._replace(kind=kind))
-    candidates = chain(filter(None, [namesake]), islice(view.naming(labels), MOST_NEIGHBOURS))
-    for entry in dict.fromkeys(each for each in candidates if each.key.kind == kind):
+    labels = workload.template.entry.pod_labels
+    for entry in _meant_for(workload, kind):
         selector = pod_selector(entry.obj)
-        if (
-            not selector
-            or matches(selector, labels)
-            or not (entry is namesake or _could_be_meant(workload, entry))
-        ):
+        if not selector or matches(selector, labels) or _selects_something(workload, entry):
             continue
-        # Controllers add labels to running pods, such as that of the leader.
-        pods = view.pointing_at(workload.entry.key, "Pod")
-        if any(matches(selector, pod.labels) for pod in pods):
-            continue
-        if any(chain(view.others_selected(entry), view.jobs_selected(entry))):
-            continue
-        wrong = {
-            name: value
-            for name, value in selector.get("matchLabels", {}).items()
-            if labels.get(name) != value
-        }
+        wrong = dict(selector.get("matchLabels", {}).items() - labels.items())
         if workload.entry.key.kind == "Rollout" and labels.keys().isdisjoint(wrong):
             continue  # Argo Rollouts can add labels to the active or stable pods.
-        lacks = (
-            ", ".join(f"{name}={value}" for name, value in wrong.items())
-            or "labels that its expressions ask for"
-        )
+        lacks = ", ".join(f"{name}={wrong[name]}" for name in sorted(wrong)) or "what its expressions ask for"
         yield Problem(
             Place(entry, ("spec", "selector")),
             f"{entry} selects no workload's pods, {_EFFECTS[kind]}. These pods lack {lacks}.",
@@ -71,32 +53,60 @@ def _unmatched(workload: Workload, kind: str) -> Iterator[Problem]:
         )
 
 
-def _could_be_meant(workload: Workload, entry: Entry) -> bool:
+def _meant_for(workload: Workload, kind: str) -> Iterator[Entry]:
+    view = workload.view
+    namesake = view.get(workload.entry.key._replace(kind=kind))
+    if namesake and view.deployed_with(namesake):
+        yield namesake
+    for entry in dict.fromkeys(islice(view.naming(workload.template.entry.pod_labels), MOST_NEIGHBOURS)):
+        if (
+            entry.key.kind == kind
+            and entry is not namesake
+            and view.deployed_with(entry)
+            and _fits(workload, entry)
+        ):
+            yield entry
+
+
+def _fits(workload: Workload, entry: Entry) -> bool:
     """Whether one that only shares the `app` label is for this workload, and not for a sibling."""
     selector = (pod_selector(entry.obj) or {}).get("matchLabels", {})
-    if any(
-        "component" in name
-        for name in selector
-        if selector[name] != workload.template.entry.pod_labels.get(name)
-    ):
+    if any("component" in name for name, _ in selector.items() - workload.template.entry.pod_labels.items()):
         return False
-    targets = map(target_port, entry.spec.get("ports", ()))
-    listens = any(each.declared_port(port) for port in targets for each in workload.containers)
-    return listens if entry.key.kind == "Service" else bool(workload.routes)
+    if entry.key.kind == "Service":
+        return any(_declares(workload, target_port(port)) for port in entry.spec.get("ports", ()))
+    return bool(workload.routes)
+
+
+def _selects_something(workload: Workload, entry: Entry) -> bool:
+    view = workload.view
+    # Controllers add labels to running pods, such as that of the leader.
+    pods = (
+        pod
+        for pod in view.pointing_at(workload.entry.key, "Pod")
+        if matches(pod_selector(entry.obj), pod.labels)
+    )
+    return any(chain(pods, view.others_selected(entry), view.jobs_selected(entry)))
+
+
+def _declares(workload: Workload, port: int | str) -> bool:
+    return any(container.declared_port(port) for container in workload.containers)
 
 
 def _unnamed_ports(workload: Workload) -> Iterator[Problem]:
-    # A mesh's or another webhook's container may declare the name.
+    # A mesh's container may declare the name.
     for service in () if workload.proxy else workload.services:
-        targets = [target_port(port) for port in service.spec.get("ports", ())]
-        if not targets or service.spec.get("clusterIP") == "None" or any(workload.others_selected(service)):
+        names = [
+            port
+            for port in map(target_port, service.spec.get("ports", ()))
+            if not NOT_REQUESTS.search(str(port))
+        ]
+        if not names or any(isinstance(name, int) or _declares(workload, name) for name in names):
             continue
-        if all(
-            isinstance(name, str) and not any(c.declared_port(name) for c in workload.containers)
-            for name in targets
-        ):
+        shared = service.spec.get("clusterIP") == "None" or any(workload.others_selected(service))
+        if not shared and workload.view.deployed_with(service):
             yield Problem(
-                Place(service, ("spec", "ports", 0, "targetPort")),
-                f"No container declares a port named {targets[0]}, so {service} has no endpoints.",
+                Place(service, ("spec", "ports")),
+                f"No container declares a port named {names[0]}, so {service} has no endpoints for it.",
                 "Name one of the containers' ports, or give its number.",
             )

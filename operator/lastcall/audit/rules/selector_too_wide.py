@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import islice
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
@@ -8,7 +9,7 @@ from lastcall.objects.ports import closed_ports, target_port
 from lastcall.objects.references import pod_selector
 from lastcall.objects.routes import Route
 from lastcall.objects.selectors import matches
-from lastcall.objects.workload import Workload
+from lastcall.objects.workload import MOST_NEIGHBOURS, Workload
 
 _FIX = "Give these pods a label that the others lack, such as app.kubernetes.io/component, and select it too."
 
@@ -25,6 +26,7 @@ def selector_too_wide(workload: Workload) -> Iterator[Problem]:
 
     A pod counts as a worker if it runs something else and neither declares, probes nor mentions the port.
     A named `targetPort` keeps out the pods that lack the name, and a headless Service is not reported.
+    Where the files define a name twice, as a set of examples does, only those of one folder are compared.
     """
     for route in workload.routes:
         if not route.by_name_only and (found := _not_listening(workload, route)):
@@ -40,13 +42,26 @@ def selector_too_wide(workload: Workload) -> Iterator[Problem]:
             yield Problem(Place(budget, ("spec", "selector")), message, _FIX)
 
 
+def _job(workload: Workload, selecting: Entry) -> Entry | None:
+    jobs = islice(workload.view.jobs_selected(selecting), MOST_NEIGHBOURS)
+    return next((job for job in jobs if workload.view.deployed_with(job, selecting)), None)
+
+
+def _others(workload: Workload, selecting: Entry) -> Iterator[Entry]:
+    return (
+        other
+        for other in workload.others_selected(selecting)
+        if workload.view.deployed_with(other, selecting)
+    )
+
+
 def _not_listening(workload: Workload, route: Route) -> tuple[Entry, int] | None:
     numbers = [port for port in map(target_port, route.ports) if isinstance(port, int)]
     if not numbers:
         return None
-    if job := next(workload.view.jobs_selected(route.service), None):
+    if job := _job(workload, route.service):
         return job, numbers[0]
-    for other in workload.others_selected(route.service):
+    for other in _others(workload, route.service):
         if ports := closed_ports(other.pod_spec, workload.pod_spec, route.ports):
             return other, ports[0]
     return None
@@ -57,7 +72,7 @@ def _miscounts(workload: Workload, budget: Entry) -> str | None:
     # Of the workloads under one budget, those that get requests speak for it.
     if not workload.routes or least == 0:
         return None
-    if job := next(workload.view.jobs_selected(budget), None):
+    if job := _job(workload, budget):
         effect = (
             "counts them as available" if isinstance(least, int) else "allows no eviction while one exists"
         )
@@ -65,7 +80,7 @@ def _miscounts(workload: Workload, budget: Entry) -> str | None:
     if not isinstance(least, int):
         return None
     services = [pod_selector(route.service.obj) for route in workload.routes]
-    for other in workload.others_selected(budget):
+    for other in _others(workload, budget):
         replicas = workload.replicas_of(other)
         if (
             replicas

@@ -123,7 +123,7 @@ def _container(
         message += "" if called else " It waits only for the connections that are open."
         advice += _cloud_sql_advice(callee)
     elif not called:
-        message += "If it has a part in answering requests, they then fail."
+        message += "If requests depend on it, they then fail."
     elif caller.role == "front":
         message += f"Requests that {caller.name} passes to it end as 502."
     else:

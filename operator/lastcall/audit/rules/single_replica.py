@@ -7,7 +7,7 @@ from lastcall.objects.rollout import AUTOSCALERS
 from lastcall.objects.workload import Workload
 
 
-@rule("Rollout", "info", needs=AUTOSCALERS, fields=("replicas",))
+@rule("Rollout", "info", needs=AUTOSCALERS)
 def single_replica(workload: Workload) -> Iterator[Problem]:
     """One pod serves the Service alone.
 
