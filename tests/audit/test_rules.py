@@ -53,7 +53,8 @@ def test_case(rule, case):
     found = reports(text)
     outcomes = [getattr(each, "severity", "unknown") for each in found] or ["nothing"]
     assert outcomes == [case["finds"]], [each.message for each in found]
-    assert case.get("says", "") in " ".join(each.message for each in found)
+    if found:
+        assert case["says"] in found[0].message
     if case["finds"] in SEVERITIES:
         assert case.get("advises", "") in found[0].fix
         assert found[0].source == text.split("\n")[found[0].line - 1]

@@ -7,7 +7,8 @@ from a ConfigMap:
   env: {FAILURES: {configMapKeyRef: {name: web, key: failures}}}
   others: [{kind: ConfigMap, data: {failures: "50"}}]
   finds: error
-from a Secret: {profile: *failures, env: {FAILURES: {secretKeyRef: {name: s, key: k}}}, finds: unknown}
+  says: gives 50 failures
+from a Secret: {profile: *failures, env: {FAILURES: {secretKeyRef: {name: s, key: k}}}, finds: unknown, says: value of FAILURES}
 Istio's default:
   {profile: *failures, others: [{kind: DestinationRule, spec: {trafficPolicy: {outlierDetection: {}}}}], finds: error, says: defaults to 5}
 Resilience4j's rate of its calls:

@@ -1,10 +1,10 @@
 it just fits: {container: {args: [--graceful-timeout, "25"]}, finds: nothing}
 a server's default limit is not counted: {container: {command: [gunicorn, app]}, finds: nothing}
 the hook takes all of it: {hook: 30, finds: error, says: preStop 30 s before the server, fixable: true}
-a sleep from a variable: {hook: sleep $WAIT, env: {WAIT: 45}, finds: error, fixable: true}
-a sleep that may only mean to use up the grace period: {hook: sleep 86400, finds: error}
+a sleep from a variable: {hook: sleep $WAIT, env: {WAIT: 45}, finds: error, says: preStop 45 s before, fixable: true}
+a sleep that may only mean to use up the grace period: {hook: sleep 86400, finds: error, says: preStop 86400 s before}
 a sleep after the server has gone: {hook: "sleep 5; nginx -s quit; sleep 60", finds: nothing}
-no grace period: {hook: null, grace: 0, finds: error, fixable: true}
+no grace period: {hook: null, grace: 0, finds: error, says: Open requests need time, fixable: true}
 a worker with no grace period: {hook: null, grace: 0, service: null, finds: info, says: Work in hand}
 a worker whose hook outlasts it: {hook: sleep 40, service: null, finds: error, says: preStop 40 s, fixable: true}
 gunicorn:
@@ -13,17 +13,17 @@ gunicorn:
   finds: error
   says: preStop 5 s + drain 30 s (--graceful-timeout) = 35 s
   fixable: true
-gunicorn's variable: {env: {GUNICORN_CMD_ARGS: --graceful-timeout 60}, finds: error, fixable: true}
+gunicorn's variable: {env: {GUNICORN_CMD_ARGS: --graceful-timeout 60}, finds: error, says: drain 60 s (--graceful-timeout), fixable: true}
 an option overrules the variable:
   {env: {GUNICORN_CMD_ARGS: --graceful-timeout 60}, container: {args: [--graceful-timeout=9]}, finds: nothing}
-uvicorn: {container: {args: [--timeout-graceful-shutdown, $(T)]}, env: {T: 40}, finds: error, fixable: true}
+uvicorn: {container: {args: [--timeout-graceful-shutdown, $(T)]}, env: {T: 40}, finds: error, says: drain 40 s (--timeout-graceful-shutdown), fixable: true}
 Spring Boot: {env: {SPRING_LIFECYCLE_TIMEOUT_PER_SHUTDOWN_PHASE: 1m}, finds: error, says: 65 s, fixable: true}
 Spring Boot counts milliseconds: {env: {SPRING_LIFECYCLE_TIMEOUTPERSHUTDOWNPHASE: 20000}, finds: nothing}
 Spring Boot that stops at once:
   {env: {SPRING_LIFECYCLE_TIMEOUTPERSHUTDOWNPHASE: 1m, SERVER_SHUTDOWN: immediate}, finds: nothing}
-.NET: {env: {DOTNET_SHUTDOWNTIMEOUTSECONDS: 45}, finds: error, fixable: true}
+.NET: {env: {DOTNET_SHUTDOWNTIMEOUTSECONDS: 45}, finds: error, says: drain 45 s (DOTNET_SHUTDOWNTIMEOUTSECONDS), fixable: true}
 a limit from a Secret:
-  {env: {DOTNET_SHUTDOWNTIMEOUTSECONDS: {secretKeyRef: {name: s, key: k}}}, finds: unknown}
+  {env: {DOTNET_SHUTDOWNTIMEOUTSECONDS: {secretKeyRef: {name: s, key: k}}}, finds: unknown, says: value of DOTNET_SHUTDOWNTIMEOUTSECONDS}
 the profile's drain: {profile: {shutdown: {drainSeconds: 26}}, finds: error, says: = 31 s, fixable: true}
 a native sidecar's delay comes last:
   container: {args: [--graceful-timeout=20]}
@@ -40,7 +40,7 @@ Istio's drain:
   fixable: true
 the server's own delay takes the rest:
   {env: {SHUTDOWN_DELAY_SECONDS: 25}, finds: warning, says: own delay 25 s = 30 s, fixable: true}
-an own delay with a unit: {container: {args: [--shutdown-delay=1m]}, finds: warning, fixable: true}
+an own delay with a unit: {container: {args: [--shutdown-delay=1m]}, finds: warning, says: own delay 60 s, fixable: true}
 an own delay that leaves time: {env: {SHUTDOWN_DELAY_SECONDS: 10}, finds: nothing}
 an own delay in milliseconds: {env: {SHUTDOWN_DELAY_MS: 200}, finds: nothing}
 an own delay that may be in milliseconds: {env: {SHUTDOWN_DELAY: 5000}, finds: nothing}

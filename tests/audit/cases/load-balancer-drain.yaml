@@ -4,7 +4,7 @@ AWS with no readiness gate:
     - &plain {kind: Namespace, name: default}
   finds: warning
   says: readiness gate
-the Namespace is not in the input: {others: [*alb], finds: unknown}
+the Namespace is not in the input: {others: [*alb], finds: unknown, says: Namespace was not read}
 a gate, and the default delay:
   others:
     - *alb
@@ -14,7 +14,7 @@ a gate in EKS Auto Mode:
   others: [*alb, {<<: *plain, metadata: {labels: {eks.amazonaws.com/pod-readiness-gate-inject: enabled}}}]
   finds: nothing
 targets that are nodes: {others: [{kind: Ingress, spec: {ingressClassName: alb}}, *plain], finds: nothing}
-a TargetGroupBinding: {others: [{kind: TargetGroupBinding, spec: {targetType: ip}}, *plain], finds: warning}
+a TargetGroupBinding: {others: [{kind: TargetGroupBinding, spec: {targetType: ip}}, *plain], finds: warning, says: Without a readiness gate}
 a delay longer than the grace period:
   service: &nlb
     metadata:
@@ -54,4 +54,4 @@ blue-green, which the gate does not cover:
   says: switches the selector of Service web
 blue-green behind another Ingress: {kind: Rollout, spec: *blue-green, others: [{kind: Ingress}], finds: nothing}
 GKE's worked example: {hook: 120, grace: 210, service: *neg, others: *draining, finds: nothing}
-the BackendConfig is not in the input: {service: *neg, others: [{kind: Ingress}], finds: unknown}
+the BackendConfig is not in the input: {service: *neg, others: [{kind: Ingress}], finds: unknown, says: BackendConfig web was not read}

@@ -1,6 +1,6 @@
 a budget: {finds: nothing}
-none: {budget: null, finds: info}
-one for other pods: {budget: {spec: {selector: {matchLabels: {app: db}}}}, finds: info}
+none: {budget: null, finds: info, says: No PodDisruptionBudget}
+one for other pods: {budget: {spec: {selector: {matchLabels: {app: db}}}}, finds: info, says: No PodDisruptionBudget}
 one by expression:
   budget: {spec: {selector: {matchLabels: null, matchExpressions: [{key: app, operator: In, values: [db, web]}]}}}
   finds: nothing

@@ -6,9 +6,9 @@ a profile requires one:
   finds: error
   says: 8 s (set by the profile)
   fixable: true
-a profile lowers the severity: {hook: null, profile: {rules: {prestop-missing: info}}, finds: info}
+a profile lowers the severity: {hook: null, profile: {rules: {prestop-missing: info}}, finds: info, says: signal comes at once}
 a profile ignores the rule: {hook: null, profile: {rules: {prestop-missing: ignore}}, finds: nothing}
-no native sleep before 1.30: {hook: null, version: [1, 29], finds: warning}
+no native sleep before 1.30: {hook: null, version: [1, 29], finds: warning, says: signal comes at once}
 behind an Ingress:
   {hook: null, others: [{kind: Ingress}], finds: warning, says: 5 s (assumed for an Ingress, fixable: true}
 in a mesh:
@@ -36,41 +36,43 @@ the annotation that GKE puts on every Service:
   finds: warning
   says: assumed for a Service
   fixable: true
-a StatefulSet: {hook: null, kind: StatefulSet, finds: warning, fixable: true}
-a DaemonSet: {hook: null, kind: DaemonSet, spec: {replicas: null}, finds: warning, fixable: true}
+a StatefulSet: {hook: null, kind: StatefulSet, finds: warning, says: signal comes at once, fixable: true}
+a DaemonSet: {hook: null, kind: DaemonSet, spec: {replicas: null}, finds: warning, says: signal comes at once, fixable: true}
 a Rollout whose template is a Deployment's:
   kind: Rollout
   spec: {template: null, workloadRef: {kind: Deployment, name: peer}}
   peer: {replicas: 0}
   finds: warning
+  says: signal comes at once
   fixable: true
 a Rollout whose template is not in the input:
   {kind: Rollout, spec: {template: null, workloadRef: {name: gone}}, finds: unknown, says: workloadRef}
 a worker: {hook: null, service: null, container: {ports: null}, finds: nothing}
-ports but no Service in the input: {hook: null, service: null, finds: unknown}
-a Service in another namespace: {hook: null, service: {metadata: {namespace: other}}, finds: unknown}
+ports but no Service in the input: {hook: null, service: null, finds: unknown, says: no Service in the input}
+a Service in another namespace: {hook: null, service: {metadata: {namespace: other}}, finds: unknown, says: no Service in the input}
 a metrics port: {hook: null, service: {spec: {ports: [{name: http-metrics, port: 8080}]}}, finds: nothing}
 a port that is probed for its metrics: {hook: null, container: {readinessProbe: {httpGet: {path: /metrics}}}, finds: nothing}
 an exporter: {hook: null, container: {image: redis_exporter}, finds: nothing}
 a metrics Service: {hook: null, service: {metadata: {name: web-metrics}}, finds: nothing}
 a target port that no container names:
   {hook: null, service: {spec: {ports: [{port: 80, targetPort: http}]}}, finds: nothing}
-a headless Service: {hook: null, service: {spec: {clusterIP: None}}, finds: info}
+a headless Service: {hook: null, service: {spec: {clusterIP: None}}, finds: info, says: signal comes at once}
 a sidecar that gets no requests: {sidecars: [{name: logs, image: logs}], finds: nothing}
 two containers and no declared port:
   hook: null
   container: {ports: null, readinessProbe: null}
   sidecars: [{name: other, image: other}]
   finds: unknown
+  says: which one serves
 the server has a delay of its own: {hook: null, env: {SHUTDOWN_DELAY_SECONDS: 5}, finds: nothing}
-in a unit that is not known: {hook: null, env: {SHUTDOWN_DELAY: 5}, finds: unknown}
+in a unit that is not known: {hook: null, env: {SHUTDOWN_DELAY: 5}, finds: unknown, says: has SHUTDOWN_DELAY}
 one that is too short:
   {hook: null, env: {SHUTDOWN_DELAY_SECONDS: 1}, finds: warning, says: its own delay of 1 s, fixable: true}
 a drill passed: {hook: null, drill: {verdict: pass, dropped: 0}, finds: nothing}
 a drill passed on one route of several:
-  {hook: null, drill: {verdict: pass, dropped: 0, coveredEveryRoute: false}, finds: warning, fixable: true}
+  {hook: null, drill: {verdict: pass, dropped: 0, coveredEveryRoute: false}, finds: warning, says: signal comes at once, fixable: true}
 the server's own delay is turned off:
-  {hook: null, env: {QUARKUS_SHUTDOWN_DELAY_ENABLED: "false"}, finds: warning, fixable: true}
+  {hook: null, env: {QUARKUS_SHUTDOWN_DELAY_ENABLED: "false"}, finds: warning, says: signal comes at once, fixable: true}
 nginx and php-fpm from one image:
   hook: null
   container: {command: [nginx]}

@@ -1,9 +1,9 @@
 as long as the lag: {hook: 3, finds: nothing}
 a short native sleep: {hook: 1, finds: warning, says: ends after 1 s, fixable: true}
-a native sleep stays one before 1.30: {hook: 1, version: [1, 29], finds: warning, fixable: true}
+a native sleep stays one before 1.30: {hook: 1, version: [1, 29], finds: warning, says: hook ends after 1 s, fixable: true}
 shorter than a lag that is set:
   {profile: {shutdown: {routingLagSeconds: 40}}, finds: error, says: set by the profile, fixable: true}
-a command is left alone: {hook: [/bin/sleep, "1"], finds: warning}
+a command is left alone: {hook: [/bin/sleep, "1"], finds: warning, says: hook ends after 1 s}
 sleeps add up: {hook: "sleep 2 && echo bye; sleep 1", finds: nothing}
 a unit: {hook: sleep 0.5m, finds: nothing}
 a variable: {hook: 'sleep "${WAIT}"', env: {WAIT: 1}, finds: warning, says: after 1 s}
@@ -13,20 +13,20 @@ a variable from a ConfigMap:
   others: [{kind: ConfigMap, data: {WAIT: "2"}}]
   finds: warning
   says: after 2 s
-a variable from a Secret: {hook: sleep $WAIT, env: {WAIT: {secretKeyRef: {name: s, key: k}}}, finds: unknown}
-a script: {hook: [/app/drain.sh], finds: unknown}
-a request: {hook: {httpGet: {port: 8080}}, finds: unknown}
+a variable from a Secret: {hook: sleep $WAIT, env: {WAIT: {secretKeyRef: {name: s, key: k}}}, finds: unknown, says: how long the preStop hook}
+a script: {hook: [/app/drain.sh], finds: unknown, says: how long the preStop hook}
+a request: {hook: {httpGet: {port: 8080}}, finds: unknown, says: how long the preStop hook}
 a socket, which the kubelet does not support: {hook: {tcpSocket: {port: 8080}}, finds: warning, says: at once}
-a loop: {hook: "while [ -e /busy ]; do sleep 1; done", finds: unknown}
-a sleep in the background: {hook: sleep 10 &, finds: unknown}
-a sleep in a comment: {hook: "true # sleep 10", finds: warning}
+a loop: {hook: "while [ -e /busy ]; do sleep 1; done", finds: unknown, says: how long the preStop hook}
+a sleep in the background: {hook: sleep 10 &, finds: unknown, says: how long the preStop hook}
+a sleep in a comment: {hook: "true # sleep 10", finds: warning, says: hook ends at once}
 enough sleep beside something unknown: {hook: "curl localhost/drain; sleep 10", finds: nothing}
 the number is outside the script: {hook: [sh, -c, sleep, "10"], finds: warning, says: at once}
 the server is stopped first: {hook: "nginx -s quit; sleep 10", finds: warning, says: stops the server at once}
 the server is stopped last: {hook: "sleep 5; kill -TERM 1", finds: nothing}
-some other process is stopped first: {hook: "pkill celery; sleep 10", finds: unknown}
-Python's sleep: {hook: [python3, -c, "import time; time.sleep(1)"], finds: warning}
-a time that sleep refuses: {hook: sleep 0m20s, finds: unknown}
+some other process is stopped first: {hook: "pkill celery; sleep 10", finds: unknown, says: how long the preStop hook}
+Python's sleep: {hook: [python3, -c, "import time; time.sleep(1)"], finds: warning, says: hook ends after 1 s}
+a time that sleep refuses: {hook: sleep 0m20s, finds: unknown, says: how long the preStop hook}
 a GKE Ingress, for which GKE annotates the Service itself:
   others: [&gce {kind: Ingress, metadata: {annotations: {kubernetes.io/ingress.class: gce}}}]
   finds: warning

@@ -3,11 +3,11 @@ Recreate: {spec: &recreate {strategy: {type: Recreate}}, finds: error, says: Rec
 a worker: {spec: *recreate, service: null, finds: nothing}
 scaled to zero: {spec: {<<: *recreate, replicas: 0}, finds: nothing}
 another workload serves too: {spec: *recreate, peer: {}, finds: nothing}
-but it has no pods: {spec: *recreate, peer: {replicas: 0}, finds: error}
+but it has no pods: {spec: *recreate, peer: {replicas: 0}, finds: error, says: Recreate strategy}
 every pod may go: {spec: &all {strategy: {rollingUpdate: {maxUnavailable: 2}}}, finds: error, says: all 2 pods, fixable: true}
 a percentage rounds down: {spec: {strategy: {rollingUpdate: {maxUnavailable: 99%}}}, finds: nothing}
-with no surge it becomes one pod: {spec: {replicas: 1, strategy: {rollingUpdate: {maxSurge: 0}}}, finds: error}
-no surge to fall back on: {spec: {strategy: {rollingUpdate: {maxUnavailable: 100%, maxSurge: 0}}}, finds: error}
+with no surge it becomes one pod: {spec: {replicas: 1, strategy: {rollingUpdate: {maxSurge: 0}}}, finds: error, says: with no surge}
+no surge to fall back on: {spec: {strategy: {rollingUpdate: {maxUnavailable: 100%, maxSurge: 0}}}, finds: error, says: maxUnavailable 100% lets all 2 pods}
 a lone Postgres:
   kind: StatefulSet
   spec: {replicas: 1}
@@ -36,9 +36,9 @@ one that only reads it:
   says: Recreate
 an application with a cache beside it:
   {spec: *recreate, sidecars: [{name: cache, image: redis}], finds: error, says: Recreate}
-a new pod would wait for the volume: {spec: *all, pod: {volumes: [{persistentVolumeClaim: {claimName: a}}]}, finds: error}
-or for the GPU: {spec: *all, container: {resources: {limits: {nvidia.com/gpu: 1}}}, finds: error}
-but not for memory: {spec: *all, container: {resources: {limits: {memory: 1Gi}}}, finds: error, fixable: true}
+a new pod would wait for the volume: {spec: *all, pod: {volumes: [{persistentVolumeClaim: {claimName: a}}]}, finds: error, says: maxUnavailable 2 lets all 2 pods}
+or for the GPU: {spec: *all, container: {resources: {limits: {nvidia.com/gpu: 1}}}, finds: error, says: maxUnavailable 2 lets all 2 pods}
+but not for memory: {spec: *all, container: {resources: {limits: {memory: 1Gi}}}, finds: error, says: maxUnavailable 2 lets all 2 pods, fixable: true}
 an autoscaler keeps more pods:
   {spec: *all, others: [{kind: HorizontalPodAutoscaler, spec: {minReplicas: 3, maxReplicas: 9}}], finds: nothing}
 an autoscaler allows fewer:
@@ -47,15 +47,15 @@ an autoscaler allows fewer:
   finds: error
   says: at the minimum of HorizontalPodAutoscaler web
   fixable: true
-a StatefulSet of one: {kind: StatefulSet, spec: {replicas: 1}, finds: error}
-behind a headless Service: {kind: StatefulSet, spec: {replicas: 1}, service: {spec: {clusterIP: None}}, finds: warning}
+a StatefulSet of one: {kind: StatefulSet, spec: {replicas: 1}, finds: error, says: stops its only pod}
+behind a headless Service: {kind: StatefulSet, spec: {replicas: 1}, service: {spec: {clusterIP: None}}, finds: warning, says: stops its only pod}
 updated by hand: {kind: StatefulSet, spec: {replicas: 1, updateStrategy: {type: OnDelete}}, finds: nothing}
 a DaemonSet: {kind: DaemonSet, finds: nothing}
-on all nodes at once: {kind: DaemonSet, spec: {updateStrategy: {rollingUpdate: {maxUnavailable: 100%}}}, finds: error}
-a canary: {kind: Rollout, spec: {strategy: {canary: {maxUnavailable: 2}}}, finds: error, fixable: true}
+on all nodes at once: {kind: DaemonSet, spec: {updateStrategy: {rollingUpdate: {maxUnavailable: 100%}}}, finds: error, says: maxUnavailable 100% lets every pod}
+a canary: {kind: Rollout, spec: {strategy: {canary: {maxUnavailable: 2}}}, finds: error, says: maxUnavailable 2 lets all 2 pods, fixable: true}
 blue and green: {kind: Rollout, spec: {replicas: 1, strategy: {blueGreen: {activeService: web}}}, finds: nothing}
 KEDA scales up from zero:
-  {spec: {<<: *recreate, replicas: 0}, others: [{kind: ScaledObject, spec: {minReplicaCount: 2}}], finds: error}
+  {spec: {<<: *recreate, replicas: 0}, others: [{kind: ScaledObject, spec: {minReplicaCount: 2}}], finds: error, says: minimum of ScaledObject web}
 an HPA does not:
   {spec: {<<: *recreate, replicas: 0}, others: [{kind: HorizontalPodAutoscaler, spec: {maxReplicas: 2}}], finds: nothing}
 a worker behind the Service cannot take over:

@@ -5,6 +5,7 @@ Istio by the Namespace:
   hook: 10
   others: &injected [{kind: Namespace, name: default, metadata: {labels: {istio-injection: enabled}}}]
   finds: warning
+  says: after 5 s by default
 a pod that opts out: {hook: 10, others: *injected, podAnnotations: {sidecar.istio.io/inject: "false"}, finds: nothing}
 a label that Istio does not know:
   {hook: 10, others: [{kind: Namespace, name: default, metadata: {labels: {istio-injection: "off"}}}], finds: nothing}
@@ -21,7 +22,7 @@ Linkerd waits:
   {podAnnotations: {<<: *linkerd, config.alpha.linkerd.io/proxy-wait-before-exit-seconds: "5"}, finds: nothing}
 the Cloud SQL proxy: {sidecars: [&sql {name: sql, image: cloud-sql-proxy}], finds: warning, says: exits at once, advises: --min-sigterm-delay, fixable: true}
 with a delay: {sidecars: [{<<: *sql, args: [--min-sigterm-delay=5s]}], finds: nothing}
-waiting for open connections: {sidecars: [{<<: *sql, args: [--max-sigterm-delay=30s]}], finds: info}
+waiting for open connections: {sidecars: [{<<: *sql, args: [--max-sigterm-delay=30s]}], finds: info, says: only for the connections that are open}
 as a native sidecar: {pod: {initContainers: [{<<: *sql, restartPolicy: Always}]}, finds: nothing}
 version 1, which lacks that flag:
   sidecars: [{name: sql, image: "gcr.io/cloudsql-docker/gce-proxy:1.37.10"}]
@@ -44,8 +45,8 @@ nginx before an application:
   says: app is stopped at once, while web serves for 5 s
   fixable: true
 both sleep: {container: *nginx, sidecars: [{<<: *app, lifecycle: {preStop: {sleep: {seconds: 5}}}}], finds: nothing}
-php-fpm with no declared port: {container: *nginx, sidecars: [{name: php, image: "php:8-fpm"}], finds: warning, fixable: true}
-another reverse proxy: {container: {image: quay.io/oauth2-proxy/oauth2-proxy}, sidecars: [*app], finds: warning, fixable: true}
+php-fpm with no declared port: {container: *nginx, sidecars: [{name: php, image: "php:8-fpm"}], finds: warning, says: php is stopped at once, fixable: true}
+another reverse proxy: {container: {image: quay.io/oauth2-proxy/oauth2-proxy}, sidecars: [*app], finds: warning, says: app is stopped at once, fixable: true}
 a container that works in the background: {container: *nginx, sidecars: [{name: sync, image: sync}], finds: nothing}
 the only application behind nginx:
   {container: *nginx, sidecars: [{name: app, image: shop}], finds: warning, says: end as 502, fixable: true}
@@ -63,7 +64,7 @@ kept-alive connections reach nginx for its whole sleep:
 a hook of unknown length:
   {hook: [/drain], container: *nginx, sidecars: [*app], finds: warning, says: the preStop hook of web still runs}
 and a sleep that may be enough:
-  {hook: [/drain], container: *nginx, sidecars: [{<<: *app, lifecycle: {preStop: {sleep: {seconds: 9}}}}], finds: unknown}
+  {hook: [/drain], container: *nginx, sidecars: [{<<: *app, lifecycle: {preStop: {sleep: {seconds: 9}}}}], finds: unknown, says: whether app outlasts}
 a hook of unknown length in a mesh:
   {hook: {httpGet: {port: 8080}}, podAnnotations: *istio, finds: warning, says: the preStop hook of web may still run}
 Istio's annotation in a Namespace with no label:

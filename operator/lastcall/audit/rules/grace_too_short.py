@@ -33,7 +33,9 @@ def grace_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
         if shutdown.total > workload.grace or (declares and shutdown.accepts_for >= workload.grace):
             yield _overrun(workload, container, shutdown)
         elif workload.grace == 0 and not workload.serving and container is workload.containers[0]:
-            yield _problem(workload, container.name, "Work in hand needs time to finish", DEFAULT_GRACE, "info")
+            yield _problem(
+                workload, container.name, "Work in hand needs time to finish", DEFAULT_GRACE, "info"
+            )
     proxy = workload.proxy
     drains = proxy and proxy.mesh == "Istio" and not proxy.native and not proxy.stays.default
     if proxy and drains and (stays := proxy.stays.value or 0) > workload.grace:
