@@ -64,4 +64,4 @@ def command(
             site.kube, site.namespace, watched, ingress if host else None, site.runner, site.run_id
         )
 
-    outputs.finish(cluster.drill(stage, options, own_demo=True))
+    outputs.finish(cluster.drill(stage, options, subject="demo"))

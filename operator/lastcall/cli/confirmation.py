@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Awaitable, Callable
+from typing import Literal
 
 import typer
 
@@ -14,11 +15,13 @@ from lastcall.model.plural import count
 from lastcall.report.words import printable
 
 Confirm = Callable[[Plan], Awaitable[None]]
+Subject = Literal["workload", "copy", "demo"]
+"""Whose pods the drill stops."""
 
 
-def asker(context: str, options: DrillOptions, *, yes: bool, own_demo: bool) -> Confirm:
+def asker(context: str, options: DrillOptions, *, yes: bool, subject: Subject) -> Confirm:
     async def confirm(plan: Plan) -> None:
-        for line in _announcement(plan, context, options, own_demo):
+        for line in _announcement(plan, context, options, subject):
             print(printable(line), file=sys.stderr)
         if yes:
             return
@@ -31,11 +34,11 @@ def asker(context: str, options: DrillOptions, *, yes: bool, own_demo: bool) -> 
     return confirm
 
 
-def plan_printer(context: str | None, options: DrillOptions, *, own_demo: bool) -> Confirm:
+def plan_printer(context: str | None, options: DrillOptions, *, subject: Subject) -> Confirm:
     """For a dry run: print the whole plan, and end the command."""
 
     async def print_plan(plan: Plan) -> None:
-        lines = [*_announcement(plan, context, options, own_demo), *_details(plan, options)]
+        lines = [*_announcement(plan, context, options, subject), *_details(plan, options)]
         lines.append("This was a dry run: the checks passed, and nothing was changed or sent.")
         write_stdout("".join(f"{printable(line)}\n" for line in lines))
         raise typer.Exit
@@ -43,9 +46,9 @@ def plan_printer(context: str | None, options: DrillOptions, *, own_demo: bool) 
     return print_plan
 
 
-def _announcement(plan: Plan, context: str | None, options: DrillOptions, own_demo: bool) -> list[str]:
+def _announcement(plan: Plan, context: str | None, options: DrillOptions, subject: Subject) -> list[str]:
     where = f"Context {context}" if context else "On this machine"
-    if own_demo:
+    if subject == "demo":
         return [f"{where}: the demo will run in namespace {plan.target.namespace}, then be removed."]
     act = {
         "restart": f"will be restarted ({count(plan.replicas, 'pod')})",
@@ -56,6 +59,16 @@ def _announcement(plan: Plan, context: str | None, options: DrillOptions, own_de
     routes = ", ".join(route.name for route in plan.routes)
     load = f"under {options.rate:g} requests/s through {routes}" if routes else "with no load"
     lines = [f"{where}: {plan.target} {act}{rounds}, {load}."]
+    if subject == "copy":
+        lines = [
+            f"{where}: a private copy of {plan.target} will be started and restarted{rounds}, under "
+            f"{options.rate:g} requests/s. The live pods and their traffic are left alone.",
+            "The copy uses the same Secrets, databases and queues, and runs the same init containers.",
+        ]
+    elif plan.routes and plan.stage == "cluster" and plan.target.kind != "StatefulSet":
+        lines.append(
+            "These are live pods. `lastcall drill --copy` drills a private copy and leaves them alone."
+        )
     if plan.routes and plan.request.method not in ("GET", "HEAD"):
         lines.append(f"Each request is a {plan.request.method} to {_without_query(plan.request.path)}.")
     if plan.certain_outage:

@@ -7,19 +7,18 @@ from typing import Annotated, get_args
 import typer
 
 from lastcall.cli import cluster_options, drill_cluster, drill_local, request_options
-from lastcall.cli.confirmation import plan_printer
+from lastcall.cli.confirmation import Subject, plan_printer
 from lastcall.cli.drill_cluster import TARGETS, WorkloadFlags
 from lastcall.cli.drill_local import LocalFlags
+from lastcall.cli.drill_options import DrillFlags, DryRun, TlsFlags
 from lastcall.cli.drilling import ClusterFlags, drill_with_display
 from lastcall.cli.interrupt import run_interruptible
 from lastcall.cli.options import option, with_groups
 from lastcall.cli.output import OutputOption, Outputs
 from lastcall.cli.request_options import LoadFlags, PathOption
-from lastcall.cli.validation import validated
 from lastcall.drill.engine import Hooks
 from lastcall.model.drill import DemoFault
 from lastcall.model.errors import InputError
-from lastcall.model.options import DrillOptions
 
 # The demo is drilled in one way, so that its results mean the same everywhere.
 NOT_FOR_DEMO = {
@@ -28,7 +27,7 @@ NOT_FOR_DEMO = {
     "no_load",
     *(field.name for field in fields(LocalFlags) + fields(WorkloadFlags)),
 }
-FOR_LOAD = {"rate", "max_dropped", "keep_going", "url", "skip_route", "runners", "routing_lag"}
+FOR_LOAD = {"rate", "max_dropped", "keep_going", "url", "skip_route", "runners", "routing_lag", "copy"}
 
 
 @with_groups
@@ -38,38 +37,18 @@ def command(
     target: Annotated[
         list[str], typer.Argument(metavar="TARGET", help=f"{TARGETS}. With --local: -- COMMAND...")
     ],
-    rate: Annotated[float, option(metavar="N", text="Requests per second, over all routes and lanes.")] = 100,
-    max_dropped: Annotated[int, option(metavar="N", text="Drops that still pass.")] = 0,
-    repeat: Annotated[int, option(metavar="N", text="Rounds, under one unbroken load.")] = 1,
-    baseline: Annotated[float, option(metavar="SECONDS", text="Load before the first round.")] = 2,
-    max_seconds: Annotated[
-        float, option(metavar="SECONDS", text="Give up, as inconclusive, after this long.")
-    ] = 900,
-    keep_going: Annotated[
-        bool, option("--keep-going", text="Do not stop early when errors are heavy and lasting.")
-    ] = False,
+    pace: DrillFlags,
     no_load: Annotated[
         bool, option("--no-load", text="Send no requests: judge only how the pods stop.")
     ] = False,
-    dry_run: Annotated[bool, option("--dry-run", text="Check, print the plan, and change nothing.")] = False,
+    dry_run: DryRun = False,
     fault: Annotated[
         DemoFault | None, option(metavar="NAME", text=f"For the demo: {', '.join(get_args(DemoFault))}.")
     ] = None,
     output: OutputOption = None,
     path: PathOption = None,
     load: LoadFlags,
-    https: Annotated[
-        bool | None,
-        option("--https/--http", text="Default: as the Service port says.", panel=request_options.PANEL),
-    ] = None,
-    server_name: Annotated[
-        str | None,
-        option(
-            metavar="HOST",
-            text="The name in the pods' certificate, and their Host header.",
-            panel=request_options.PANEL,
-        ),
-    ] = None,
+    tls: TlsFlags,
     cluster: ClusterFlags,
     workload: WorkloadFlags,
     local: Annotated[
@@ -85,33 +64,24 @@ def command(
     demo = (fault or "none") if target == ["demo"] else None
     _refuse_misplaced(invocation, local=local, demo=bool(demo))
     path = workload.url_path if path is None else path
-    options = validated(
-        DrillOptions,
-        request=load.request(path),
-        rate=rate,
-        lanes=load.parsed_lanes(),
-        max_dropped=max_dropped,
-        repeat=repeat,
-        baseline_seconds=baseline,
-        max_seconds=max_seconds,
-        keep_going=keep_going,
-    )
+    options = pace.options(load, path)
     if local:
         stage = (
             drill_local.demo_stage(demo)
             if demo
-            else processes.stage(target, https, server_name, load=not no_load)
+            else processes.stage(target, tls.https, tls.server_name, load=not no_load)
         )
-        confirm = plan_printer(None, options, own_demo=False) if dry_run else Hooks.confirm
+        confirm = plan_printer(None, options, subject="workload") if dry_run else Hooks.confirm
         outputs.finish(
             run_interruptible(lambda interrupt: drill_with_display(stage, options, interrupt, confirm))
         )
     stager = (
         partial(drill_cluster.demo_stage, demo)
         if demo
-        else workload.stager(target, https, server_name, load.given(path), load=not no_load)
+        else workload.stager(target, tls.https, tls.server_name, load.given(path), load=not no_load)
     )
-    outputs.finish(cluster.drill(stager, options, own_demo=bool(demo), dry_run=dry_run))
+    subject: Subject = "demo" if demo else "copy" if workload.copy else "workload"
+    outputs.finish(cluster.drill(stager, options, subject=subject, dry_run=dry_run))
 
 
 def _refuse_misplaced(invocation: typer.Context, *, local: bool, demo: bool) -> None:

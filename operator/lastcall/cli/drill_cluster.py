@@ -24,6 +24,8 @@ KINDS = {
 }
 TARGETS = "deploy/NAME, sts/NAME, ds/NAME, rollout/NAME or demo"
 _option = partial(option, panel=PANEL)
+Port = Annotated[str | None, _option("--port", metavar="PORT", text="The Service port's name or number.")]
+Runners = Annotated[int | None, _option(metavar="N", text="Spread the load over this many pods.")]
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,7 @@ class WorkloadFlags:
         str | None,
         _option(metavar="NAME", text="One of several Services that lead to the pods, or a caller's."),
     ] = None
-    port: Annotated[
-        str | None, _option("--port", metavar="PORT", text="The Service port's name or number.")
-    ] = None
+    port: Port = None
     url: Annotated[
         str | None, _option("--url", metavar="URL", text="Load this from here, with no runner pod.")
     ] = None
@@ -46,7 +46,10 @@ class WorkloadFlags:
     trigger: Annotated[
         str | None, _option(metavar="COMMAND", text="Deploy with this shell command, in place of a restart.")
     ] = None
-    runners: Annotated[int | None, _option(metavar="N", text="Spread the load over this many pods.")] = None
+    copy: Annotated[bool, _option("--copy", text="Drill a private copy, and leave the live pods alone.")] = (
+        False
+    )
+    runners: Runners = None
 
     @property
     def url_path(self) -> str | None:
@@ -61,23 +64,30 @@ class WorkloadFlags:
         *,
         load: bool = True,
     ) -> Callable[[Site], Stage]:
+        from lastcall.stages.cluster.copy import CopyStage
         from lastcall.stages.cluster.stage import ClusterStage
 
-        options, (kind, name) = self._options(https, server_name, given, load=load), parse_target(target)
+        options, (kind, name) = self.options(https, server_name, given, load=load), parse_target(target)
 
         def stage(site: Site) -> Stage:
             workload = WorkloadRef(kind=kind, namespace=site.namespace, name=name)
-            return ClusterStage(site.kube, workload, options, site.runner, site.run_id)
+            return (CopyStage if self.copy else ClusterStage)(
+                site.kube, workload, options, site.runner, site.run_id
+            )
 
         return stage
 
-    def _options(
+    def options(
         self, https: bool | None, server_name: str | None, given: dict[str, str], *, load: bool = True
     ) -> ClusterOptions:
         if self.url and (self.runners or server_name or https is not None):
             raise InputError("--url does not go with --runners, --https or --server-name")
         if self.evict and self.trigger:
             raise InputError("choose one of --evict and --trigger")
+        if self.copy and (self.url or self.evict or self.trigger):
+            raise InputError(
+                "--copy does not go with --url, --evict or --trigger, which act on the live pods"
+            )
         # An unset shell variable must not turn into a plain restart, or into load on the Service.
         for flag, value in (("--url", self.url), ("--trigger", self.trigger)):
             if value is not None and not value.strip():
@@ -85,7 +95,7 @@ class WorkloadFlags:
         return validated(
             ClusterOptions,
             service=self.service,
-            service_may_be_caller=True,
+            service_may_be_caller=not self.copy,
             port=self.port,
             load=load,
             skip_routes=self.skip_route,

@@ -3,13 +3,13 @@
 import asyncio
 import secrets
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple, TypeVar
 
 from lastcall.cli.cluster_options import PANEL, Context, Kubeconfig, Namespace
-from lastcall.cli.confirmation import Confirm, asker, plan_printer
+from lastcall.cli.confirmation import Confirm, Subject, asker, plan_printer
 from lastcall.cli.interrupt import run_interruptible
 from lastcall.cli.options import option
 from lastcall.cli.validation import validated
@@ -23,6 +23,8 @@ from lastcall.report.words import as_python, printable_lines, without_commands
 
 if TYPE_CHECKING:
     from lastcall.kube.client import Kube
+
+T = TypeVar("T")
 
 
 class Site(NamedTuple):
@@ -74,36 +76,47 @@ class ClusterFlags:
         bool, option("--yes", "-y", text="Do not ask. Needed without a terminal.", panel=PANEL)
     ] = False
 
-    def drill(
-        self,
-        stage_at: Callable[[Site], Stage],
-        options: DrillOptions,
-        *,
-        own_demo: bool,
-        dry_run: bool = False,
-    ) -> DrillResult:
-        from lastcall.kube.client import connect
-
-        labels = pairs(self.runner_label, "--runner-label")
-        runner = validated(
+    def runner(self) -> RunnerSettings:
+        return validated(
             RunnerSettings,
             image=self.image,
             base_image=self.base_image,
             service_account=self.service_account,
             pull_secrets=self.pull_secret,
-            labels=labels,
+            labels=pairs(self.runner_label, "--runner-label"),
         )
 
-        async def run(interrupt: asyncio.Event) -> DrillResult:
-            async with connect(self.kubeconfig, self.context) as kube:
-                stage = stage_at(Site(kube, self.namespace or kube.namespace, runner, secrets.token_hex(4)))
-                if dry_run:
-                    confirm = plan_printer(kube.context, options, own_demo=own_demo)
-                else:
-                    confirm = asker(kube.context, options, yes=self.yes, own_demo=own_demo)
-                return await drill_with_display(stage, options, interrupt, confirm)
+    def run(self, work: Callable[[Site, asyncio.Event], Awaitable[T]]) -> T:
+        """Connect to the cluster, and run `work` with the event that Ctrl-C sets."""
+        from lastcall.kube.client import connect
 
-        return run_interruptible(run)
+        runner = self.runner()
+
+        async def connected(interrupt: asyncio.Event) -> T:
+            async with connect(self.kubeconfig, self.context) as kube:
+                site = Site(kube, self.namespace or kube.namespace, runner, secrets.token_hex(4))
+                return await work(site, interrupt)
+
+        return run_interruptible(connected)
+
+    def confirmation(self, site: Site, options: DrillOptions, subject: Subject, *, dry_run: bool) -> Confirm:
+        if dry_run:
+            return plan_printer(site.kube.context, options, subject=subject)
+        return asker(site.kube.context, options, yes=self.yes, subject=subject)
+
+    def drill(
+        self,
+        stage_at: Callable[[Site], Stage],
+        options: DrillOptions,
+        *,
+        subject: Subject,
+        dry_run: bool = False,
+    ) -> DrillResult:
+        async def run(site: Site, interrupt: asyncio.Event) -> DrillResult:
+            confirm = self.confirmation(site, options, subject, dry_run=dry_run)
+            return await drill_with_display(stage_at(site), options, interrupt, confirm)
+
+        return self.run(run)
 
 
 def pairs(entries: list[str] | None, flag: str) -> dict[str, str]:

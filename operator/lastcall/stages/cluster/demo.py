@@ -1,10 +1,8 @@
 """Deploy the bundled service, drill it through its gateway, and remove it."""
 
-import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
-from time import monotonic
 
 from lastcall.drill.stage import Plan, Setup, Stage
 from lastcall.drill.state import DrillState
@@ -15,18 +13,15 @@ from lastcall.model.drill import DemoFault
 from lastcall.model.options import RUN_LABEL, ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.stages.cluster import rights
 from lastcall.stages.cluster.own_pods import (
-    POLL_SECONDS,
-    START_SECONDS,
     NamespaceRules,
     confine,
     refuse_others_traffic,
     remove,
-    wait_for_pods,
+    wait_until_steady,
 )
 from lastcall.stages.cluster.pods import host_port
 from lastcall.stages.cluster.services import ServicePort
 from lastcall.stages.cluster.stage import ClusterStage
-from lastcall.stages.cluster.workload import unsteadiness
 from lastcall.stages.demo import GATEWAY_ENV, DemoSetup, demo_code, demo_objects, mount_demo_code
 
 
@@ -79,17 +74,9 @@ class TemporaryDemo:
         """Once all is made: wait for it to be ready, and set up the drill."""
         for resource, name in self._made:
             if resource == DEPLOYMENTS:
-                await self._wait_until_steady(name)
+                await wait_until_steady(self._kube, self._namespace, name, "the demo")
         setup = await self._stage.set_up(await self._stage.check(self._options), state, cleanup)
         return replace(setup, aftermath=lambda: "The demo is removed.")
-
-    async def _wait_until_steady(self, name: str) -> None:
-        deployment = await self._kube.get(DEPLOYMENTS, self._namespace, name)
-        await wait_for_pods(self._kube, deployment, deployment["spec"]["replicas"], "the demo")
-        deadline = monotonic() + START_SECONDS
-        while unsteadiness(deployment) and monotonic() < deadline:
-            await asyncio.sleep(POLL_SECONDS)
-            deployment = await self._kube.get(DEPLOYMENTS, self._namespace, name)
 
 
 class DemoStage(Stage):

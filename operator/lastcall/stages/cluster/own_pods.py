@@ -8,7 +8,7 @@ from time import monotonic
 from typing import Self
 
 from lastcall.kube.client import ApiError, Kube
-from lastcall.kube.resources import EVENTS, LIMIT_RANGES, PODS, QUOTAS, Resource
+from lastcall.kube.resources import DEPLOYMENTS, EVENTS, LIMIT_RANGES, PODS, QUOTAS, Resource
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.model.options import RUN_LABEL, RunnerSettings
@@ -16,7 +16,7 @@ from lastcall.objects.fields import dig
 from lastcall.objects.references import selects
 from lastcall.stages.cluster import pods
 from lastcall.stages.cluster.resource_limits import fit_resources
-from lastcall.stages.cluster.workload import pod_selector
+from lastcall.stages.cluster.workload import pod_selector, unsteadiness
 
 POLL_SECONDS = 0.2
 NODE_SECONDS = 600
@@ -102,6 +102,17 @@ def refuse_others_traffic(services: list[KubeObject], settings: RunnerSettings, 
 async def wait_for_pods(kube: Kube, owner: KubeObject, count: int, what: str) -> list[KubeObject]:
     """The pods of a Job or Deployment of ours, once they are ready."""
     return [pod async for pod in pods_as_they_start(kube, owner, count, what, pods.is_ready)]
+
+
+async def wait_until_steady(kube: Kube, namespace: str, name: str, what: str) -> None:
+    """Wait until a Deployment of ours has its pods ready, and its status says so."""
+    deployment = await kube.get(DEPLOYMENTS, namespace, name)
+    await wait_for_pods(kube, deployment, deployment["spec"]["replicas"], what)
+    deadline = monotonic() + START_SECONDS
+    while unsteadiness(await kube.get(DEPLOYMENTS, namespace, name)):
+        if monotonic() > deadline:
+            raise EnvironmentFailedError(f"{what} did not stay ready")
+        await asyncio.sleep(POLL_SECONDS)
 
 
 async def pods_as_they_start(

@@ -1,0 +1,55 @@
+"""The options that every command which runs a drill has."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from lastcall.cli import request_options
+from lastcall.cli.options import option
+from lastcall.cli.request_options import LoadFlags
+from lastcall.cli.validation import validated
+from lastcall.model.options import DrillOptions
+
+DryRun = Annotated[bool, option("--dry-run", text="Check, print the plan, and change nothing.")]
+
+
+@dataclass(frozen=True)
+class DrillFlags:
+    rate: Annotated[float, option(metavar="N", text="Requests per second, over all routes and lanes.")] = 100
+    max_dropped: Annotated[int, option(metavar="N", text="Drops that still pass.")] = 0
+    repeat: Annotated[int, option(metavar="N", text="Rounds, under one unbroken load.")] = 1
+    baseline: Annotated[float, option(metavar="SECONDS", text="Load before the first round.")] = 2
+    max_seconds: Annotated[
+        float, option(metavar="SECONDS", text="Give up, as inconclusive, after this long.")
+    ] = 900
+    keep_going: Annotated[
+        bool, option("--keep-going", text="Do not stop early when errors are heavy and lasting.")
+    ] = False
+
+    def options(self, load: LoadFlags, path: str | None) -> DrillOptions:
+        return validated(
+            DrillOptions,
+            request=load.request(path),
+            rate=self.rate,
+            lanes=load.parsed_lanes(),
+            max_dropped=self.max_dropped,
+            repeat=self.repeat,
+            baseline_seconds=self.baseline,
+            max_seconds=self.max_seconds,
+            keep_going=self.keep_going,
+        )
+
+
+@dataclass(frozen=True)
+class TlsFlags:
+    https: Annotated[
+        bool | None,
+        option("--https/--http", text="Default: as the Service port says.", panel=request_options.PANEL),
+    ] = None
+    server_name: Annotated[
+        str | None,
+        option(
+            metavar="HOST",
+            text="The name in the pods' certificate, and their Host header.",
+            panel=request_options.PANEL,
+        ),
+    ] = None
