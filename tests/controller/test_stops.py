@@ -100,7 +100,10 @@ def test_a_hook_that_failed_at_an_earlier_restart_of_the_container_does_not_coun
     ],
 )
 def test_a_sidecar_that_ends_first_counts_if_a_request_may_need_it(name, image, faults):
-    assert Cluster(beside(name, image, pre_stop=3)).stop({"web": 3.1, name: 0.1}).faults() == faults
+    sleep = 5 if name == "istio-proxy" else 3  # The assumed routing lag.
+    assert (
+        Cluster(beside(name, image, pre_stop=sleep)).stop({"web": sleep + 0.1, name: 0.1}).faults() == faults
+    )
 
 
 def test_sidecars_that_end_with_the_application_are_clean():
