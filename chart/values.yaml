@@ -20,6 +20,7 @@ watchNamespace: ""
 
 drills:
   namespaces: []  # where workload drills are on; read docs/security.md first
+  copyNamespaces: []  # where private copies may be drilled
   deployNamespaces: []  # where real deploys may be measured under load
   demo: true  # makes the namespace RELEASE-demo
   maxConcurrent: 2  # in the whole cluster

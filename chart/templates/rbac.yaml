@@ -49,7 +49,20 @@ rules:
 {{ include "lastcall.role" (list . "deploy-watcher" $scope) }}
 rules:
   {{- include "lastcall.runnerRules" . }}
-{{- $bound := dict "driller" .Values.drills.namespaces "deploy-watcher" .Values.drills.deployNamespaces }}
+---
+{{ include "lastcall.role" (list . "copy-driller" $scope) }}
+rules:
+  {{- include "lastcall.runnerRules" . }}
+  - {apiGroups: [apps], resources: [deployments], verbs: [create]}
+  - {apiGroups: [apps], resources: [deployments], resourceNames: [lastcall-copy], verbs: [patch, delete]}
+  - {apiGroups: [""], resources: [services], verbs: [create]}
+  - {apiGroups: [""], resources: [services], resourceNames: [lastcall-copy], verbs: [delete]}
+  # To make sure that nothing live selects the copy's pods, and that they share no single-writer volume.
+  - {apiGroups: [apps], resources: [replicasets], verbs: [list]}
+  - {apiGroups: [""], resources: [replicationcontrollers], verbs: [list]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
+{{- $bound := dict "driller" .Values.drills.namespaces "copy-driller" .Values.drills.copyNamespaces "deploy-watcher" .Values.drills.deployNamespaces }}
 {{- range $role, $namespaces := $bound }}
 {{- range $namespaces }}
 {{- if and $scope (ne . $scope) }}

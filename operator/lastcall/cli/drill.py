@@ -63,6 +63,7 @@ def command(
     outputs = Outputs(output)
     demo = (fault or "none") if target == ["demo"] else None
     _refuse_misplaced(invocation, local=local, demo=bool(demo))
+    refuse_load_options(invocation)
     path = workload.url_path if path is None else path
     options = pace.options(load, path)
     if local:
@@ -81,7 +82,19 @@ def command(
         else workload.stager(target, tls.https, tls.server_name, load.given(path), load=not no_load)
     )
     subject: Subject = "demo" if demo else "copy" if workload.copy else "workload"
-    outputs.finish(cluster.drill(stager, options, subject=subject, dry_run=dry_run))
+    outputs.finish(
+        cluster.drill(stager, options, subject=subject, dry_run=dry_run, record=not (demo or no_load))
+    )
+
+
+def refuse_load_options(invocation: typer.Context) -> None:
+    for parameter in invocation.command.params if invocation.params["no_load"] else ():
+        source = invocation.get_parameter_source(parameter.name or "")
+        for_load = (
+            parameter.name in FOR_LOAD or getattr(parameter, "rich_help_panel", None) == request_options.PANEL
+        )
+        if for_load and source and source.name == "COMMANDLINE":
+            raise InputError(f"{parameter.opts[0]} does not go with --no-load")
 
 
 def _refuse_misplaced(invocation: typer.Context, *, local: bool, demo: bool) -> None:
@@ -95,8 +108,6 @@ def _refuse_misplaced(invocation: typer.Context, *, local: bool, demo: bool) -> 
             raise InputError(f"{parameter.opts[0]} {'does not go with' if local else 'needs'} --local")
         if demo and name in NOT_FOR_DEMO:
             raise InputError(f"{parameter.opts[0]} does not apply to the demo")
-        if invocation.params["no_load"] and (name in FOR_LOAD or panel == request_options.PANEL):
-            raise InputError(f"{parameter.opts[0]} does not go with --no-load")
         if name == "output" and invocation.params["dry_run"]:
             raise InputError("--dry-run prints a plan and gives no result, so it does not go with -o")
         if name == "fault" and not demo:

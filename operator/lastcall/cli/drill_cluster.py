@@ -116,10 +116,10 @@ def demo_stage(fault: DemoFault, site: Site) -> Stage:
     return DemoStage(site.kube, site.namespace, fault, site.runner, site.run_id)
 
 
-def parse_target(words: list[str]) -> tuple[str, str]:
+def parse_target(words: list[str], forms: str = f"{TARGETS}; a command needs --local") -> tuple[str, str]:
     """A workload's kind and name."""
     kind, _, name = "/".join(words).partition("/")
     for known, spellings in KINDS.items():
         if kind.lower().partition(".")[0] in spellings and name and "/" not in name:
             return known, name
-    raise InputError(f"the target must be {TARGETS}; a command needs --local")
+    raise InputError(f"the target must be {forms}")

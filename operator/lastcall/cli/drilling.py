@@ -111,10 +111,24 @@ class ClusterFlags:
         *,
         subject: Subject,
         dry_run: bool = False,
+        record: bool = False,
     ) -> DrillResult:
+        """With `record`, the verdict is also kept in the cluster, if the user has the right."""
+        from lastcall.cli.drill_record import recorder
+
         async def run(site: Site, interrupt: asyncio.Event) -> DrillResult:
+            stage, keep = stage_at(site), None
             confirm = self.confirmation(site, options, subject, dry_run=dry_run)
-            return await drill_with_display(stage_at(site), options, interrupt, confirm)
+            if stage.outline.disruption == "deploy":
+                confirm = Hooks.confirm  # It restarts nothing.
+            if record:
+                keep = await recorder(
+                    site.kube, stage.outline.target, options, site.run_id, of_copy=subject == "copy"
+                )
+            result = await drill_with_display(stage, options, interrupt, confirm)
+            if keep:
+                await keep(result)
+            return result
 
         return self.run(run)
 

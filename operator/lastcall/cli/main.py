@@ -9,7 +9,19 @@ from lastcall.model.errors import LastcallError
 from lastcall.report.words import as_python, printable_lines, without_commands
 
 # Each is a module here with a function `command`, and optionally SETTINGS for typer.
-COMMANDS = ("demo", "audit", "fix", "drill", "load", "breaker", "calibrate", "report", "explain", "operator")
+COMMANDS = (
+    "demo",
+    "audit",
+    "fix",
+    "drill",
+    "watch",
+    "load",
+    "breaker",
+    "calibrate",
+    "report",
+    "explain",
+    "operator",
+)
 
 
 def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:

@@ -183,7 +183,7 @@ class Controller:
         measured = self._leading and obj and opted_in(obj, "deploy")
         before = self.cache.subject(key) if measured else None
         self._remember(key, obj)
-        readable = None if key in self.cache.malformed else obj
+        readable = obj if self.cache.inventory.entry(key) else None
         old_pods = self._stops.follower.see_workload(key, readable, time.monotonic())
         if measured and old_pods:
             self._deploys.begun(key, Deploy(before, old_pods))

@@ -25,12 +25,15 @@ from lastcall.model.drill import DrillResult, Phase
 from lastcall.model.drill_resource import Demo, DrillPhase, DrillSpec
 from lastcall.model.errors import EnvironmentFailedError, InputError, describe_invalid
 from lastcall.model.options import RunnerSettings
+from lastcall.stages.cluster.copy import CopyStage
 from lastcall.stages.cluster.demo import DemoStage
 from lastcall.stages.cluster.stage import ClusterStage
 from lastcall.stages.cluster.watch import WatchStage
 
 PATIENCE_SECONDS = 300
 """How long a verdict waits for an API server that is away."""
+COPY_NAME = "lastcall-copy"
+"""Always the same, since RBAC can limit a right to one name. A namespace has one drill at a time."""
 NOT_KEPT = "The verdict could not be kept as evidence"
 
 log = logging.getLogger(__name__)
@@ -151,7 +154,7 @@ class DrillRun:
         if self._deploy:
             return WatchStage(*settings, old_pods=self._deploy.pods)
         if self._mode == "copy":
-            raise RefusedError("COPY")
+            return CopyStage(*settings, name=COPY_NAME)
         return ClusterStage(*settings)
 
     def _demo_stage(self, demo: Demo, runner: RunnerSettings) -> Stage:

@@ -14,6 +14,7 @@ from lastcall.model.base import KubeObject
 from lastcall.model.drill_resource import RecordedDrill
 from lastcall.model.errors import InputError, describe_invalid
 from lastcall.model.history import History
+from lastcall.model.options import RUN_LABEL
 from lastcall.model.profile import ClusterProfileSpec, ProfileSpec
 from lastcall.objects.fields import dig
 from lastcall.objects.inventory import Inventory, Key, View
@@ -34,6 +35,17 @@ def key_of(obj: KubeObject) -> Key:
 
 def describe(key: Key) -> str:
     return f"{key.kind} {key.namespace}/{key.name}" if key.namespace else f"{key.kind} {key.name}"
+
+
+def _is_a_drills_copy(obj: KubeObject) -> bool:
+    """It lasts for one drill, and has neither the exemptions nor the evidence of its original."""
+    metadata = obj["metadata"]
+    owners = metadata.get("ownerReferences") or ()
+    return (
+        obj["kind"] in ("Deployment", "Service")
+        and RUN_LABEL in (metadata.get("labels") or ())
+        and any(owner["kind"] == "Job" for owner in owners)
+    )
 
 
 class Identity(NamedTuple):
@@ -60,6 +72,8 @@ class ClusterCache:
 
     def put(self, obj: KubeObject) -> set[Key]:
         key = key_of(obj)
+        if _is_a_drills_copy(obj):
+            return self.remove(key)
         try:
             touched = self._put(key, obj)
         except (InputError, ValidationError) as error:
