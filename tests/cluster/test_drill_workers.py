@@ -62,7 +62,9 @@ async def test_a_backend_is_drilled_through_its_caller(kube, namespace, image, h
         pytest.param(f"echo token={SECRET}; exit 7", "the trigger exited with code 7", id="trigger"),
         pytest.param(
             "kubectl -n {namespace} patch deploy/web --type json -p '"
-            + json.dumps([{"op": "add", "path": "/spec/template/spec/containers/0/command", "value": [SECRET]}])
+            + json.dumps(
+                [{"op": "add", "path": "/spec/template/spec/containers/0/command", "value": [SECRET]}]
+            )
             + "'",
             "cannot start",
             id="runtime",
@@ -73,7 +75,9 @@ async def test_a_backend_is_drilled_through_its_caller(kube, namespace, image, h
 async def test_what_others_say_of_a_failure_goes_to_stderr_alone(kube, namespace, image, here, trigger, said):
     await deploy_worker(kube, namespace, image, POLITE)
 
-    process = await start_cli("drill", "deploy/web", "-o", "json", "--trigger", trigger.replace("{namespace}", namespace), *here)
+    process = await start_cli(
+        "drill", "deploy/web", "-o", "json", "--trigger", trigger.replace("{namespace}", namespace), *here
+    )
     stdout, stderr = (each.decode() for each in await process.communicate())
 
     assert said in json.loads(stdout)["reasons"][0], story(json.loads(stdout))

@@ -4,6 +4,7 @@ To record them anew: `scripts/with-cluster python -m tests.support.event_logs [N
 """
 
 import asyncio
+import gzip
 import json
 import os
 import secrets
@@ -57,7 +58,9 @@ SCENARIOS = {
 
 
 def read(name):
-    return [json.loads(line) for line in (FOLDER / f"{name}.jsonl").read_text().splitlines()]
+    return [
+        json.loads(line) for line in gzip.decompress((FOLDER / f"{name}.jsonl.gz").read_bytes()).splitlines()
+    ]
 
 
 class Replay:
@@ -75,7 +78,9 @@ class Replay:
     async def run(self):
         """The drill's record. The caller sets the drill's polling to 0 s."""
         front = self._head["service"]
-        watch = WorkloadWatch(self, self.state, self._head["workload"], ServicePort(front, front["spec"]["ports"][0]))
+        watch = WorkloadWatch(
+            self, self.state, self._head["workload"], ServicePort(front, front["spec"]["ports"][0])
+        )
         rollout = ClusterRollout(self, self.state, watch, ClusterOptions(disruption=self._head["disruption"]))
         await watch.start()
         self.state.spawn(rollout.fail_on_other_deploy())
@@ -181,13 +186,17 @@ async def _record(kube, namespace, image, name, scenario):
         pod["containers"].append(deaf | {"name": "jobs"})
         pod["initContainers"] = [deaf | {"name": "logs", "restartPolicy": "Always"}]
     await deploy(kube, namespace, body, service(**{"clusterIP": "None"} if scenario.headless else {}))
-    recorder = _Recorder(kube, {"disruption": scenario.disruption, "service": await kube.get(SERVICES, namespace, "web")})
+    recorder = _Recorder(
+        kube, {"disruption": scenario.disruption, "service": await kube.get(SERVICES, namespace, "web")}
+    )
     target = WorkloadRef(kind=body["kind"], namespace=namespace, name="web")
-    stage = _RecordedStage(recorder, target, ClusterOptions(disruption=scenario.disruption), RunnerSettings(), name)
+    stage = _RecordedStage(
+        recorder, target, ClusterOptions(disruption=scenario.disruption), RunnerSettings(), name
+    )
     result = await run_drill(stage, DrillOptions(baseline_seconds=1))
     (recorder.head["workload"],) = recorder.head["listed"][body["kind"]]
     lines = (json.dumps(_trimmed(line), separators=(",", ":")) for line in (recorder.head, *recorder.lines))
-    (FOLDER / f"{name}.jsonl").write_text("".join(f"{line}\n" for line in lines))
+    (FOLDER / f"{name}.jsonl.gz").write_bytes(gzip.compress("\n".join(lines).encode(), mtime=0))
     print(name, result.verdict, [cause.cause for cause in result.causes], result.reasons)
 
 
