@@ -8,47 +8,11 @@ from hypothesis import strategies as st
 
 from lastcall.drill.causes import CAUSES
 from lastcall.drill.chance import chance_of_clustering, covered
-from lastcall.drill.record import Churn, Record, Sample
+from lastcall.drill.record import Churn, Sample
 from lastcall.drill.verdict import judge, needs_more_background
 from lastcall.model.drill import PodTimeline
-from lastcall.model.traffic import Drop
 from tests.support.cases import CASES
-
-
-def old(name="old", deleted=10.0, closed_after=3.0, **more):
-    closed = deleted + closed_after
-    fields = {
-        "endpoint_withdrawn": deleted + 0.05,
-        "listener_closed": closed,
-        "exited": closed + 0.3,
-        "gone": closed + 0.6,
-        "grace_seconds": 30,
-        "hook_seconds": round(closed_after),
-    }
-    return PodTimeline(name=name, deleted=deleted, **fields | more)
-
-
-def new(name="new", ready=9.9, **more):
-    return PodTimeline(name=name, new=True, created=8, ready=ready, **{"listener_opened": 9} | more)
-
-
-def drop(sent, outcome="refused", took=0.001, route="service", lane="fresh", **more):
-    connected = sent if lane == "fresh" else 0
-    times = {"connected": connected, "planned": sent, "sent": sent, "ended": sent + took}
-    return Drop(route=route, lane=lane, outcome=outcome, **times, **more)
-
-
-def drops(start, end, count, *args, **more):
-    return [drop(start + (end - start) * step / (count - 1), *args, **more) for step in range(count)]
-
-
-def record(pods, dropped=(), duration=30, **more):
-    return Record(pods, list(dropped), duration, disrupted_at=[8], least_delay=0.9, **more)
-
-
-def outcome(record, budget=0):
-    judgement = judge(record, budget)
-    return judgement.verdict, {cause.cause: cause.dropped for cause in judgement.causes}
+from tests.support.records import drop, drops, new, old, outcome, record
 
 
 def test_refusals_after_the_listener_closed_come_with_the_measured_lag_and_a_sleep():

@@ -18,7 +18,7 @@ from lastcall.drill.runners import Runners
 from lastcall.drill.settling import settle
 from lastcall.drill.stage import Plan, Rollout, Setup, Stage
 from lastcall.drill.state import DrillState
-from lastcall.drill.verdict import judge, needs_another_round
+from lastcall.drill.verdict import counted_drops, judge, needs_another_round
 from lastcall.model.drill import DrillResult, Phase, Progress
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import DrillOptions
@@ -205,11 +205,7 @@ class _Drill:
             stopped = max(pod.listener_closed or pod.gone or 0 for pod in state.seen.pods.values())
             await asyncio.sleep(max(0, stopped + self._plan.request.timeout + 0.5 - state.now()))
         record = state.record()
-        if (
-            state.seen.traffic.dropped <= budget
-            and not record.starved
-            and judge(record, budget).verdict != "fail"
-        ):
+        if counted_drops(record) <= budget and not record.starved and judge(record, budget).verdict != "fail":
             return True
         self._plan = replace(self._plan, disruption="evict").with_note(
             "One pod was evicted first. That already went wrong, so no other was restarted."

@@ -34,7 +34,9 @@ def missing_evidence(record: Record, measured: set[str]) -> list[str]:
     ][:1]
     if record.loaded:
         missing += _near_misses(record, measured)[:1]
-        missing += [f"The new pod {pod.name} was never seen to serve." for pod in unasked_pods(record)[:1]]
+        missing += [
+            f"The new pod {pod.name} was never seen to serve." for pod in unproven_new_pods(record)[:1]
+        ]
         if not (missing or "cut-in-flight" in measured):
             missing += _unproven_drain(record) or _short_drain(record)
     elif record.least_delay:
@@ -52,15 +54,15 @@ def limits(record: Record) -> list[str]:
     ]
 
 
-def unasked_pods(record: Record) -> list[PodTimeline]:
-    """The new pods whose first direct request has not come to an end."""
+def unproven_new_pods(record: Record) -> list[PodTimeline]:
+    """The new pods that have yet to serve a direct request."""
     return [
         pod
         for pod in record.pods
         if record.clients.pods_reached
         and pod.ready is not None
         and pod.deleted is None
-        and not record.samples_of(pod, pod.ready - record.slack, math.inf)
+        and not any(sample.served for sample in record.samples_of(pod, pod.ready - record.slack, math.inf))
     ]
 
 

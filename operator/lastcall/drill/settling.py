@@ -3,7 +3,7 @@
 import asyncio
 
 from lastcall.drill.causes.closed_while_routed import LONGEST_PROXY_LAG
-from lastcall.drill.evidence import unasked_pods
+from lastcall.drill.evidence import unproven_new_pods
 from lastcall.drill.stage import Plan
 from lastcall.drill.state import DrillState
 from lastcall.drill.symptoms import symptoms
@@ -16,7 +16,7 @@ MOST_BACKGROUND_SECONDS = 20
 async def settle(state: DrillState, plan: Plan, options: DrillOptions) -> None:
     await asyncio.sleep(options.settle_seconds)
     # A new pod that hangs shows only when a request to it times out.
-    await state.until(lambda: not unasked_pods(state.record()), plan.request.timeout + 1)
+    await state.until(lambda: not unproven_new_pods(state.record()), plan.request.timeout + 1)
     for waited in range(LONGEST_PROXY_LAG):
         if not _is_still_dropping(state, plan, waited) and not (
             waited < MOST_BACKGROUND_SECONDS and needs_more_background(state.record(), options.max_dropped)

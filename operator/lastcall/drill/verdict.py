@@ -55,6 +55,11 @@ def find_causes(record: Record, max_dropped: int = 0) -> list[Cause]:
     return [finding.cause for finding in _findings(record, max_dropped)]
 
 
+def counted_drops(record: Record) -> int:
+    """The drops that count against the budget."""
+    return _counted(_findings(record, 0))
+
+
 def needs_more_background(record: Record, max_dropped: int) -> bool:
     """Whether more time at rest could show if the drops are the rollout's doing."""
     claims = attribute(record)

@@ -12,7 +12,8 @@ SHORTEST_INTERVAL = 0.0005
 GENTLE_INTERVAL = 0.01
 MOST_QUICK_REQUESTS = 20_000
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 0.25
-TIMED_REPLIES, TIMING_SECONDS = 15, 0.25
+TIMING_SECONDS = 0.25
+ENOUGH_REPLIES = 30
 SLOW_SHARE_OF_TIMEOUT = 0.05
 UNSTAGGERED_SECONDS = 0.005
 
@@ -29,7 +30,8 @@ class DrainPace:
         self.throttled = False
         self._started = started
         self._timeout = timeout
-        self._recent: deque[float] = deque(maxlen=TIMED_REPLIES)
+        self._recent: deque[float] = deque(maxlen=ENOUGH_REPLIES)
+        self._timed: list[float] = []
         self._alone: float | None = None
         self._previous: tuple[float, float] | None = None
         self._overlaps = False
@@ -45,7 +47,9 @@ class DrainPace:
     @property
     def serial(self) -> bool:
         """Whether it was given several requests at once, and took them one by one."""
-        return self.most_open > 1 and not self._overlaps and self.requests > 2 * TIMED_REPLIES
+        return (
+            self.most_open > 1 and not self._overlaps and self.requests > len(self._timed) + MOST_CONNECTIONS
+        )
 
     @property
     def most_open(self) -> int:
@@ -72,9 +76,10 @@ class DrainPace:
         self._pause = 0
         self._recent.append(max(ended - sent - round_trip, 1e-6))
         if self._alone is None:
-            if len(self._recent) == TIMED_REPLIES or ended - self._started > TIMING_SECONDS:
-                self._alone = _typical(self._recent)
-                self.too_quick = self._alone < TOO_QUICK_SECONDS
+            self._timed.append(self._recent[-1])
+            quick = (typical := _typical(self._timed)) < TOO_QUICK_SECONDS
+            if (quick and len(self._timed) >= ENOUGH_REPLIES) or ended - self._started > TIMING_SECONDS:
+                self._alone, self.too_quick = typical, quick
         elif self._previous and ended - min(sent, self._previous[0]) - round_trip < 1.7 * self._alone:
             self._overlaps = True
         self._previous = sent, ended

@@ -31,6 +31,8 @@ class _DirectPool(Pool):
         self.pod, self.rest = probe.pod, REST_SECONDS
         self.connections: set[Connection] = set()
         self.last_sent = -inf
+        self.errors: list[tuple[float, Failure, Record]] = []
+        """Wrong answers and timeouts since the last good reply, each with when it ended."""
         self._probe = probe
 
     @property
@@ -60,7 +62,7 @@ class _DirectPool(Pool):
 
     def served(self, connection: Connection, times: Times) -> None:
         connection.idle_since = monotonic()
-        self._probe.served(connection, times, timed=self._lane != "slow")
+        self._probe.served(self, connection, times[1])
 
     def dropped(self, connection: Connection, times: Times, failure: Failure) -> None:
         ended = connection.idle_since = monotonic()
@@ -70,7 +72,7 @@ class _DirectPool(Pool):
             self._count(1)
             self._record(connection, times, failure)
 
-        self._probe.failed(connection, times, failure, record)
+        self._probe.failed(self, connection, times[1], failure, record)
 
     def turned_away(self, connection: Connection, times: Times) -> None:
         """A client would reconnect through the route, which the other lanes test."""
@@ -123,7 +125,6 @@ class DrainProbe:
         self._kept_alive: set[Connection] = set()
         self._longest_reply = 0.0
         self._losses: dict[Loss, Record] = {}
-        self._errors: list[tuple[float, Failure, Record]] = []
         self._released = self._done = False
         self._timer: asyncio.Handle | None = None
 
@@ -151,12 +152,12 @@ class DrainProbe:
         if self._observe_only:
             self._resume()
 
-    def served(self, connection: Connection, times: Times, *, timed: bool) -> None:
-        sent, ended = times[1], connection.idle_since
-        if timed:
+    def served(self, pool: _DirectPool, connection: Connection, sent: float) -> None:
+        ended = connection.idle_since
+        if pool is self._quick:
             self._pace.served(sent, ended, self._round_trip)
             self._longest_reply = max(self._longest_reply, ended - sent)
-        self._forgive_errors(sent)
+        self._forgive_errors(pool, sent)
         stopped = self._evidence.stopped
         if connection in self._last_replies:
             self._kept_alive.add(connection)
@@ -170,8 +171,10 @@ class DrainProbe:
             self._evidence.replies.append(reply)
         self._step_soon()
 
-    def failed(self, connection: Connection, times: Times, failure: Failure, record: Record) -> None:
-        sent, ended = times[1], connection.idle_since
+    def failed(
+        self, pool: _DirectPool, connection: Connection, sent: float, failure: Failure, record: Record
+    ) -> None:
+        ended = connection.idle_since
         unaccepted = sent == connection.begun and (failure.unread or failure.detail == "no reply")
         if not connection.established or unaccepted:
             # Routing may have moved on long ago, so this is no drop.
@@ -187,7 +190,7 @@ class DrainProbe:
             if failure.status == TOO_MANY_REQUESTS:
                 self._pace.throttled = True
             else:
-                self._errors.append((ended, failure, record))
+                pool.errors.append((ended, failure, record))
         self._step_soon()
 
     def retired(self, connection: Connection) -> None:
@@ -213,11 +216,11 @@ class DrainProbe:
         self._evidence.resume(too_quick=self._pace.too_quick)
         self._closed_at = inf
 
-    def _forgive_errors(self, served_since: float) -> None:
+    def _forgive_errors(self, pool: _DirectPool, served_since: float) -> None:
         """A pod that serves again was not failing because it stops. Our own pace may have been too much."""
-        forgiven = [failure for ended, failure, _ in self._errors if ended <= served_since]
+        forgiven = [failure for ended, failure, _ in pool.errors if ended <= served_since]
         self._pace.throttled |= any(failure.status == UNAVAILABLE for failure in forgiven)
-        self._errors = self._errors[len(forgiven) :]
+        del pool.errors[: len(forgiven)]
 
     def _connections(self) -> list[Connection]:
         return [connection for pool in self._pools for connection in pool.connections]
@@ -266,7 +269,8 @@ class DrainProbe:
         else:
             if outcome == "unseen" and not self._quick.target.protocol.reusable and evidence.stopped:
                 outcome = "no-length"
-            for record in [self._losses[loss] for loss in lost] + [record for *_, record in self._errors]:
+            errors = [record for pool in self._pools for *_, record in pool.errors]
+            for record in [self._losses[loss] for loss in lost] + errors:
                 record()
         drain = Drain(
             outcome=outcome,

@@ -30,7 +30,7 @@ def claims(record: Record) -> Callable[[Drop], bool]:
             for stop in all_stops
             if drop.pod in (None, stop.pod.name) and stop.spans(drop.ended, record.slack)
         ]
-        if not suspects or any(_outcome(pod) in BREAKS and id(pod) not in cleared for pod in suspects):
+        if not suspects or any(_broke_off(pod, cleared) for pod in suspects):
             return False
         too_young = drop.ended - drop.sent < min(IDLE_RACE_SECONDS, record.reply_seconds / 3)
         return drop.unread or too_young or any(_closed_idle_at(pod, drop, cleared) for pod in suspects)
@@ -40,6 +40,10 @@ def claims(record: Record) -> Callable[[Drop], bool]:
 
 def _outcome(pod: PodTimeline) -> str | None:
     return pod.drain.outcome if pod.drain else None
+
+
+def _broke_off(pod: PodTimeline, cleared: set[int]) -> bool:
+    return pod.killed or (_outcome(pod) in BREAKS and id(pod) not in cleared)
 
 
 def _may_have_crossed(drop: Drop) -> bool:
@@ -71,7 +75,7 @@ def seen_in(record: Record) -> list[PodTimeline]:
     # A pod that exits abruptly closes its idle connections too, but that is the least of its faults.
     if not any(_outcome(pod) in FINISHES for pod in record.pods):
         return []
-    return [pod for pod in record.pods if pod.drain and pod.drain.closed_idle]
+    return [pod for pod in record.pods if pod.drain and pod.drain.closed_idle and not pod.killed]
 
 
 def describe(record: Record, matches: list[Match]) -> Description:
