@@ -10,7 +10,7 @@ from typing import Any
 from lastcall.audit.problems import Edit
 from lastcall.model.base import KubeObject
 from lastcall.objects.fields import Path, dig
-from lastcall.objects.inventory import Entry
+from lastcall.objects.inventory import Entry, Key
 
 _MERGED_BY_NAME = ("containers", "initContainers")
 _PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][\w./-]*", re.I)
@@ -37,15 +37,16 @@ def snippet(entry: Entry, edits: Iterable[Edit]) -> str:
 
 
 def command(entry: Entry, edits: Iterable[Edit]) -> str:
-    kind, namespace, name = entry.key
-    words = ["kubectl", "patch", f"{kind.lower()}/{name}", "-n", namespace]
-    patch: Any
-    if kind == "Rollout":
+    if entry.key.kind == "Rollout":
         # A custom resource has no merge keys, so a merge patch would replace the list of containers.
-        words.append("--type=json")
-        patch = list(_json_patch(deepcopy(entry.obj), edits))
-    else:
-        patch = _merge_patch(entry.obj, edits)
+        return patch_command(entry.key, list(_json_patch(deepcopy(entry.obj), edits)))
+    return patch_command(entry.key, _merge_patch(entry.obj, edits))
+
+
+def patch_command(key: Key, patch: KubeObject | list[KubeObject]) -> str:
+    """The `kubectl patch` for a strategic merge patch, or for the list of a JSON patch."""
+    words = ["kubectl", "patch", f"{key.kind.lower()}/{key.name}", "-n", key.namespace]
+    words += ["--type=json"] if isinstance(patch, list) else []
     return shlex.join([*words, "-p", json.dumps(patch, separators=(",", ":"))])
 
 

@@ -26,6 +26,9 @@ class SleepFix:
     edits: tuple[Edit, ...]
     """For every container that needs a change, or none at all."""
     safe: bool
+    sleeps: dict[Container, int]
+    """The sleep that each container needs, whether or not its hook can be edited."""
+    grace: int
 
 
 def sleep_fix(workload: Workload, container: Container, seconds: float) -> SleepFix:
@@ -38,12 +41,12 @@ def sleep_fix(workload: Workload, container: Container, seconds: float) -> Sleep
         delay = server.set_delay.format(ceil(seconds - container.hook.seconds))
         advice = f"Set {delay}, and raise the grace period by as much."
     if not all(workload.owns(each) and _takes_a_sleep(each) for each in sleeps):
-        return SleepFix(advice, (), safe=False)
+        return SleepFix(advice, (), False, sleeps, grace)
     edits = (*(_hook(workload, *each) for each in sleeps.items()), Edit(workload.grace_place.path, grace))
     native = has_native_sleep(workload) or all(each.hook.kind == "sleep" for each in sleeps)
     obstacles = list(_obstacles(workload, shutdowns))
     safe = native and not obstacles and max(sleeps.values()) <= LONGEST_MEANT_SLEEP
-    return SleepFix(" ".join([advice, *obstacles]), edits, safe)
+    return SleepFix(" ".join([advice, *obstacles]), edits, safe, sleeps, grace)
 
 
 def sleep_is_useless(workload: Workload) -> bool:

@@ -11,6 +11,7 @@ from lastcall.report.words import as_python, printable_lines, without_commands
 # Each is a module here with a function `command`, and optionally SETTINGS for typer.
 COMMANDS = (
     "demo",
+    "prove",
     "audit",
     "fix",
     "drill",

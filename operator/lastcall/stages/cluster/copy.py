@@ -40,6 +40,8 @@ SELECTING_PODS = (
 )
 # The copy's pods are new, and a server with no readiness probe may still be starting.
 WARM_UP_SECONDS = 60
+# A copy can be restarted again at no cost, if no request happened to be open when its pods stopped.
+SPARE_ROUNDS = 3
 COPY_NOTE = "A private copy was drilled. Its Service shows kube-proxy's lag only."
 
 
@@ -126,6 +128,7 @@ class CopyStage(Stage):
         drilled = replace(
             setup.plan,
             target=plan.target,
+            spare_rounds=SPARE_ROUNDS,
             route_timeout=WARM_UP_SECONDS,
             route_is_new=not any("readinessProbe" in each for each in containers),
             untested_routes=plan.untested_routes,

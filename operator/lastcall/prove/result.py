@@ -1,0 +1,61 @@
+"""Turn a finished search into the result of `lastcall prove`. Pure."""
+
+from datetime import UTC, datetime
+
+from lastcall.audit import patches
+from lastcall.model.base import Verdict
+from lastcall.model.drill import DrillResult
+from lastcall.model.plural import count
+from lastcall.model.prove import PatchPart, ProveResult
+from lastcall.objects.inventory import Entry
+from lastcall.prove.changes import Change, merge_patch
+from lastcall.prove.search import CLEAN_ROUNDS, Search
+from lastcall.prove.suggestions import open_causes
+
+
+def build_result(search: Search, entry: Entry, started_at: datetime, *, interrupted: bool) -> ProveResult:
+    patched = search.workload(search.changes)
+    last = max(index for index, each in enumerate(search.rounds) if each.workload == patched)
+    after = search.rounds[last].result
+    patch = merge_patch(search.original, patched)
+    verdict, reasons = _verdict(search, after, interrupted=interrupted)
+    return ProveResult(
+        verdict=verdict,
+        reasons=reasons,
+        target=after.target,
+        started_at=started_at,
+        duration=round((datetime.now(UTC) - started_at).total_seconds(), 1),
+        rounds=[each.result for each in search.rounds],
+        round_titles=[each.title for each in search.rounds],
+        after=last if patch else None,
+        patch=patch,
+        changes=[_part(search, change) for change in search.changes],
+        command=patches.patch_command(entry.key, patch) if patch and entry.key.kind != "Rollout" else None,
+        owner=patches.owner(entry),
+        code_fixes=[*dict.fromkeys(cause.fix for cause in open_causes(after))] if verdict == "fail" else [],
+        notes=[f"Not measured: {route}" for route in after.untested_routes],
+    )
+
+
+def _verdict(search: Search, after: DrillResult, *, interrupted: bool) -> tuple[Verdict, list[str]]:
+    if interrupted:
+        return "inconclusive", ["It was interrupted before the search had ended."]
+    how = f"With {count(len(search.changes), 'change')}" if search.changes else "As it is"
+    if search.proven:
+        return "pass", [f"{how}, a copy passed {CLEAN_ROUNDS} rounds."]
+    results = search.results(search.changes)
+    if failed := [each for each in results if each.verdict == "fail"]:
+        return "fail", [f"{how}, a copy still fails. lastcall knows no further change.", *failed[-1].reasons]
+    return "inconclusive", [f"{how}, a copy neither failed nor passed {CLEAN_ROUNDS} rounds.", *after.reasons]
+
+
+def _part(search: Search, change: Change) -> PatchPart:
+    without = search.workload(tuple(each for each in search.changes if each != change))
+    return PatchPart(
+        summary=change.summary,
+        cause=change.cause,
+        container=change.container,
+        snippet="\n".join(patches.block_lines(merge_patch(without, search.workload(search.changes)))),
+        drops_removed=search.drops_removed(change),
+        note=change.note,
+    )

@@ -1,0 +1,197 @@
+"""The search, against a model of a service. tests/cluster/test_prove.py has real services."""
+
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lastcall.audit.engine import DEFAULT_POLICY
+from lastcall.files.merge_patch import merged
+from lastcall.model.drill import DrillResult
+from lastcall.model.traffic import RequestSpec
+from lastcall.objects.fields import dig
+from lastcall.objects.inventory import Inventory, Key
+from lastcall.objects.workload import Workload
+from lastcall.prove.result import build_result
+from lastcall.prove.search import Search
+from tests.support.workloads import service, workload
+
+SLEEP = {"preStop": {"sleep": {"seconds": 5}}}
+ALB = {
+    "apiVersion": "networking.k8s.io/v1",
+    "kind": "Ingress",
+    "metadata": {"name": "web", "annotations": {"alb.ingress.kubernetes.io/target-type": "ip"}},
+    "spec": {"defaultBackend": {"service": {"name": "web"}}},
+}
+
+
+def container_of(obj, index=0):
+    return obj["spec"]["template"]["spec"]["containers"][index]
+
+
+def faults(obj):
+    """What a well-behaved server that takes a while to start drops, by cause."""
+    container, found = container_of(obj), {}
+    hook = dig(container, "lifecycle", "preStop") or {}
+    if dig(hook, "exec", "command") == ["/absent"]:
+        found["hook-failed"] = 30
+    elif container["command"][0] == "sh" and "exec " not in container["command"][2]:
+        found["killed-at-deadline"] = 4
+    elif not hook:
+        found["closed-while-routed"] = 30
+    if "readinessProbe" not in container:
+        found["routed-before-ready"] = 50
+    if dig(obj, "spec", "strategy", "type") == "Recreate":
+        found["no-endpoints"] = 200
+    return found
+
+
+def drilled(obj, causes, verdict=None):
+    hook = dig(container_of(obj), "lifecycle", "preStop", "sleep", "seconds") or 0
+    old = {
+        "name": "old",
+        "deleted": 2,
+        "listenerClosed": 2 + hook,
+        "containers": [{"name": "web", "serves": True}],
+    }
+    described = {"pods": [], "evidence": "seen", "basis": "observed", "fix": "Drain at SIGTERM."}
+    return DrillResult.model_validate(
+        {
+            "verdict": verdict or ("fail" if causes else "pass"),
+            "reasons": [],
+            "startedAt": datetime.now(UTC),
+            "rate": 100,
+            "dropped": sum(causes.values()),
+            "target": {"kind": "Deployment", "namespace": "shop", "name": "web"},
+            "stage": "cluster",
+            "disruptedAt": [2],
+            "pods": [old, {"name": "new", "new": True, "ready": 1, "listenerOpened": 3}],
+            "causes": [{"cause": cause, "dropped": count} | described for cause, count in causes.items()],
+        }
+    )
+
+
+async def prove(original, behave=faults, neighbours=()):
+    def read(obj):
+        inventory = Inventory()
+        for each in (obj, service(), *neighbours):
+            inventory.put(each | {"metadata": each["metadata"] | {"namespace": "shop"}})
+        return Workload(inventory, inventory.entry(Key("Deployment", "shop", "web")), DEFAULT_POLICY)
+
+    async def drill(obj, _):
+        outcome = behave(obj)
+        return outcome if isinstance(outcome, DrillResult) else drilled(obj, outcome)
+
+    search = Search(original, read, RequestSpec(), drill)
+    await search.run()
+    return build_result(search, read(original).entry, datetime.now(UTC), interrupted=False)
+
+
+def web(command=("uvicorn", "app:app"), **options):
+    return workload("shop/web:1", list(command), **options)
+
+
+def verdicts(result):
+    return [each.verdict for each in result.rounds]
+
+
+@given(
+    st.sampled_from([("uvicorn", "app:app"), ("sh", "-c", "cd /app; ./server; echo done")]),
+    st.sampled_from([0, 5, ["/absent"]]),
+    st.sampled_from([None, "/readyz"]),
+    st.sampled_from([{}, {"type": "Recreate"}]),
+)
+async def test_any_mix_of_faults_gets_a_patch_that_passed_twice(command, hook, probe, strategy):
+    original = web(command, pre_stop=hook, probe=probe, strategy=strategy)
+    result = await prove(original)
+    assert (result.verdict, verdicts(result).count("pass")) == ("pass", 2)
+    assert faults(merged(original, result.patch)) == {}
+    assert len(result.changes) == (command[0] == "sh") + (hook != 5) + (not probe) + bool(strategy)
+    assert all(change.drops_removed for change in result.changes)
+
+
+async def test_one_fault_takes_three_rounds_and_one_change():
+    result = await prove(web())
+    assert verdicts(result) == ["fail", "pass", "pass"]
+    assert result.patch == {
+        "spec": {"template": {"spec": {"containers": [{"name": "web", "lifecycle": SLEEP}]}}}
+    }
+    assert [(each.cause, each.drops_removed) for each in result.changes] == [("closed-while-routed", 30)]
+    assert result.command.startswith("kubectl patch deployment/web -n shop -p '{")
+
+
+async def test_a_change_that_a_later_one_makes_needless_is_taken_out():
+    def only_a_probe_helps(obj):
+        has_probe, has_hook = (field in container_of(obj) for field in ("readinessProbe", "lifecycle"))
+        return {} if has_probe else {"routed-before-ready" if has_hook else "closed-while-routed": 9}
+
+    result = await prove(web(probe=None), only_a_probe_helps)
+    assert (result.verdict, [each.cause for each in result.changes]) == ("pass", ["routed-before-ready"])
+    assert "lifecycle" not in container_of(result.patch)
+    assert verdicts(result)[-2:] == ["pass", "pass"]
+
+
+async def test_one_clean_round_proves_nothing():
+    outcomes = iter([{}, {"cut-in-flight": 1}])
+    result = await prove(web(pre_stop=5), lambda _: next(outcomes))
+    assert (result.verdict, result.patch) == ("fail", {})
+
+
+async def test_a_round_that_was_disturbed_is_run_again_once():
+    result = await prove(web(), lambda obj: drilled(obj, {}, "inconclusive"))
+    assert (result.verdict, verdicts(result), result.patch) == ("inconclusive", ["inconclusive"] * 2, {})
+
+
+async def test_where_only_code_can_help_the_patch_holds_what_did():
+    result = await prove(web(["nginx"]), lambda obj: faults(obj) | {"cut-in-flight": 3})
+    assert (result.verdict, result.code_fixes) == ("fail", ["Drain at SIGTERM."])
+    assert container_of(result.patch) == {"name": "web", "lifecycle": SLEEP}
+    assert any("SIGQUIT" in title for title in result.round_titles)
+    assert result.rounds[result.after].dropped == 3
+
+
+async def test_a_change_that_drops_more_is_not_offered():
+    result = await prove(web(), lambda obj: faults(obj) or {"cut-in-flight": 300})
+    assert (result.verdict, result.patch, result.changes) == ("fail", {}, [])
+
+
+@pytest.mark.parametrize("hook", [0, 5])
+async def test_the_sleep_is_as_long_as_the_live_routes_need(hook):
+    result = await prove(web(pre_stop=hook), neighbours=[ALB])
+    pod = result.patch["spec"]["template"]["spec"]
+    assert (result.verdict, pod["containers"][0]["lifecycle"]) == (
+        "pass",
+        {"preStop": {"sleep": {"seconds": 25}}},
+    )
+    assert pod["terminationGracePeriodSeconds"] == 55 - hook
+    assert "kube-proxy's lag only. The live routes need 25 s" in result.changes[0].note
+
+
+async def test_a_container_that_the_sleeping_one_may_need_outlasts_it_though_no_round_shows_that():
+    original = web(["nginx"])
+    original["spec"]["template"]["spec"]["containers"].append({"name": "php", "image": "php:8-fpm"})
+    patch = (await prove(original)).patch
+    front, php = (container_of(patch, index)["lifecycle"]["preStop"]["sleep"]["seconds"] for index in (0, 1))
+    assert php > front == 5
+
+
+async def test_what_a_hook_does_besides_sleeping_is_kept():
+    def needs_a_sleep(obj):
+        return {} if "sleep" in str(container_of(obj)["lifecycle"]) else {"closed-while-routed": 9}
+
+    patch = (await prove(web(pre_stop=["/deregister", "a b"]), needs_a_sleep)).patch
+    assert container_of(patch)["lifecycle"]["preStop"]["exec"]["command"] == [
+        "sh",
+        "-c",
+        "sleep 5; /deregister 'a b'",
+    ]
+
+
+async def test_a_single_writer_keeps_recreate():
+    original = web(replicas=1, pre_stop=5, strategy={"type": "Recreate"})
+    original["spec"]["template"]["spec"]["volumes"].append(
+        {"name": "d", "persistentVolumeClaim": {"claimName": "d"}}
+    )
+    result = await prove(original)
+    assert (result.verdict, result.patch) == ("fail", {})
