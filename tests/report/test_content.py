@@ -4,6 +4,7 @@ import io
 import json
 import sys
 from datetime import timedelta
+from typing import get_args
 from xml.etree import ElementTree
 
 import pytest
@@ -13,9 +14,11 @@ from lastcall.model.base import WorkloadRef
 from lastcall.model.drill import Progress, Reach
 from lastcall.model.errors import InputError
 from lastcall.model.prove import ProveProgress
+from lastcall.model.traffic import Drain, DrainOutcome
 from lastcall.report import FORMATS, render_several, renderer
 from lastcall.report.teams import only_team
 from lastcall.report.text.live import live_prove_progress
+from lastcall.report.views.pods import DRAIN_OUTCOMES
 from tests.support.results import NOON, drill, large_audit, proof, team_audit
 
 READABLE = [name for name in FORMATS if name != "json"]
@@ -227,3 +230,18 @@ def test_an_audit_takes_teams_from_a_label_or_an_annotation_and_names_its_folder
     teams = {workload["name"]: workload["team"] for workload in result["workloads"]}
     assert teams == {"labelled": "payments", "annotated": "Search & Browse", "plain": "Shop Floor"}
     assert result["sources"] == [f"{tmp_path.name}/"]
+
+
+def test_a_cause_that_is_only_reported_is_a_notice_and_names_no_suspect():
+    (cause,) = drill().causes
+    remark = cause.model_copy(update={"cause": "closed-idle-connection", "dropped": 0, "fails": False})
+    commands = [line.split()[0] for line in render(drill(causes=[cause, remark]), "github").splitlines()]
+    assert commands[:2] == ["::error", "::notice"]
+    assert "suspect" not in render(drill(verdict="pass", causes=[remark]), "text")
+
+
+@pytest.mark.parametrize("outcome", get_args(DrainOutcome))
+def test_the_page_tells_how_each_pod_drained(outcome):
+    result = drill()
+    result.pods[1].drain = Drain(outcome=outcome, began=3.6, ended=5, stopped=4.25)
+    assert f"4.25 s</b> {DRAIN_OUTCOMES[outcome]}" in render(result, "html")

@@ -111,6 +111,11 @@ class View:
         """The verdict as people are shown it."""
         return self.shown_as or self.verdict
 
+    @property
+    def faults(self) -> list[Issue]:
+        """The errors and warnings."""
+        return [issue for issue in self.issues if issue.severity != "info"]
+
     def alerts(self) -> list[Issue]:
         """The issues, plus one for a bad verdict that they do not explain. CI takes no alert for a pass."""
         explained = {

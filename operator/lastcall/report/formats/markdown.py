@@ -116,7 +116,7 @@ def _facts(view: View) -> list[str]:
 
 
 def _folded_if_passed(view: View, blocks: list[str]) -> list[str]:
-    if view.status != "pass" or view.issues:
+    if view.status != "pass" or view.faults:
         return blocks
     return [blocks[0], *details("Details", blocks[1:])]
 

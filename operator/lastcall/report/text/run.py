@@ -13,6 +13,7 @@ from lastcall.report.words import as_python, printable, without_commands
 if TYPE_CHECKING:
     from lastcall.model.results import Result
 
+SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold blue"}
 SIGNS: dict[Status, tuple[str, str]] = {
     "pass": ("✓", "green"),
     "fail": ("✕", "bold red"),
@@ -94,7 +95,7 @@ def _measurements(measurements: list[Measurement], terminal: Terminal) -> list[s
 
 
 def issue_lines(issue: Issue, terminal: Terminal) -> list[str]:
-    name = terminal.paint(printable(issue.rule), "bold red" if issue.fails else "bold yellow")
+    name = terminal.paint(printable(issue.rule), SEVERITY_STYLES[issue.severity])
     return [
         f"  {name}  {terminal.paint(printable(issue.detail), 'dim')}".rstrip(),
         *wrap(issue.message, terminal, "    "),

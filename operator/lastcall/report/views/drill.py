@@ -10,7 +10,7 @@ from lastcall.report.words import seconds
 
 def view(result: DrillResult) -> View:
     timeline = traffic.timeline(result)
-    timeline.tracks = pod_tracks(result.pods, timeline.duration, result.causes)
+    timeline.tracks = pod_tracks(result.pods, timeline.duration, list(filter(_is_fault, result.causes)))
     timeline.marks = [(time, result.disruption) for time in result.disrupted_at]
     return View(
         kind="drill",
@@ -47,8 +47,13 @@ def _stopped(result: DrillResult) -> int:
     return sum(pod.deleted is not None for pod in result.pods)
 
 
+def _is_fault(cause: Cause) -> bool:
+    """A cause that neither fails a drill nor dropped a request is only a remark."""
+    return cause.fails or cause.dropped > 0
+
+
 def _issue(cause: Cause, result: DrillResult) -> Issue:
-    fails = result.verdict == "fail"
+    fails = result.verdict == "fail" and cause.fails
     details = [
         f"container {cause.container}" if cause.container else "",
         f"{cause.dropped:,} dropped" if cause.dropped else "",
@@ -56,7 +61,7 @@ def _issue(cause: Cause, result: DrillResult) -> Issue:
     ]
     return Issue(
         cause.cause,
-        "error" if fails else "warning",
+        "error" if fails else "warning" if _is_fault(cause) else "info",
         str(result.target),
         cause.evidence,
         cause.fix,
@@ -72,8 +77,12 @@ def _reach(result: DrillResult) -> list[str]:
     if reach is None or result.verdict != "pass" or not result.requests:
         return []
     said = f"Any outage over {seconds(reach.shortest_outage_seconds)} would have shown."
+    if reach.probe_requests:
+        said += (
+            f" Another {count(reach.probe_requests, 'request')} went straight to the pods as they stopped."
+        )
     # The count covers only requests sent straight to a pod, so beside drops it would seem to deny them.
-    if reach.pods_busy_at_stop and not result.dropped:
+    elif reach.pods_busy_at_stop and not result.dropped:
         busy = f"{reach.pods_busy_at_stop} of {count(reach.pods_stopped, 'pod')}"
         said += f" {busy} had requests open when stopped."
     return [said]

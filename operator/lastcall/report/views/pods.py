@@ -3,7 +3,19 @@
 from collections.abc import Sequence
 
 from lastcall.model.drill import Cause, ContainerTimeline, PodTimeline
+from lastcall.model.traffic import DrainOutcome
 from lastcall.report.timeline import Span, Tone, Track
+
+DRAIN_OUTCOMES: dict[DrainOutcome, str] = {
+    "drained": "finished its open requests",
+    "sent-away": "told its clients to reconnect",
+    "no-keep-alive": "had no kept-alive connections",
+    "too-quick": "replied too quickly for a cut to show",
+    "cut": "cut open requests",
+    "left-open": "left idle connections open and unread",
+    "no-length": "ended a reply of unknown length",
+    "unseen": "had no request open",
+}
 
 State = tuple[str, Tone, float | None]
 """A name, its colour, and when it began, if it did."""
@@ -97,6 +109,7 @@ def _exit(stopped: PodTimeline | ContainerTimeline) -> str:
 
 
 def _events(pod: PodTimeline) -> list[tuple[float, str]]:
+    drain = pod.drain
     events = [
         (pod.created if pod.new else None, "created"),
         (pod.started if pod.new else None, "started"),
@@ -107,5 +120,6 @@ def _events(pod: PodTimeline) -> list[tuple[float, str]]:
         (pod.listener_closed, "listener closed"),
         (pod.exited, _exit(pod)),
         (pod.gone, "gone"),
+        *([(_first(drain.stopped, drain.ended), DRAIN_OUTCOMES[drain.outcome])] if drain else []),
     ]
     return sorted(((time, what) for time, what in events if time is not None), key=lambda event: event[0])

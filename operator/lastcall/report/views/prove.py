@@ -21,7 +21,7 @@ class Round:
 
     @property
     def causes(self) -> str:
-        return ", ".join(dict.fromkeys(issue.rule for issue in self.view.issues))
+        return ", ".join(dict.fromkeys(issue.rule for issue in self.view.faults))
 
 
 @dataclass
