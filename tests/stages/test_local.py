@@ -139,6 +139,7 @@ async def test_a_service_that_cannot_bear_the_rate_is_not_restarted():
     one_at_a_time = (
         "import os, time, http.server as h\n"
         "class Slow(h.BaseHTTPRequestHandler):\n"
+        "    server_version = 'gunicorn'\n"
         "    def do_GET(self): time.sleep(0.05); self.send_response(204); self.end_headers()\n"
         "h.HTTPServer.request_queue_size = 1000\n"
         "h.HTTPServer(('127.0.0.1', int(os.environ['PORT'])), Slow).serve_forever()"
@@ -147,6 +148,7 @@ async def test_a_service_that_cannot_bear_the_rate_is_not_restarted():
     result = await drill("--local", "--", sys.executable, "-c", one_at_a_time)
 
     assert (result["verdict"], result["disruptedAt"]) == ("inconclusive", [])
+    assert {pod["containers"][0]["server"] for pod in result["pods"]} == {"gunicorn"}
     assert "does not keep up with 100 requests/s" in result["reasons"][0]
 
 

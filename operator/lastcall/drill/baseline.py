@@ -1,4 +1,4 @@
-"""Make sure that the service bears the load at rest, so that what it then drops is the rollout's doing."""
+"""Check that the service handles the load before the rollout, so that later drops are the rollout's doing."""
 
 from statistics import median
 
@@ -10,7 +10,7 @@ from lastcall.model.plural import count
 
 BUCKETS_COMPARED = 5
 GROWTH_SECONDS = 0.15
-SECOND_LOOK_SECONDS = 1.5
+RECHECK_SECONDS = 1.5
 
 
 async def require_healthy(state: DrillState, options: DrillOptions) -> None:
@@ -22,7 +22,7 @@ async def require_healthy(state: DrillState, options: DrillOptions) -> None:
     # A queue that builds up drops nothing until a pod stops or the timeout is reached.
     first, last = _first_and_last_latency(traffic)
     if last > 2 * first + GROWTH_SECONDS:
-        await state.until(lambda: traffic.dropped, SECOND_LOOK_SECONDS)
+        await state.until(lambda: traffic.dropped, RECHECK_SECONDS)
         if (latest := _first_and_last_latency(traffic)[1]) > last + GROWTH_SECONDS:
             raise EnvironmentFailedError(
                 f"the service does not keep up with {options.rate:g} requests/s: with no rollout under way, "

@@ -92,6 +92,13 @@ class RoutingChanged(Event):
 
 
 @dataclass(frozen=True)
+class ServerRecognised(Event):
+    """The pods' own replies name a well-known server."""
+
+    server: str
+
+
+@dataclass(frozen=True)
 class OutsideChange(Event):
     """Something that was not the drill's doing happened to the service's pods."""
 

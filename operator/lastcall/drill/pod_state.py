@@ -1,6 +1,5 @@
 """One pod's timeline, as its events build it. Part of the reducer."""
 
-from math import inf
 from typing import Any, Self
 
 from lastcall.drill import events
@@ -44,6 +43,12 @@ class PodState(PodTimeline):
     def stopping(self) -> bool:
         return self.deleted is not None and self.gone is None
 
+    def name_server(self, server: str) -> None:
+        """For a serving container whose command and image did not tell."""
+        for container in self.containers:
+            if container.serves and not container.server:
+                container.server = server
+
     def forget_start(self) -> None:
         self.new = False
         self.created = self.started = self.ready = self.endpoint_withdrawn = None
@@ -57,7 +62,7 @@ class PodState(PodTimeline):
     def update_container(self, event: events.ContainerEvent, slack: float) -> None:
         """`slack` is how much sooner than us the kubelet can have heard of the deletion."""
         container = next((each for each in self.containers if each.name == event.container), None)
-        deadline = (inf if self.deleted is None else self.deleted) + (self.grace_seconds or 0) - slack
+        deadline = self.deadline - slack
         match event:
             case events.HookFailed() if not self.foreign:
                 self._fail_hook(container, overran=event.time >= deadline)
@@ -115,16 +120,12 @@ class PodState(PodTimeline):
     def _signalled(self, container: ContainerTimeline) -> float | None:
         if container.signalled is not None or self.deleted is None:
             return container.signalled
-        if container.hook_failure:
-            delay = self.grace_seconds if container.hook_overran else 0
-        else:
-            delay = container.hook_seconds
-        if delay is None:
+        if (delay := self.hook_delay(container)) is None:
             return None
         others = [each.exited for each in self.containers if container.sidecar and not each.sidecar]
         if None in others:
             return None
-        due = max([self.deleted + min(delay, self.grace_seconds or delay), *filter(None, others)])
+        due = max([self.deleted + delay, *filter(None, others)])
         return due if container.exited is None else min(due, container.exited)
 
 

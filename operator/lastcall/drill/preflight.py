@@ -1,9 +1,10 @@
-"""Learn which routes and pods answer, before any load is sent."""
+"""Find out which routes and pods answer, before any load is sent."""
 
 import asyncio
 from dataclasses import replace
 from time import monotonic
 
+from lastcall.drill.events import ServerRecognised
 from lastcall.drill.pod_prober import direct_routes
 from lastcall.drill.runners import Runners
 from lastcall.drill.stage import Plan
@@ -11,6 +12,7 @@ from lastcall.drill.state import DrillState
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.traffic import Route
 from lastcall.model.wire import Answer
+from lastcall.servers import recognise_header
 
 SHORT_TIMEOUT_SECONDS = 3
 PAUSE_SECONDS = 0.3
@@ -25,7 +27,9 @@ async def preflight(state: DrillState, runners: Runners, plan: Plan) -> Plan:
     while True:
         main, *others = current_routes(state, plan)
         answers = await runners.ask([main, *others, *pods], plan.request)
-        warming = _may_pass(answers[main.name]) or any(_is_server_error(answers[pod.name]) for pod in pods)
+        warming = _may_be_starting(answers[main.name]) or any(
+            _is_server_error(answers[pod.name]) for pod in pods
+        )
         timeout = plan.route_timeout if warming or plan.route_is_new else SHORT_TIMEOUT_SECONDS
         if all(answer.served for answer in answers.values()) or monotonic() - begun >= timeout:
             break
@@ -38,8 +42,10 @@ async def preflight(state: DrillState, runners: Runners, plan: Plan) -> Plan:
     if failed := [answers[pod.name] for pod in pods if not answers[pod.name].served]:
         plan = replace(plan, pod_origin=None).with_note(
             f"The pods do not answer the runner directly ({_why(failed[0])}), so their listeners were not "
-            "watched and no connection was kept busy on them."
+            "watched and no requests were kept open on them."
         )
+    if pods and (server := recognise_header(answers[pods[0].name].server)):
+        state.emit(ServerRecognised(state.now(), server.name))
     if slow := plan.request.slow_path:
         request = replace(plan.request, path=slow, timeout=plan.request.slow_timeout)
         _require((await runners.ask([main], request))[main.name], f"{main.name} does not serve the slow path")
@@ -59,7 +65,7 @@ def _is_server_error(answer: Answer) -> bool:
     return not answer.served and (answer.status or 0) >= 500
 
 
-def _may_pass(answer: Answer) -> bool:
+def _may_be_starting(answer: Answer) -> bool:
     return _is_server_error(answer) or not (answer.served or answer.status)
 
 

@@ -32,6 +32,7 @@ class Reducer:
         self._record = Record(drops=self.traffic.drops)
         self._endpoints: tuple[str, ...] | None = None
         self._outage_since: float | None = None
+        self._server: str | None = None
         self._stalls: list[Span] = []
 
     @property
@@ -41,8 +42,7 @@ class Reducer:
     def apply(self, event: events.Event) -> None:
         match event:
             case events.PodCreated():
-                self.pods[event.uid] = PodState.of(event)
-                self.last_change = event.time
+                self._add_pod(event)
             case events.PodEvent() if event.uid not in self.pods:
                 pass  # It was deleted before the drill started.
             case ProbeEvent():
@@ -56,6 +56,10 @@ class Reducer:
                 self._track_outage(event.time)
             case events.RoutingChanged():
                 self.routing[event.route] = event.addresses
+            case events.ServerRecognised():
+                self._server = event.server
+                for pod in self.pods.values():
+                    pod.name_server(event.server)
             case _:
                 self._apply_to_drill(event)
 
@@ -116,6 +120,11 @@ class Reducer:
             clients=event.clients,
         )
         self._track_outage(event.time)
+
+    def _add_pod(self, event: events.PodCreated) -> None:
+        self.pods[event.uid], self.last_change = PodState.of(event), event.time
+        if self._server:
+            self.pods[event.uid].name_server(self._server)
 
     def _apply_to_pod(self, event: events.PodEvent, pod: PodState) -> None:
         match event:

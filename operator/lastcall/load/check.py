@@ -15,7 +15,7 @@ class _Asker(Pool):
     answer: Answer
 
     def served(self, connection: Connection, times: Times) -> None:
-        self.answer = Answer(served=True, status=connection.status)
+        self.answer = Answer(served=True, status=connection.status, server=connection.server_header())
 
     def dropped(self, connection: Connection, times: Times, failure: Failure) -> None:
         self.answer = Answer(

@@ -95,6 +95,10 @@ class Connection(asyncio.Protocol, ABC):
         """Write what ends the connection in order, and tell whether the server will now close it."""
         return False
 
+    def server_header(self) -> str:
+        """Of the reply that is being reported as served."""
+        return ""
+
     def dial(self, address: Address) -> None:
         self._waiting = asyncio.create_task(self._dial(address))
 

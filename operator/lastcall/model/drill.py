@@ -1,6 +1,7 @@
 """The results of a load run and of a drill. Times are seconds since the load began."""
 
 from datetime import datetime
+from math import inf
 from typing import Literal
 
 from pydantic import Field
@@ -133,13 +134,20 @@ class PodTimeline(Model):
         return self.hook_failure is not None and not self.hook_overran
 
     @property
+    def deadline(self) -> float:
+        """When its grace period ends. Infinite while it is not stopping."""
+        return inf if self.deleted is None else self.deleted + (self.grace_seconds or 0)
+
+    @property
     def signal_delay(self) -> float | None:
-        """How long after its deletion the stop signal comes. None: unknown."""
-        if self.hook_broke:
-            return 0
-        if self.hook_overran:
-            return self.grace_seconds
-        return self.hook_seconds and min(self.hook_seconds, self.grace_seconds or self.hook_seconds)
+        """How long after its deletion the container that serves gets its stop signal. None: unknown."""
+        return self.hook_delay(next((each for each in self.containers if each.serves), self))
+
+    def hook_delay(self, hooked: "ContainerTimeline | PodTimeline") -> float | None:
+        """How long a preStop hook holds back the stop signal. None: unknown."""
+        if hooked.hook_failure:
+            return self.grace_seconds if hooked.hook_overran else 0
+        return hooked.hook_seconds and min(hooked.hook_seconds, self.grace_seconds or inf)
 
 
 class Advice(Model):

@@ -103,6 +103,8 @@ class Answer(Plain):
     """What went wrong, in words."""
     location: str | None = None
     """Where a redirect points."""
+    server: str = ""
+    """The Server header of a reply that was served."""
 
 
 @dataclass(kw_only=True)

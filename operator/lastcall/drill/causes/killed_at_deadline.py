@@ -26,8 +26,7 @@ HOOK_TOO_LONG = "The preStop hook takes all of it. Shorten the hook, or raise te
 def windows(record: Record) -> Iterator[Window]:
     for stop in stops(record):
         if stop.pod.killed and not stop.pod.killed_beside:
-            deadline = stop.deleted + (stop.pod.grace_seconds or 0)
-            start, end = deadline - ROUNDING - record.slack, stop.ended + record.slack
+            start, end = stop.pod.deadline - ROUNDING - record.slack, stop.ended + record.slack
             yield Window("cut", start, end, Fit.PROVEN, stop.pod, True)
 
 

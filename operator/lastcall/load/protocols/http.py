@@ -113,6 +113,9 @@ class HttpConnection(Connection):
     def say_goodbye(self) -> bool:
         return not self.lasting
 
+    def server_header(self) -> str:
+        return Head(self._received).headers.get(b"server", b"")[:100].decode("latin-1")
+
     def lost(self, error: Exception | None) -> None:
         if not self.requests:
             return

@@ -1,4 +1,4 @@
-"""What a pod's object says of its life."""
+"""Read the state of a Pod object: ready, deleted, stuck or unable to start."""
 
 from datetime import datetime
 from math import inf

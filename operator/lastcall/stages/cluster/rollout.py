@@ -171,7 +171,7 @@ class ClusterRollout:
     def _fail_if_stuck(self) -> None:
         now = self._state.now()
         for pod in self._watch.stopping():
-            if now - (pod.deleted or 0) > (pod.grace_seconds or 0) + pods.STUCK_SECONDS:
+            if now > pod.deadline + pods.STUCK_SECONDS:
                 raise EnvironmentFailedError(
                     f"the rollout does not end: {pod.name} is still there long after its grace period"
                 )

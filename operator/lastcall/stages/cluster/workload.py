@@ -1,4 +1,4 @@
-"""What a workload's object says of its pods and its rollout. Pure."""
+"""Read a workload object: which pods it owns, and how far its rollout is. Pure."""
 
 from math import inf
 
