@@ -4,10 +4,10 @@ branding: {icon: bell, color: orange}
 
 inputs:
   manifests:
-    description: Files, folders or a kustomization's folder, one a line.
+    description: Files, folders, charts or overlays, one a line.
     required: true
   workloads:
-    description: What to drill, as KIND/NAME, one a line. Default is the manifests' only workload.
+    description: What to drill, as KIND/NAME, one a line. Default is every workload but data stores.
   images:
     description: Local Docker images to load into kind, one a line.
   drill-options:
@@ -19,7 +19,17 @@ inputs:
   namespace:
     description: Where to apply the manifests. Default is a new namespace.
   runner-image:
-    description: lastcall's image. On kind, the default is built from this action's source.
+    description: lastcall's own image, in place of the base image.
+  base-image:
+    description: The stock Python image that the load runner uses, such as a mirror's.
+  values:
+    description: Values files for a chart, one a line.
+  set:
+    description: Values for a chart, as KEY=VALUE, one a line.
+  allow-network:
+    description: Set to true to fetch remote bases and a chart's missing dependencies.
+  parallel:
+    description: How many drills may run at once. Default is one per CPU, at most 4.
   profile:
     description: The audit's profile.
   baseline:
@@ -73,6 +83,11 @@ runs:
         KIND_CONFIG: ${{ inputs.kind-config }}
         NAMESPACE: ${{ inputs.namespace }}
         RUNNER_IMAGE: ${{ inputs.runner-image }}
+        BASE_IMAGE: ${{ inputs.base-image }}
+        VALUES: ${{ inputs.values }}
+        SET: ${{ inputs.set }}
+        ALLOW_NETWORK: ${{ inputs.allow-network }}
+        PARALLEL: ${{ inputs.parallel }}
         PROFILE: ${{ inputs.profile }}
         BASELINE: ${{ inputs.baseline }}
         FAIL_ON: ${{ inputs.fail-on }}
@@ -88,6 +103,11 @@ runs:
         add --kind-config= "$KIND_CONFIG"
         add --namespace= "$NAMESPACE"
         add --runner-image= "$RUNNER_IMAGE"
+        add --base-image= "$BASE_IMAGE"
+        add --values= "$VALUES"
+        add --set= "$SET"
+        [[ $ALLOW_NETWORK != true ]] || options+=(--allow-network)
+        add --parallel= "$PARALLEL"
         add --profile= "$PROFILE"
         add --baseline= "$BASELINE"
         add --fail-on= "$FAIL_ON"
@@ -96,7 +116,7 @@ runs:
         options+=(--)
         add '' "$DRILL_OPTIONS"
         code=0
-        PATH=$RUNNER_TEMP/lastcall/bin:$PATH "$GITHUB_ACTION_PATH/scripts/ci-drill" "${options[@]}" || code=$?
+        PATH=$RUNNER_TEMP/lastcall/bin:$PATH lastcall ci "${options[@]}" || code=$?
         echo "exit-code=$code" >>"$GITHUB_OUTPUT"
         exit "$code"
 

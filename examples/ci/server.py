@@ -31,6 +31,8 @@ class Server(ThreadingHTTPServer):
 signal.signal(signal.SIGTERM, lambda *_: stopping.set())
 with Server(("", 8080), Handler) as server:
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    stopping.wait()
+    # The signal may land on another thread, and Python runs its handler only when this one wakes.
+    while not stopping.wait(0.1):
+        pass
     time.sleep(2)  # Kept-alive clients learn from `Connection: close` to go elsewhere.
     server.shutdown()

@@ -1,4 +1,4 @@
-"""What the CI script and the pre-commit hooks do before any cluster."""
+"""What `lastcall ci` and the pre-commit hooks do before any cluster."""
 
 import os
 import shlex
@@ -9,60 +9,89 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.programs import need
-
 ROOT = Path(__file__).parents[2]
 HOOKS = {hook["id"]: hook for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())}
+
+
+FIXED = ROOT / "examples/ci/fixed.yaml"
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "--manifests is missing"),
-        (["--manifests"], "--manifests is no option with a value"),
-        (["--manifest=k8s"], "unknown option --manifest"),
-        (["--manifests=k8s", "--context=staging", "--image=web:1"], "push the image"),
+        (["--context=staging", "--image=web:1"], "push the image"),
+        (["--context="], "--context is empty"),
+        (["--ready-timeout=soon"], "--ready-timeout takes a time"),
+        (["--workload=web"], "must be deploy/NAME"),
+        (["--", "--pth=/orders"], "--pth"),
+        (["--", "--context=production"], "--context cannot come after --"),
+        (["--baseline=lastcall-reports/audit.json"], "would overwrite"),
     ],
 )
-def test_the_script_names_wrong_usage(arguments, message, tmp_path):
-    command = [need("bash"), ROOT / "scripts/ci-drill", *arguments]
-    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+def test_wrong_usage_is_named_before_anything_is_done(lastcall, arguments, message, tmp_path):
+    ran = lastcall("ci", "--manifests", FIXED, *arguments, cwd=tmp_path)
     assert ran.returncode == 2
     assert message in ran.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def run_with_stand_ins(folder, *arguments, failing=""):
+    """The stand-ins show the order of the calls, and not that kind agrees."""
+    stand_in = f"""#!/bin/sh
+echo "${{0##*/}} $1|$KUBECONFIG" >>calls
+[ "${{0##*/}} $1" != "{failing}" ]
+"""
+    (folder / "calls").touch()
+    for program in ("kind", "docker", "kubectl"):
+        (folder / program).write_text(stand_in)
+        (folder / program).chmod(0o755)
+    environment = {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}", "KUBECONFIG": "users"}
+    command = [sys.executable, "-m", "lastcall", "ci", *arguments]
+    ran = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    return ran, [line.split("|") for line in (folder / "calls").read_text().splitlines()]
 
 
 @pytest.mark.parametrize(
     ("failing", "calls"),
     [
         ("kind create", ["kind create", "kind delete"]),
-        (
-            "kubectl --context",
-            ["kind create", "docker build", "kind load", "kubectl --context", "kind delete"],
-        ),
+        ("kind load", ["kind create", "kind load", "kind delete"]),
     ],
 )
 def test_a_cluster_of_its_own_is_deleted_after_a_failure_and_the_users_is_never_used(
     failing, calls, tmp_path
 ):
-    """With stand-ins for the programs, so this shows the script's order and not that kind agrees."""
-    stand_in = f"""#!/bin/sh
-echo "${{0##*/}} $1|$KUBECONFIG" >>calls
-[ "${{0##*/}} $1" != "{failing}" ]
-"""
-    for program in ("kind", "docker", "kubectl"):
-        (tmp_path / program).write_text(stand_in)
-        (tmp_path / program).chmod(0o755)
-    path = os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]])
-    command = [ROOT / "scripts/ci-drill", "--manifests", ROOT / "examples/ci/fixed.yaml"]
-    ran = subprocess.run(
-        command, cwd=tmp_path, env={"PATH": path, "KUBECONFIG": "users"}, capture_output=True
-    )
+    (tmp_path / "lastcall-reports").mkdir()
+    for name in ("drill-deployment-old.sarif", "drill-notes.json"):
+        (tmp_path / "lastcall-reports" / name).touch()
 
-    made = [line.split("|") for line in (tmp_path / "calls").read_text().splitlines()]
+    ran, made = run_with_stand_ins(tmp_path, "--manifests", FIXED, "--image=web:1", failing=failing)
+
     assert (ran.returncode, [call for call, _ in made]) == (3, calls)
     assert "users" not in {kubeconfig for _, kubeconfig in made}
-    assert "The drill did not run" in (tmp_path / "lastcall-reports/summary.md").read_text()
+    assert "The drills did not all run" in (tmp_path / "lastcall-reports/summary.md").read_text()
+    assert [file.name for file in tmp_path.glob("lastcall-reports/drill-*")] == ["drill-notes.json"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("replicas: 2", "replicas: 3", "Deployment web is in both"),
+        (
+            "  name: web\n",
+            "  name: api\n  namespace: production\n",
+            "the manifests name the namespace production",
+        ),
+    ],
+)
+def test_manifests_that_are_unsafe_to_apply_never_reach_the_cluster(old, new, message, tmp_path):
+    (tmp_path / "other.yaml").write_text(FIXED.read_text().replace(old, new))
+    manifests = ["--manifests", FIXED, "--manifests=other.yaml"]
+
+    ran, made = run_with_stand_ins(tmp_path, *manifests, "--context=staging")
+
+    assert (ran.returncode, made) == (2, [])
+    assert message in ran.stderr
 
 
 def test_the_fix_hook_mends_what_the_audit_hook_finds(lastcall, tmp_path):

@@ -1,4 +1,4 @@
-"""The CI script, and the action's step that calls it, on a given cluster."""
+"""`lastcall ci`, and the action's step that calls it, on a given cluster."""
 
 import json
 import os
@@ -10,19 +10,24 @@ import pytest
 import yaml
 
 from lastcall.kube.resources import NAMESPACES
+from lastcall.model.options import DEFAULT_BASE_IMAGE
+from tests.support.workloads import service
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples/ci"
 
 
 @pytest.fixture
-def example(image, tmp_path):
-    """The example's manifests. Its server runs in our image, so that no other has to be built."""
+def example(tmp_path):
+    """The example's manifests. Its server runs in the stock image, so that no other has to be built."""
 
     def write(form):
         documents = list(yaml.safe_load_all((EXAMPLE / f"{form}.yaml").read_text()))
         pod = documents[0]["spec"]["template"]["spec"]
-        pod["containers"][0] |= {"image": image, "volumeMounts": [{"name": "app", "mountPath": "/app"}]}
+        pod["containers"][0] |= {
+            "image": DEFAULT_BASE_IMAGE,
+            "volumeMounts": [{"name": "app", "mountPath": "/app"}],
+        }
         pod["volumes"] = [{"name": "app", "configMap": {"name": "app"}}]
         code = {"server.py": (EXAMPLE / "server.py").read_text()}
         documents.append({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "app"}, "data": code})
@@ -39,41 +44,60 @@ def run(command, folder, **variables):
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=280)
 
 
-def drill_in(folder):
-    return json.loads((folder / "lastcall-reports/drill-deployment-web.json").read_bytes())
+def drill_in(folder, name="web"):
+    return json.loads((folder / f"lastcall-reports/drill-deployment-{name}.json").read_bytes())
 
 
-async def test_the_script_fails_the_broken_app(example, kube, image, tmp_path):
-    options = ["--manifests", example("broken"), "--context", kube.context, "--runner-image", image]
-    ran = run([ROOT / "scripts/ci-drill", *options, "--fail-on", "never"], tmp_path)
+async def test_a_chart_is_audited_and_each_of_its_services_is_drilled(example, kube, tmp_path):
+    """`web` is broken, `api` is sound and has a path of its own, and `worker` takes no requests."""
+    templates = tmp_path / "shop/templates"
+    templates.mkdir(parents=True)
+    (tmp_path / "shop/Chart.yaml").write_text("{apiVersion: v2, name: shop, version: 1.0.0}")
+    (tmp_path / example("broken")).rename(templates / "web.yaml")
+    sound = next(yaml.safe_load_all((tmp_path / example("fixed")).read_text()))
+    api, worker = (yaml.safe_load(yaml.safe_dump(sound).replace("web", name)) for name in ("api", "worker"))
+    api["metadata"] |= {
+        "namespace": "{{ .Release.Namespace }}",
+        "annotations": {"lastcall.dev/drill-path": "{{ .Values.path }}"},
+    }
+    api["spec"]["replicas"] = worker["spec"]["replicas"] = 1
+    (templates / "others.yaml").write_text(yaml.safe_dump_all([api, service("api", "api"), worker]))
+    options = ["--manifests=shop", "--set=path=/orders", "--context", kube.context, "--parallel=2"]
+
+    ran = run(["lastcall", "ci", *options, "--fail-on=never", "--", "--timeout=8"], tmp_path)
 
     assert ran.returncode == 1, ran.stdout + ran.stderr
-    drill = drill_in(tmp_path)
-    assert "killed-at-deadline" in [cause["cause"] for cause in drill["causes"]]
-    assert "::warning file=app.yaml,line=" in ran.stdout
-    assert "::error title=killed-at-deadline::" in ran.stdout
+    broken, annotated = drill_in(tmp_path), drill_in(tmp_path, "api")
+    assert "killed-at-deadline" in [cause["cause"] for cause in broken["causes"]]
+    assert annotated["verdict"] == "pass", annotated["reasons"]
+    assert any("lastcall.dev/drill-path" in note for note in annotated["notes"])
+    assert "::warning file=shop/templates/web.yaml,line=" in ran.stdout
+    assert "killed-at-deadline::" in ran.stdout
     summary = (tmp_path / "job.md").read_text()
+    assert summary == (tmp_path / "lastcall-reports/summary.md").read_text()
     assert "signal-not-forwarded" in summary
-    assert "❌ Drill of Deployment" in summary
-    assert {path.suffix for path in tmp_path.glob("lastcall-reports/drill-*")} == {
-        ".json",
-        ".html",
-        ".sarif",
-        ".xml",
-    }
+    assert (drill_in(tmp_path, "worker")["verdict"], drill_in(tmp_path, "worker")["requests"]) == ("pass", 0)
+    (sarif,) = tmp_path.glob("lastcall-reports/*.sarif")
+    (only_run,) = json.loads(sarif.read_bytes())["runs"]
+    assert {"signal-not-forwarded", "killed-at-deadline"} <= {each["ruleId"] for each in only_run["results"]}
     left = {item["metadata"]["name"]: item["status"]["phase"] for item in await kube.items(NAMESPACES, None)}
-    assert left.get(drill["target"]["namespace"]) != "Active"
+    assert left.get(broken["target"]["namespace"]) != "Active"
 
 
-async def test_the_action_passes_the_fixed_app_and_keeps_a_given_namespace(
-    example, kube, image, namespace, tmp_path
+async def test_the_action_passes_an_overlay_of_the_fixed_app_and_keeps_a_given_namespace(
+    example, kube, namespace, tmp_path
 ):
+    overlay = {
+        "resources": [example("fixed")],
+        "namespace": namespace,
+        "replicas": [{"name": "web", "count": 2}],
+    }
+    (tmp_path / "kustomization.yaml").write_text(yaml.safe_dump(overlay))
     action = yaml.safe_load((ROOT / "action.yml").read_text())
     inputs = {name: declared.get("default", "") for name, declared in action["inputs"].items()} | {
-        "manifests": f"{example('fixed')}\n",
+        "manifests": ".\n",
         "context": kube.context,
         "namespace": namespace,
-        "runner-image": image,
         "fail-on": "warning",
         "drill-options": "--rate=60\n--header=X-Drill: two words\n",
     }
@@ -81,7 +105,7 @@ async def test_the_action_passes_the_fixed_app_and_keeps_a_given_namespace(
     variables = {
         name: inputs[text.strip("${} ").removeprefix("inputs.")] for name, text in step["env"].items()
     }
-    variables |= {"GITHUB_ACTION_PATH": str(ROOT), "RUNNER_TEMP": str(tmp_path)}
+    variables |= {"RUNNER_TEMP": str(tmp_path)}
     ran = run(["bash", "-eo", "pipefail", "-c", step["run"]], tmp_path, **variables)
 
     assert ran.returncode == 0, ran.stdout + ran.stderr

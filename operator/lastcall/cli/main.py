@@ -19,6 +19,7 @@ COMMANDS = (
     "load",
     "breaker",
     "calibrate",
+    "ci",
     "report",
     "explain",
     "operator",

@@ -120,12 +120,16 @@ def read_manifests(
     images = (flags or ImageFlags()).lookup(paths)
     manifests = load(replace(read_files(paths, options), prepare=images.prepare))
     manifests.not_checked += images.not_checked()
-    for message in manifests.tool_messages():
-        print(without_commands(printable_lines(message), as_python), file=sys.stderr)
+    print_tool_messages(manifests)
     charts = (each.target.place.file for each in manifests.renders if not each.target.gitops)
     if (options.values or options.sets) and not any(name.endswith("Chart.yaml") for name in charts):
         raise InputError("--values and --set are for a Helm chart, and these paths hold none")
     return manifests
+
+
+def print_tool_messages(manifests: Manifests) -> None:
+    for message in manifests.tool_messages():
+        print(without_commands(printable_lines(message), as_python), file=sys.stderr)
 
 
 def pause_garbage_collection() -> None:

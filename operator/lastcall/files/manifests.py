@@ -1,6 +1,5 @@
 """From paths to inventories: one for the plain files, and one for each chart, overlay and GitOps object."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -77,19 +76,6 @@ class Manifests(Gaps):
 
     def workloads(self) -> list[tuple[Inventory, Entry]]:
         return [(unit.inventory, entry) for unit in self.units for entry in unit.inventory.workloads()]
-
-    def to_apply(self) -> list[tuple[str, bytes]]:
-        """Each plain file, chart and overlay by name, as kubectl takes it. See `RenderOptions.to_apply`."""
-        files = {each.file: self.source(each.file).text.encode() for each in self.units[0].objects}
-        rendered = (
-            (
-                unit.rendered.target.name,
-                "".join(f"{json.dumps(each.obj)}\n" for each in unit.objects).encode(),
-            )
-            for unit in self.units
-            if unit.rendered
-        )
-        return [*files.items(), *rendered]
 
     def tool_messages(self) -> Iterator[str]:
         """What failed renderers printed. It may hold secrets, so it is for stderr only."""

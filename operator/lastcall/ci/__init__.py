@@ -1,0 +1,1 @@
+"""`lastcall ci`: apply manifests to a cluster, drill their workloads, and keep the reports."""

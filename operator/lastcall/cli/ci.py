@@ -1,0 +1,204 @@
+"""`lastcall ci`."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Coroutine
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from lastcall.ci.cluster import open_cluster, unique_name
+from lastcall.ci.drills import Drills, DrillSettings
+from lastcall.ci.manifests import as_json, named_namespaces, objects_to_apply
+from lastcall.ci.programs import require
+from lastcall.ci.reports import Reports
+from lastcall.cli import manifest_options
+from lastcall.cli.audit import Auditor
+from lastcall.cli.drill_cluster import parse_target
+from lastcall.cli.interrupt import run_interruptible
+from lastcall.cli.main import build_app
+from lastcall.cli.manifest_options import RenderFlags
+from lastcall.cli.options import option, with_groups
+from lastcall.cli.output import EXIT_CODES, Outputs, exit_code, write_stdout
+from lastcall.files.manifests import Manifests, load
+from lastcall.model.audit import FailOn
+from lastcall.model.errors import EnvironmentFailedError, InputError, LastcallError
+from lastcall.model.options import DEFAULT_BASE_IMAGE
+from lastcall.objects.fields import duration
+from lastcall.report.words import printable_lines
+
+CLUSTER = "Cluster"
+MOST_AT_ONCE = 4
+WITHOUT_REQUESTS = ("repeat", "max_seconds", "evict", "trigger", "copy")
+
+
+@dataclass(frozen=True)
+class CiClusterFlags:
+    context: Annotated[
+        str | None,
+        option(
+            metavar="NAME", text="A context of your kubeconfig. Default: a new kind cluster.", panel=CLUSTER
+        ),
+    ] = None
+    namespace: Annotated[
+        str | None,
+        option(
+            "--namespace", "-n", metavar="NAME", text="Where to apply. Default: a new one.", panel=CLUSTER
+        ),
+    ] = None
+    image: Annotated[
+        list[str] | None,
+        option("--image", metavar="IMAGE", text="A local Docker image to load into kind.", panel=CLUSTER),
+    ] = None
+    kind_config: Annotated[
+        str | None, option(metavar="FILE", text="kind's configuration.", panel=CLUSTER)
+    ] = None
+    base_image: Annotated[
+        str | None,
+        option(
+            metavar="IMAGE", text=f"The runner's Python image. Default: {DEFAULT_BASE_IMAGE}.", panel=CLUSTER
+        ),
+    ] = None
+    runner_image: Annotated[
+        str | None, option(metavar="IMAGE", text="lastcall's own image, in place of that.", panel=CLUSTER)
+    ] = None
+
+    def drill_options(self) -> list[str]:
+        images = {"--base-image": self.base_image, "--image": self.runner_image}
+        return [f"{flag}={image}" for flag, image in images.items() if image]
+
+    def choose_namespace(self, new: str, named: set[str]) -> str:
+        """On a cluster that others use, a namespace that only the manifests name could be production."""
+        if not (self.context or self.namespace) and len(named) == 1:
+            return next(iter(named))
+        if other := sorted(named - {new}):
+            raise InputError(
+                f"the manifests name the namespace {' and '.join(other)}. All objects go into one namespace: "
+                "name it with --namespace, or take it out of the manifests"
+            )
+        return new
+
+
+@with_groups
+def command(
+    invocation: typer.Context,
+    *,
+    drill_options: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- OPTION...]", help="Options of `lastcall drill`.")
+    ] = None,
+    manifests: Annotated[
+        list[str],
+        option(metavar="PATH", text="A file, folder, chart or overlay; - is stdin. Can be repeated."),
+    ],
+    workload: Annotated[
+        list[str] | None, option(metavar="KIND/NAME", text="What to drill. Default: all but data stores.")
+    ] = None,
+    parallel: Annotated[
+        int | None,
+        option(
+            metavar="N", text=f"Drills at once. Default: one per CPU, at most {MOST_AT_ONCE}.", min=1, max=32
+        ),
+    ] = None,
+    ready_timeout: Annotated[str, option(metavar="TIME", text="For each workload to become ready.")] = "5m",
+    reports: Annotated[str, option(metavar="FOLDER", text="Where the reports go.")] = "lastcall-reports",
+    profile: manifest_options.ProfileOption = None,
+    baseline: Annotated[str | None, option(metavar="FILE", text="The audit's baseline.")] = None,
+    fail_on: Annotated[FailOn, typer.Option(help="The lowest severity that fails the audit.")] = "error",
+    cluster: CiClusterFlags,
+    render: RenderFlags,
+) -> None:
+    """Audit manifests, apply them to a cluster, drill their workloads, and keep the reports."""
+    # An unset shell variable must not turn into a default.
+    if empty := [name for name, value in invocation.params.items() if value == "" or value == ("",)]:
+        raise InputError(f"--{empty[0].replace('_', '-')} is empty")
+    if cluster.image and cluster.context and not cluster.context.startswith("kind-"):
+        raise InputError(
+            f"--image loads only into kind: push the image to where {cluster.context} can pull it"
+        )
+    settings = _drill_settings(
+        workload or [], [*cluster.drill_options(), *(drill_options or [])], parallel, ready_timeout
+    )
+    if baseline and Path(baseline).resolve() == Path(reports, "audit.json").resolve():
+        raise InputError(f"this run's audit would overwrite {baseline}: keep the baseline in another place")
+    auditor = Auditor(profile, fail_on, baseline)
+    folder, failure = Reports(reports), None
+    try:
+        # Read as `lastcall audit` reads them, so that its baseline fits.
+        read = manifest_options.read_manifests(manifests, render.options(None))
+        folder.add("audit", audit := auditor.audit_files(read, manifests))
+        Outputs(None).write(audit)
+        if exit_code(audit) == InputError.exit_code:
+            raise InputError("the audit could not read the manifests")
+        _apply_and_drill(read, render, cluster, settings, folder)
+    except LastcallError as error:
+        failure = error
+    write_stdout(folder.finish(str(failure) if failure else None))
+    print(f"The reports are in {reports}.", file=sys.stderr)
+    codes = {exit_code(result) for result in folder.results.values()}
+    if isinstance(failure, InputError) or (failure and EXIT_CODES["fail"] not in codes):
+        raise failure
+    if failure:
+        print(f"error: {printable_lines(str(failure))}", file=sys.stderr)
+    raise typer.Exit(min(codes - {0}, default=0))
+
+
+def _drill_settings(
+    workloads: list[str], options: list[str], parallel: int | None, ready_timeout: str
+) -> DrillSettings:
+    """Wrong options of `lastcall drill` are refused here, before there is a cluster."""
+    drill = typer.main.get_group(build_app(("drill",))).commands["drill"]
+    given = drill.make_context("lastcall drill", ["deploy/NAME", *options]).params
+    if len(given["target"]) > 1:
+        raise InputError("after -- come only options of `lastcall drill`; name a workload with --workload")
+    if misplaced := [
+        name for name in ("namespace", "context", "kubeconfig", "local", "dry_run") if given[name]
+    ]:
+        raise InputError(f"--{misplaced[0].replace('_', '-')} cannot come after --")
+    if (ready_seconds := duration(ready_timeout)) is None:
+        raise InputError("--ready-timeout takes a time such as 90s or 5m")
+    # One trigger or URL may touch any workload.
+    alone = given["trigger"] or given["url"]
+    return DrillSettings(
+        workloads=[(written, *parse_target([written])) for written in workloads],
+        options=options,
+        worker_options=options if given["url"] else _for_workers(given),
+        restarts=not (given["trigger"] or given["evict"]),
+        at_once=1 if alone else parallel or min(os.cpu_count() or 1, MOST_AT_ONCE),
+        ready_seconds=ready_seconds or float("inf"),  # as for kubectl, 0 is no limit
+    )
+
+
+def _for_workers(given: dict[str, Any]) -> list[str]:
+    """The options that apply to a workload which takes no requests."""
+    flags = {f"--{name.replace('_', '-')}": given.get(name) for name in WITHOUT_REQUESTS}
+    return [flag if value is True else f"{flag}={value}" for flag, value in flags.items() if value]
+
+
+def _apply_and_drill(
+    read: Manifests, render: RenderFlags, flags: CiClusterFlags, settings: DrillSettings, folder: Reports
+) -> None:
+    require("kubectl")
+    namespace = flags.namespace or unique_name()
+    # Rendered again: a chart needs the real namespace, and the audit leaves Secrets out.
+    whole = load(replace(read.input, options=render.options(namespace, to_apply=True)))
+    manifest_options.print_tool_messages(whole)
+    objects = objects_to_apply(whole)
+    namespace = flags.choose_namespace(namespace, named_namespaces(objects))
+
+    async def work() -> None:
+        async with open_cluster(flags.context, namespace, flags.kind_config, flags.image or []) as cluster:
+            await Drills(cluster, settings, folder, write_stdout).run(as_json(objects))
+
+    run_interruptible(lambda interrupt: _unless_interrupted(work(), interrupt))
+
+
+async def _unless_interrupted(work: Coroutine[Any, Any, None], interrupt: asyncio.Event) -> None:
+    working = asyncio.create_task(work)
+    await asyncio.wait([working, asyncio.create_task(interrupt.wait())], return_when=asyncio.FIRST_COMPLETED)
+    if working.cancel():
+        await asyncio.wait([working])
+        raise EnvironmentFailedError("interrupted")
+    working.result()
