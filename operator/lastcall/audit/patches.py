@@ -59,19 +59,20 @@ def apply(obj: KubeObject, edit: Edit) -> Edit:
     return Edit(path, value)
 
 
-def block_lines(mapping: KubeObject, step: str = "  ") -> Iterator[str]:
+def block_lines(mapping: KubeObject, step: str = "  ", indent: str = "") -> list[str]:
+    lines = []
     for key, value in mapping.items():
+        head = f"{indent}{scalar_text(key)}:"
         if isinstance(value, dict) and value:
-            yield f"{scalar_text(key)}:"
-            yield from (step + line for line in block_lines(value, step))
+            lines += [head, *block_lines(value, step, indent + step)]
         elif isinstance(value, list) and value and all(isinstance(item, dict) and item for item in value):
-            yield f"{scalar_text(key)}:"
+            lines.append(head)
             for item in value:
-                yield from (
-                    ("  " if index else "- ") + line for index, line in enumerate(block_lines(item, step))
-                )
+                first, *rest = block_lines(item, step, indent + "  ")
+                lines += [f"{indent}- {first.lstrip()}", *rest]
         else:
-            yield f"{scalar_text(key)}: {scalar_text(value)}"
+            lines.append(f"{head} {scalar_text(value)}")
+    return lines
 
 
 def scalar_text(value: Any) -> str:

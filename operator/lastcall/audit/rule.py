@@ -24,18 +24,14 @@ class Rule:
     check: Check
     needs: tuple[str, ...]
     """Kinds whose absence it rests on. It is skipped where they could not be read."""
-    fields: tuple[str, ...]
-    """The workload's fields that it rests on. Where an overlay changes one, its findings are unknowns."""
 
 
-def rule(
-    group: Group, severity: Severity, needs: tuple[str, ...] = (), fields: tuple[str, ...] = ()
-) -> Callable[[Check], Rule]:
+def rule(group: Group, severity: Severity, needs: tuple[str, ...] = ()) -> Callable[[Check], Rule]:
     """The function's name is the rule's; its docstring is the summary and then the explanation."""
 
     def define(check: Check) -> Rule:
         summary, _, explanation = cleandoc(check.__doc__ or "").partition("\n\n")
         name = check.__name__.replace("_", "-")
-        return Rule(name, group, severity, summary, explanation, check, needs, fields)
+        return Rule(name, group, severity, summary, explanation, check, needs)
 
     return define

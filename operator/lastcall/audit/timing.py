@@ -45,8 +45,11 @@ class Lag(NamedTuple):
 def routing_lag(workload: Workload, container: Container | None = None) -> Lag:
     if (seconds := workload.policy.shutdown.routing_lag_seconds) is not None:
         return Lag(seconds, None)
-    routes = [route for route in workload.routes if container in route.containers] or workload.routes
-    return max(_assumed_lag(workload, route) for route in routes)
+    known: dict[Container | None, Lag] = workload.memo.setdefault("lags", {})
+    if container not in known:
+        routes = [route for route in workload.routes if container in route.containers] or workload.routes
+        known[container] = max(_assumed_lag(workload, route) for route in routes)
+    return known[container]
 
 
 def _assumed_lag(workload: Workload, route: Route) -> Lag:

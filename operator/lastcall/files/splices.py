@@ -134,7 +134,7 @@ class Editor:
         key, child = next(pair for pair in reversed(node.value) if pair[0].value == name)
         start = self._text.index(":", key.end_mark.index) + 1
         end = max(start, _end(child, self._text))
-        lines = list(block_lines({"key": value}, self._step))[1:]
+        lines = block_lines({"key": value}, self._step)[1:]
         if node.flow_style or not lines:
             yield Splice(start, end, f" {json.dumps(value, ensure_ascii=False)}")
         else:

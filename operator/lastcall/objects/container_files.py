@@ -45,9 +45,12 @@ class ContainerFiles:
         self._image = image
         self._config_map = config_map
         self._workdir: str = spec.get("workingDir") or image.workdir
+        self._is_empty = not image.has_files and "volumeMounts" not in spec
 
     def find(self, pattern: str) -> list[File]:
         """The files at a path, whose last part may have wildcards, in the order of their names."""
+        if self._is_empty:
+            return []
         pattern = self._absolute(pattern)
         copied = [self._in_image(each) for each in self._image.copied(pattern)]
         # A mount hides what the image has under it.
@@ -61,7 +64,7 @@ class ContainerFiles:
 
     def program(self, name: str) -> File | None:
         """The file that a command starts."""
-        if "/" in name:
+        if "/" in name or self._is_empty:
             return self.read(name)
         own = dig(self._image.variables, "PATH", 0, 0) or ""
         return self.read(*(f"{folder}/{name}" for folder in (*own.split(":"), *_PROGRAM_FOLDERS) if folder))

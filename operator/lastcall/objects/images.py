@@ -88,6 +88,10 @@ class ImageConfig:
     recipe: str | None = None
     """All that was done to an official image to make it: the Dockerfile, or nothing."""
 
+    @property
+    def has_files(self) -> bool:
+        return self.copied is not _no_files
+
 
 Images = Callable[[str], ImageConfig | None]
 

@@ -1,6 +1,5 @@
 """One file per product. Its `read(workload)` yields the breakers, retries and timeouts that it declares."""
 
-from collections.abc import Iterable
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import TypeVar
@@ -11,15 +10,16 @@ from lastcall.objects.workload import Workload
 
 _READERS = [import_module(f"{__name__}.{module.name}").read for module in iter_modules(__path__)]
 
-G = TypeVar("G", bound=ResilienceSetting)
+T = TypeVar("T", bound=ResilienceSetting)
 
 
-def declared(workload: Workload, kind: type[G]) -> list[G]:
+def declared(workload: Workload, kind: type[T]) -> list[T]:
     if "resilience" not in workload.memo:
-        workload.memo["resilience"] = [each for read in _READERS for each in _distinct(read(workload))]
+        # Two Services of one workload can lead to the same object.
+        distinct = {
+            each if isinstance(each, Doubt) else (read, type(each), each.place): each
+            for read in _READERS
+            for each in read(workload)
+        }
+        workload.memo["resilience"] = list(distinct.values())
     return [each for each in workload.memo["resilience"] if isinstance(each, kind)]
-
-
-def _distinct(found: Iterable[ResilienceSetting]) -> Iterable[ResilienceSetting]:
-    """Two Services of one workload can lead to the same object."""
-    return {each if isinstance(each, Doubt) else (type(each), each.place): each for each in found}.values()

@@ -37,6 +37,8 @@ def sidecar_exits_first(workload: Workload) -> Iterator[Problem | Doubt]:
     mesh injects its proxy nor its mesh-wide settings, so `lastcall fix` adds no sleep that the proxy may
     not outlast. Set `shutdown.nativeSidecars` in the profile, or audit the cluster, whose pods show both.
     """
+    if len(workload.containers) == 1 and not workload.proxy:
+        return
     order = tiers(workload)
     mains = [each for each in order if each.is_main]
     if mains and workload.proxy and not workload.proxy.native:

@@ -17,7 +17,7 @@ _HANDLE_THEIR_SIGNAL = re.compile(r"uvicorn|gunicorn|hypercorn|puma|java|dotnet"
 _IDLE = ("sleep", "tail", "cat", "read", "pause")
 
 
-@rule("Shutdown", "warning", fields=("command", "args"))
+@rule("Shutdown", "warning")
 def signal_not_forwarded(workload: Workload) -> Iterator[Problem | Doubt]:
     """A shell or package runner stands between the stop signal and the server.
 
