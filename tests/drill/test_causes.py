@@ -66,6 +66,14 @@ def test_a_sleep_for_one_container_comes_with_a_warning_about_the_others():
     assert cause.fix.startswith("Add a preStop sleep of 3 s in container nginx. If it depends on php")
 
 
+def test_the_backends_sleep_outlasts_the_one_that_is_advised_for_the_server():
+    dropped = drops(10.1, 14, 80) + drops(10, 10.3, 8, "502", status=502, lane="reused")
+
+    causes = find_causes(record([shop(0, 0)], dropped))
+
+    assert {cause.container: cause.advice.sleep_seconds for cause in causes} == {"nginx": 6, "php": 8}
+
+
 def test_a_long_sleep_comes_with_a_longer_grace_period():
     late = drops(10.1, 30, 400, "502", route="ingress/web", status=502)
 

@@ -1,6 +1,6 @@
 """From what a drill saw to its causes and its verdict. Pure."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lastcall.drill.attribution import attribute, drops_by_cause
 from lastcall.drill.cause import Match, total
@@ -76,11 +76,13 @@ def needs_another_round(record: Record, max_dropped: int) -> bool:
 
 def _findings(record: Record, max_dropped: int) -> list[_Finding]:
     matches, reused_ports = drops_by_cause(record)
-    findings = [
-        _find(name, matches[name], record, reused_ports[name])
-        for name, rule in CAUSES.items()
-        if matches[name] or rule.seen_in(record)
-    ]
+    findings = []
+    # A container that must outlast the server must also outlast a sleep that is advised for the server.
+    for name in sorted(CAUSES, key=lambda name: name == "container-stopped-first"):
+        if matches[name] or CAUSES[name].seen_in(record):
+            findings.append(finding := _find(name, matches[name], record, reused_ports[name]))
+            if finding.cause.advice and (sleep := finding.cause.advice.sleep_seconds):
+                record = replace(record, advised_sleep=max(sleep, record.advised_sleep))
     over_budget = sum(finding.cause.dropped for finding in findings if finding.blamed) > max_dropped
     for finding in findings:
         cause, unhit = finding.cause, CAUSES[finding.cause.cause].unhit

@@ -84,8 +84,8 @@ def describe(record: Record, matches: list[Match]) -> Description:
         evidence += f"and {serving.name} ran until {seconds((serving.exited or 0) - deleted)} after deletion."
     # It must outlast the server's delay and the last request. One that was cut would have taken longer.
     longest = max([record.longest_reply, *(2 * (match.drop.ended - match.drop.sent) for match in matches)])
-    served_for = (pod.listener_closed or serving.exited or deleted) - deleted
-    sleep = math.ceil(round(max(served_for, container.hook_seconds or 0) + max(LEAST_MARGIN, longest)))
+    served_for = max(record.advised_sleep, (pod.listener_closed or serving.exited or deleted) - deleted)
+    sleep = round(max(served_for, container.hook_seconds or 0) + max(LEAST_MARGIN, longest))
     advice = sleep_advice(pod, container, sleep)
     start = "Container" if matches else f"If {serving.name} needs it, container"
     fix = (
