@@ -81,15 +81,19 @@ async def test_a_pod_that_tells_its_clients_to_leave_is_left_alone(runner):
     assert (drain.outcome, drain.closed_idle, drops) == ("sent-away", False, [])
 
 
-async def test_a_limit_on_requests_per_connection_is_not_taken_for_the_shutdown(runner):
+@pytest.mark.parametrize(("ending", "expected"), [("exit", "cut"), ("release", "unseen")])
+async def test_a_limit_on_requests_per_connection_is_not_taken_for_the_shutdown(runner, ending, expected):
     def close_after_two(exchange):
         return OK if sum(each.writer is exchange.writer for each in pod.exchanges) < 2 else CLOSING
 
     async with Pod(close_after_two) as pod, probing(runner, pod.address):
         await until(lambda: len(pod.writers) > 9 and pod.busy)
-        pod.exit()
+        if ending == "exit":
+            pod.exit()
+        else:
+            await runner.send(wire.Release(pod="web-1"))
         drain, _ = await outcome(runner)
-    assert drain.outcome == "cut"
+    assert drain.outcome == expected
 
 
 @pytest.mark.parametrize("status", [b"429", b"503"])

@@ -1,12 +1,14 @@
 """Keeps requests open on a stopping pod, so that an abrupt exit cannot fall between two of them."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from math import inf
 from time import monotonic
 
 from lastcall.load.connection import Connection, Times
+from lastcall.load.direct_pool import CountDrop, DirectPool
 from lastcall.load.drain_evidence import DrainEvidence, Loss, Reply
 from lastcall.load.drain_pace import LONGEST_PAUSE, DrainPace
 from lastcall.load.failures import Failure
@@ -15,77 +17,8 @@ from lastcall.load.pool import Pool, Target
 from lastcall.load.tcp_state import round_trip_seconds
 from lastcall.model.traffic import Drain, Lane
 
-REST_SECONDS = 0.002
 TIMER_SECONDS = 0.001
 TOO_MANY_REQUESTS, UNAVAILABLE = 429, 503
-
-Record = Callable[[], None]
-"""Counts a failed request as dropped."""
-
-
-class _DirectPool(Pool):
-    """One lane's connections straight to the pod. Its requests count only if they are dropped."""
-
-    def __init__(self, probe: "DrainProbe", network: Network, target: Target, lane: Lane) -> None:
-        super().__init__(network, target, lane, 1)
-        self.pod, self.rest = probe.pod, REST_SECONDS
-        self.connections: set[Connection] = set()
-        self.last_sent = -inf
-        self.errors: list[tuple[float, Failure, Record]] = []
-        """Wrong answers and timeouts since the last good reply, each with when it ended."""
-        self._probe = probe
-
-    @property
-    def open_requests(self) -> int:
-        one_each = not self.target.protocol.reusable
-        return len(self.connections) if one_each else sum(len(each.requests) for each in self.connections)
-
-    @property
-    def has_idle(self) -> bool:
-        return bool(self._idle)
-
-    def try_send(self, now: float, width: int) -> bool:
-        """Open one connection at a time, and with a request: a silent one would block a lone worker."""
-        self._width = width
-        opening = any(each.status is None for each in self.connections)
-        if len(self._rotation) < width and not opening:
-            if connection := self._open((now, now)):
-                self.connections.add(connection)
-        elif connection := self._take_idle(now):
-            connection.send((now, now))
-        if connection:
-            self.last_sent = now
-        return connection is not None
-
-    def opened(self, connection: Connection) -> None:
-        self._probe.opened(connection)
-
-    def served(self, connection: Connection, times: Times) -> None:
-        connection.idle_since = monotonic()
-        self._probe.served(self, connection, times[1])
-
-    def dropped(self, connection: Connection, times: Times, failure: Failure) -> None:
-        ended = connection.idle_since = monotonic()
-
-        def record() -> None:
-            connection.idle_since = ended
-            self._count(1)
-            self._record(connection, times, failure)
-
-        self._probe.failed(self, connection, times[1], failure, record)
-
-    def turned_away(self, connection: Connection, times: Times) -> None:
-        """A client would reconnect through the route, which the other lanes test."""
-
-    def unsent(self, reason: str) -> None:
-        self._probe.may_connect = False
-
-    def retired(self, connection: Connection) -> None:
-        super().retired(connection)
-        if connection in self.connections:
-            if connection.ended:
-                self.connections.remove(connection)
-            self._probe.retired(connection)
 
 
 class DrainProbe:
@@ -114,17 +47,20 @@ class DrainProbe:
         self._began = monotonic()
         self._pace = DrainPace(self._began, target.request.timeout)
         self._evidence = DrainEvidence()
-        self._quick = _DirectPool(self, network, target, "reused")
+        self._quick = DirectPool(self, network, target, "reused")
         self._pools = [self._quick]
         if target.slow_request and not observe_only:
-            self._pools.append(_DirectPool(self, network, target, "slow"))
+            self._pools.append(DirectPool(self, network, target, "slow"))
         self._round_trip = inf
         self._closed_at = inf
         self._unread_at_close: set[Connection] = set()
         self._last_replies: dict[Connection, Reply] = {}
-        self._kept_alive: set[Connection] = set()
+        self._reply_counts: Counter[Connection] = Counter()
+        self._ended_after: set[int] = set()
+        self._keep_alive_limits: set[int] = set()
+        """Numbers of replies after which the pod has ended connections and then served on."""
         self._longest_reply = 0.0
-        self._losses: dict[Loss, Record] = {}
+        self._losses: dict[Loss, CountDrop] = {}
         self._released = self._done = False
         self._timer: asyncio.Handle | None = None
 
@@ -152,17 +88,17 @@ class DrainProbe:
         if self._observe_only:
             self._resume()
 
-    def served(self, pool: _DirectPool, connection: Connection, sent: float) -> None:
+    def served(self, pool: DirectPool, connection: Connection, sent: float) -> None:
         ended = connection.idle_since
         if pool is self._quick:
             self._pace.served(sent, ended, self._round_trip)
             self._longest_reply = max(self._longest_reply, ended - sent)
         self._forgive_errors(pool, sent)
         stopped = self._evidence.stopped
-        if connection in self._last_replies:
-            self._kept_alive.add(connection)
-            if stopped is not None and connection.begun > stopped:
-                self._resume()
+        self._reply_counts[connection] += 1
+        if self._reply_counts[connection] > 1 and stopped is not None and connection.begun > stopped:
+            self._keep_alive_limits |= self._ended_after
+            self._resume()
         after_close = connection.begun < self._closed_at < inf and connection not in self._unread_at_close
         self._unread_at_close.discard(connection)
         # A stream's head is no sign that the pod finishes anything.
@@ -172,36 +108,46 @@ class DrainProbe:
         self._step_soon()
 
     def failed(
-        self, pool: _DirectPool, connection: Connection, sent: float, failure: Failure, record: Record
+        self, pool: DirectPool, connection: Connection, sent: float, failure: Failure, count: CountDrop
     ) -> None:
         ended = connection.idle_since
         unaccepted = sent == connection.begun and (failure.unread or failure.detail == "no reply")
         if not connection.established or unaccepted:
             # Routing may have moved on long ago, so this is no drop.
             self.may_connect = False
+            if failure.outcome == "refused":
+                self.note_close()
         elif failure.outcome in ("reset", "cut-body"):
             self.note_close()
             waited = ended - sent - self._network.stalls.lost_since(sent)
             loss = Loss(sent, ended, waited, failure.unread, failure.idle_race)
             self._evidence.losses.append(loss)
-            self._losses[loss] = record
+            self._losses[loss] = count
         else:
             self._pace.failed()
             if failure.status == TOO_MANY_REQUESTS:
                 self._pace.throttled = True
             else:
-                pool.errors.append((ended, failure, record))
+                pool.errors.append((ended, failure, count))
         self._step_soon()
 
     def retired(self, connection: Connection) -> None:
+        self._step_soon()
         evidence, reply = self._evidence, self._last_replies.pop(connection, None)
+        replies = self._reply_counts[connection]
+        if connection.ended:
+            del self._reply_counts[connection]
+        if replies in self._keep_alive_limits:
+            return
+        if replies > 1:
+            self._ended_after.add(replies)
         if connection.dismissed:
             evidence.stop(monotonic())
             evidence.dismissed = True
             if reply and not reply.dismissed:
                 reply.dismissed = True
                 evidence.replies.append(reply)
-            if connection not in self._kept_alive and connection.reusable and not self._observe_only:
+            if replies <= 1 and connection.reusable and not self._observe_only:
                 # It no longer keeps even a new connection alive.
                 self.may_connect = False
         elif connection.hung_up and connection.status is not None:
@@ -209,14 +155,12 @@ class DrainProbe:
             evidence.closed_idle |= connection.reusable
             if reply and self._observe_only:
                 evidence.replies.append(reply)
-        self._kept_alive.discard(connection)
-        self._step_soon()
 
     def _resume(self) -> None:
         self._evidence.resume(too_quick=self._pace.too_quick)
         self._closed_at = inf
 
-    def _forgive_errors(self, pool: _DirectPool, served_since: float) -> None:
+    def _forgive_errors(self, pool: DirectPool, served_since: float) -> None:
         """A pod that serves again was not failing because it stops. Our own pace may have been too much."""
         forgiven = [failure for ended, failure, _ in pool.errors if ended <= served_since]
         self._pace.throttled |= any(failure.status == UNAVAILABLE for failure in forgiven)
@@ -243,7 +187,7 @@ class DrainProbe:
         if (self._released or not self.may_connect) and not self._connections():
             self._finish()
 
-    def _send(self, pool: _DirectPool) -> float:
+    def _send(self, pool: DirectPool) -> float:
         """Send what is due, and tell how long to wait if nothing happens meanwhile."""
         pace = self._pace
         paced = pool is self._quick and pool.target.protocol.reusable and not self._observe_only
@@ -269,9 +213,9 @@ class DrainProbe:
         else:
             if outcome == "unseen" and not self._quick.target.protocol.reusable and evidence.stopped:
                 outcome = "no-length"
-            errors = [record for pool in self._pools for *_, record in pool.errors]
-            for record in [self._losses[loss] for loss in lost] + errors:
-                record()
+            errors = [count for pool in self._pools for *_, count in pool.errors]
+            for count in [self._losses[loss] for loss in lost] + errors:
+                count()
         drain = Drain(
             outcome=outcome,
             began=self._began,
