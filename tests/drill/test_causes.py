@@ -138,6 +138,18 @@ def test_a_port_forward_that_ended_with_its_pod_is_no_routing_lag():
     assert "port-forward" in cause.fix
 
 
+@pytest.mark.parametrize(
+    ("caller", "cause"), [(True, "closed-while-routed"), (False, "errors-while-draining")]
+)
+def test_a_callers_500_can_be_a_refusal_of_its_backend(caller, cause):
+    errors = drops(10.1, 10.8, 40, "status", status=500)
+    pod = old(closed_after=0, listener_closed=None, exited=10.9)
+
+    seen = record([pod], errors, proxied={"service"}, clients=Clients(through_caller=caller))
+
+    assert outcome(seen) == ("fail", {cause: 40})
+
+
 UNWATCHED = {"listener_closed": None}
 
 

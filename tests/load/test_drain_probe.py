@@ -29,7 +29,7 @@ class Pod(Server):
             exchange.close()
 
     async def in_the_middle_of_a_request(self):
-        await until(lambda: len(self.exchanges) > 12 and self.busy)
+        await until(lambda: len(self.writers) > 5 and self.busy)
 
 
 @asynccontextmanager

@@ -39,6 +39,7 @@ def clients_of(spec: LoadSpec, plan: Plan) -> Clients:
         timeout=spec.request.timeout,
         resend=spec.request.is_resent,
         streams=spec.connections if kept_alive and spec.request.protocol in ("sse", "websocket") else 0,
+        through_caller=plan.through_caller,
         pods_reached=bool(plan.pod_origin),
         drain_probed=bool(plan.pod_origin) and plan.holds and kept_alive,
     )

@@ -51,6 +51,8 @@ class Clients:
     """They send a request again if an idle connection closes under it."""
     streams: int = 0
     """Open connections on which a cut shows even between requests, as with WebSocket."""
+    through_caller: bool = False
+    """They call another service, which may answer any failure of the pods with a plain 500."""
     pods_reached: bool = False
     """Listeners were watched, and new pods were asked directly."""
     drain_probed: bool = False
@@ -96,6 +98,8 @@ class Record:
         return self.watch_delay + self.clock_error
 
     def symptoms(self, drop: Drop) -> tuple[Symptom, ...]:
+        if self.clients.through_caller and drop.status == 500:
+            return ("connect", "cut", "error")
         return symptoms(drop, drop.route in self.proxied)
 
     def samples_of(self, pod: PodTimeline, start: float, end: float) -> list[Sample]:

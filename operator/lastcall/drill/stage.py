@@ -46,6 +46,8 @@ class Plan:
     """Evict one pod first, and stop there if that goes wrong."""
     spare_rounds: int = 0
     """Rounds that may be added if no request was open as the pods stopped. Only where no user is served."""
+    through_caller: bool = False
+    """The load goes to another service, which calls the workload."""
     on_readiness_route: bool = False
     least_delay: float = KUBE_PROXY_LAG
     """A listener that closes sooner than this after deletion is bound to refuse requests on some deploy."""

@@ -95,5 +95,3 @@ class DirectPool(Pool):
             if connection.ended:
                 self.connections.remove(connection)
             self._probe.retired(connection)
-
-

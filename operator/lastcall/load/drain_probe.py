@@ -7,15 +7,15 @@ from dataclasses import replace
 from math import inf
 from time import monotonic
 
-from lastcall.load.connection import Connection, Times
+from lastcall.load.connection import Connection
 from lastcall.load.direct_pool import CountDrop, DirectPool
 from lastcall.load.drain_evidence import DrainEvidence, Loss, Reply
 from lastcall.load.drain_pace import LONGEST_PAUSE, DrainPace
 from lastcall.load.failures import Failure
 from lastcall.load.network import Network
-from lastcall.load.pool import Pool, Target
+from lastcall.load.pool import Target
 from lastcall.load.tcp_state import round_trip_seconds
-from lastcall.model.traffic import Drain, Lane
+from lastcall.model.traffic import Drain
 
 TIMER_SECONDS = 0.001
 TOO_MANY_REQUESTS, UNAVAILABLE = 429, 503

@@ -95,7 +95,7 @@ def _without_load(plan: Plan, ports: list[ServicePort]) -> Plan:
 
 def _with_caller(plan: Plan, port: ServicePort, options: ClusterOptions) -> Plan:
     plan = _with_protocol(plan, port).with_route(port.route(options.https, options.server_name), proxied=True)
-    return plan.with_note(
+    return replace(plan, through_caller=True).with_note(
         f"The load went to {port.route_name}, which is taken to call this workload for each request. If it "
         "retries or caches, it hides drops. The pods' listeners were not watched."
     )
