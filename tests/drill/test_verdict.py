@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from lastcall.drill.causes import CAUSES
 from lastcall.drill.chance import chance_of_clustering, covered
-from lastcall.drill.record import Churn, Sample
+from lastcall.drill.record import OutsideChange, Sample
 from lastcall.drill.verdict import judge, needs_more_background
 from lastcall.model.drill import PodTimeline
 from tests.support.cases import CASES
@@ -214,7 +214,9 @@ def test_errors_on_the_readiness_route_prove_nothing():
 
 def test_drops_near_a_crash_are_not_the_rollouts():
     seen = record(
-        [old(closed_after=0.1)], drops(10.1, 11, 41), churn=[Churn(11.5, "a container of x restarted")]
+        [old(closed_after=0.1)],
+        drops(10.1, 11, 41),
+        outside_changes=[OutsideChange(11.5, "a container of x restarted")],
     )
 
     assert outcome(seen) == ("inconclusive", {"unexplained": 41})
@@ -250,7 +252,7 @@ def test_a_drill_in_which_no_pod_stopped_is_no_pass():
 
 @pytest.mark.parametrize("dropped", [[], drops(13, 14, 41)])
 def test_a_spoiled_drill_neither_passes_nor_fails(dropped):
-    assert outcome(record([old()], dropped, spoilers=["interrupted"]))[0] == "inconclusive"
+    assert outcome(record([old()], dropped, abort_reasons=["interrupted"]))[0] == "inconclusive"
 
 
 def test_a_starved_drill_blames_no_pod():

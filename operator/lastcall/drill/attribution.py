@@ -16,7 +16,7 @@ ACCEPTED_CHANCE = 0.01
 LIKELY_CHANCE = 0.2
 SURE_CHANCE, SURE_CHANCE_IF_ONLY_AT_STOPS = 0.001, 0.05
 # A failing pod is noticed only after some probes, and routed to for a little longer.
-BEFORE_CHURN, AFTER_CHURN = 10, 3
+BEFORE_CHANGE, AFTER_CHANGE = 10, 3
 SAME_OFFSET_SECONDS = 0.3
 
 Key = tuple[str, Symptom, Fit]
@@ -151,7 +151,7 @@ def _chance_of_same_offset(matches: list[Match], symptom: Symptom, record: Recor
 def _best_fits(
     drop: Drop, windows: dict[Key, list[Window]], record: Record
 ) -> list[tuple[Key, list[Window]]]:
-    if not drop.pod and _near_churn(drop, record):
+    if not drop.pod and _near_outside_change(drop, record):
         return []
     possible = record.symptoms(drop)
     for fit in Fit:
@@ -182,10 +182,10 @@ def _not_yet_deleted(window: Window, drop: Drop) -> bool:
     return bool(window.pod and (window.pod.deleted or 0) > moment(drop, window.symptom))
 
 
-def _near_churn(drop: Drop, record: Record) -> bool:
+def _near_outside_change(drop: Drop, record: Record) -> bool:
     return any(
-        drop.ended >= churn.time - BEFORE_CHURN and drop.sent <= churn.time + AFTER_CHURN
-        for churn in record.churn
+        drop.ended >= change.time - BEFORE_CHANGE and drop.sent <= change.time + AFTER_CHANGE
+        for change in record.outside_changes
     )
 
 

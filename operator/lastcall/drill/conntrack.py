@@ -25,7 +25,7 @@ def port_reuse_test(matches: list[Match], record: Record) -> Callable[[Drop], bo
 
     def may_reuse_port(drop: Drop) -> bool:
         first, last = spans.get(drop.route, (0, 0))
-        return first < drop.sent < last and is_unanswered(drop) and not record.churn
+        return first < drop.sent < last and is_unanswered(drop) and not record.outside_changes
 
     return may_reuse_port
 

@@ -68,9 +68,9 @@ def unproven_new_pods(record: Record) -> list[PodTimeline]:
 
 def _may_have_been_killed(pod: PodTimeline) -> bool:
     """The kubelet can lose a container's exit code."""
-    if pod.exit_code is not None or pod.deleted is None or pod.gone is None or not pod.grace_seconds:
+    if pod.exit_code is not None or pod.gone is None or not pod.grace_seconds:
         return False
-    return pod.gone - pod.deleted >= pod.grace_seconds
+    return pod.gone >= pod.deadline
 
 
 def _near_misses(record: Record, measured: set[str]) -> list[str]:

@@ -41,7 +41,7 @@ def clients_of(spec: LoadSpec, plan: Plan) -> Clients:
         streams=spec.connections if kept_alive and spec.request.protocol in ("sse", "websocket") else 0,
         through_caller=plan.through_caller,
         pods_reached=bool(plan.pod_origin),
-        drain_probed=bool(plan.pod_origin) and plan.holds and kept_alive,
+        drain_probed=bool(plan.pod_origin) and plan.probes_drain and kept_alive,
     )
 
 
@@ -71,7 +71,7 @@ class PodProber:
         elif pod.deleted is not None:
             if self._first_time(pod, "closed"):
                 self._runners.tell_first(wire.Probe(pod=pod.name, address=address, until="closed"))
-                if self._plan.holds and not pod.foreign and (pod.ready is not None or not pod.new):
+                if self._plan.probes_drain and not pod.foreign and (pod.ready is not None or not pod.new):
                     self._state.spawn(self._probe_drain(pod, address))
         elif pod.new:
             if self._first_time(pod, "open"):

@@ -13,7 +13,7 @@ LEAST_WATCH_DELAY = 0.5
 
 
 @dataclass(frozen=True)
-class Churn:
+class OutsideChange:
     """Something that befell the service's pods and was not the drill's doing."""
 
     time: float
@@ -67,7 +67,7 @@ class Record:
     disrupted_at: list[float] = field(default_factory=list)
     outages: list[Span] = field(default_factory=list)
     """When the Service had no ready endpoint."""
-    churn: list[Churn] = field(default_factory=list)
+    outside_changes: list[OutsideChange] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     proxied: set[str] = field(default_factory=set)
     """Routes on which a proxy turns a connection's failure into a status."""
@@ -77,7 +77,7 @@ class Record:
     clock_error: float = 0
     """How far a runner's times can be from ours."""
     watch_delay: float = LEAST_WATCH_DELAY
-    spoilers: list[str] = field(default_factory=list)
+    abort_reasons: list[str] = field(default_factory=list)
     """Why the drill did not see the whole rollout."""
     starved: str | None = None
     """Why lastcall did not send or watch as promised."""

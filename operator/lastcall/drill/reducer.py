@@ -7,7 +7,7 @@ from lastcall.drill import events
 from lastcall.drill.clock import DRIFT
 from lastcall.drill.pod_state import PodState
 from lastcall.drill.probe_events import ProbeEvent, apply_probe
-from lastcall.drill.record import LEAST_WATCH_DELAY, Churn, Record, Span
+from lastcall.drill.record import LEAST_WATCH_DELAY, OutsideChange, Record, Span
 from lastcall.load.tally import Traffic
 from lastcall.model.wire import Tick
 
@@ -94,9 +94,9 @@ class Reducer:
             case events.WatchResumed():
                 self._note_delay(event.time - event.seconds, event.time)
             case events.OutsideChange():
-                record.churn.append(Churn(event.time, event.what))
+                record.outside_changes.append(OutsideChange(event.time, event.what))
             case events.Aborted():
-                record.spoilers.append(event.reason)
+                record.abort_reasons.append(event.reason)
             case events.Noted():
                 record.notes.append(event.note)
             case events.Ended() if self.ended is None:
@@ -109,7 +109,7 @@ class Reducer:
             pod.forget_start()
         self._record = replace(
             self._record,
-            churn=[],
+            outside_changes=[],
             outages=[],
             loaded=event.rate > 0,
             proxied=set(event.proxied),
@@ -148,7 +148,9 @@ class Reducer:
             pod.grace_seconds = event.grace_seconds
         if not self._is_ours(event):
             pod.foreign = True
-            self._record.churn.append(Churn(event.time, f"{pod.name} was stopped by something else"))
+            self._record.outside_changes.append(
+                OutsideChange(event.time, f"{pod.name} was stopped by something else")
+            )
 
     def _is_ours(self, event: events.PodDeleted) -> bool:
         if not self.disruption or event.forced_by == "NotDeleted":

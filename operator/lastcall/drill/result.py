@@ -9,7 +9,7 @@ from lastcall.load.tally import Traffic
 from lastcall.model.drill import DrillResult, Reach
 from lastcall.model.options import DrillOptions
 
-MOST_CHURN_NOTES = 5
+MOST_CHANGE_NOTES = 5
 
 
 def build_result(
@@ -17,7 +17,7 @@ def build_result(
 ) -> DrillResult:
     judgement = judge(record, options.max_dropped)
     stopped = [pod for pod in record.pods if pod.deleted is not None]
-    churn = [f"Not the drill's doing: {each.what}." for each in record.churn[:MOST_CHURN_NOTES]]
+    changes = [f"Not the drill's doing: {each.what}." for each in record.outside_changes[:MOST_CHANGE_NOTES]]
     reach = None
     if record.disrupted_at and record.loaded:
         reach = Reach(
@@ -41,6 +41,6 @@ def build_result(
         pods=record.pods,
         reach=reach,
         untested_routes=list(plan.untested_routes),
-        notes=list(dict.fromkeys([*plan.notes, *record.notes, *judgement.notes, *churn])),
+        notes=list(dict.fromkeys([*plan.notes, *record.notes, *judgement.notes, *changes])),
         **traffic.fields(),
     )

@@ -10,11 +10,16 @@ from lastcall.drill.symptoms import symptoms
 from lastcall.drill.verdict import needs_more_background
 from lastcall.model.options import DrillOptions
 
+LEAST_SECONDS = 0.5
 MOST_BACKGROUND_SECONDS = 20
 
 
 async def settle(state: DrillState, plan: Plan, options: DrillOptions) -> None:
-    await asyncio.sleep(options.settle_seconds)
+    pods = state.seen.pods.values()
+    changes = [
+        time for pod in pods for time in (pod.ready, pod.listener_closed or pod.exited or pod.gone) if time
+    ]
+    await asyncio.sleep(max(LEAST_SECONDS, max(changes, default=0) + options.settle_seconds - state.now()))
     # A new pod that hangs shows only when a request to it times out.
     await state.until(lambda: not unproven_new_pods(state.record()), plan.request.timeout + 1)
     for waited in range(LONGEST_PROXY_LAG):

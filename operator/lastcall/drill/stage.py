@@ -36,7 +36,7 @@ class Plan:
     """The routes that lead through a proxy."""
     pod_origin: str | None = None
     """The origin under which the runner can ask a pod directly. None where it cannot, or must not."""
-    holds: bool = False
+    probes_drain: bool = False
     """Whether clients of the first route keep connections to a pod, which the runner may then imitate."""
     route_timeout: float = 10
     """How long the first route may take to begin serving, as after a deploy or in a mesh."""

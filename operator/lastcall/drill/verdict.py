@@ -33,15 +33,15 @@ def judge(record: Record, max_dropped: int) -> Judgement:
     if record.starved:
         # A runner that is held up reads late, connects to stale addresses and keeps pods from draining.
         strays = [Match(drop, []) for drop in record.drops]
-        reasons = [*record.spoilers, f"{record.starved}, so the service cannot be judged."]
+        reasons = [*record.abort_reasons, f"{record.starved}, so the service cannot be judged."]
         return Judgement(
             "inconclusive", reasons, [_find("unexplained", strays, record).cause] if strays else []
         )
     findings = _findings(record, max_dropped)
     causes = [finding.cause for finding in findings]
     failures = _failures(findings, max_dropped)
-    if record.spoilers:
-        return Judgement("inconclusive", record.spoilers + failures, causes)
+    if record.abort_reasons:
+        return Judgement("inconclusive", record.abort_reasons + failures, causes)
     if failures:
         return Judgement("fail", failures, causes)
     measured = {cause.cause for cause in causes if cause.dropped}

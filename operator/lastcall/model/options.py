@@ -23,7 +23,7 @@ class DrillOptions(Model):
     repeat: int = Field(1, ge=1, le=100)
     baseline_seconds: float = Field(2, ge=0.5, le=3600)
     settle_seconds: float = Field(1.5, ge=0.5, le=3600)
-    """How long the load goes on after the last old pod is gone."""
+    """How long the load goes on after the last pod stopped serving or became ready."""
     max_seconds: float = Field(900, ge=1, le=43_200)
     """A drill that is not over after this long is inconclusive."""
     keep_going: bool = False

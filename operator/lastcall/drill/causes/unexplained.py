@@ -44,8 +44,8 @@ def describe(record: Record, matches: list[Match]) -> Description:
             "Use an address that outlives the pods. `kubectl port-forward` does not: it leads to one pod, "
             "and ends with it. Without --url, lastcall sends the load from inside the cluster.",
         )
-    if record.churn:
-        events = "; ".join(f"{churn.what} at {churn.time:.1f} s" for churn in record.churn[:3])
+    if record.outside_changes:
+        events = "; ".join(f"{change.what} at {change.time:.1f} s" for change in record.outside_changes[:3])
         return Description(
             f"{what}, while pods changed for other reasons: {events}.",
             "Drill again when the pods are steady.",

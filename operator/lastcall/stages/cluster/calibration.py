@@ -54,7 +54,7 @@ class CalibrationStage(Stage):
         if self._ingress:
             await self._make_ingress(self._ingress)
         setup = await demo.set_up(state, cleanup)
-        plan = replace(setup.plan, routes=setup.plan.routes[-1:], holds=False, notes=())
+        plan = replace(setup.plan, routes=setup.plan.routes[-1:], probes_drain=False, notes=())
         if self._ingress:
             # A cloud load balancer serves some minutes after it has an address.
             plan = replace(plan, route_timeout=ADDRESS_SECONDS, route_is_new=True)
@@ -62,7 +62,7 @@ class CalibrationStage(Stage):
 
     def conclude(self, result: DrillResult, record: Record) -> DrillResult:
         """The drill's result, judged as a measurement."""
-        if not result.disrupted_at or record.spoilers or record.starved:
+        if not result.disrupted_at or record.abort_reasons or record.starved:
             return result
         lags = self._lags(record)
         measured = (

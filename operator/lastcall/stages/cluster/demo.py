@@ -99,5 +99,5 @@ class DemoStage(Stage):
         route = replace(ServicePort(front, front["spec"]["ports"][0]).route(https=False), name="gateway")
         setup = await demo.set_up(state, cleanup)
         return replace(
-            setup, plan=replace(setup.plan, routes=(), holds=False).with_route(route, proxied=True)
+            setup, plan=replace(setup.plan, routes=(), probes_drain=False).with_route(route, proxied=True)
         )

@@ -116,7 +116,9 @@ def _without_routes(plan: Plan, names: list[str]) -> Plan:
     if not (kept := tuple(route for route in plan.routes if route.name not in skipped)):
         raise InputError("--skip-route leaves no route: to drill without requests, pass --no-load")
     notes = tuple(note for note in plan.notes if not set(skipped) & set(note.split()))
-    plan = replace(plan, routes=kept, notes=notes, holds=plan.holds and kept[0] == plan.routes[0])
+    plan = replace(
+        plan, routes=kept, notes=notes, probes_drain=plan.probes_drain and kept[0] == plan.routes[0]
+    )
     return plan.with_untested(*(f"{name}: it was left out on request" for name in skipped))
 
 
@@ -145,7 +147,7 @@ def _with_service(plan: Plan, chosen: ServicePort, pod: KubeObject, options: Clu
             f"{mesh}'s proxies are on the way: their retries may hide drops, and they hide listeners."
         )
     else:
-        plan = replace(plan, pod_origin=route.origin, holds=True)
+        plan = replace(plan, pod_origin=route.origin, probes_drain=True)
     if chosen.headless:
         plan = plan.with_note(
             f"{route.name} is headless: the load followed its endpoints at once, where clients that cache "

@@ -47,7 +47,7 @@ class LocalDemoStage(Stage):
         await gateway.wait_until_ready(HOST)
         route = Route(name="gateway", origin=f"http://{gateway.address(HOST)}")
         return replace(
-            setup, plan=replace(setup.plan, routes=(), holds=False).with_route(route, proxied=True)
+            setup, plan=replace(setup.plan, routes=(), probes_drain=False).with_route(route, proxied=True)
         )
 
 

@@ -34,7 +34,7 @@ class LocalStage(Stage):
             request=options.request,
             routes=(Route(name=ROUTE, origin=origin),),
             pod_origin=origin,
-            holds=True,
+            probes_drain=True,
             spare_rounds=SPARE_ROUNDS,
             on_readiness_route=options.request.path == local.readiness,
             least_delay=KUBE_PROXY_LAG * local.routing_lag,
