@@ -128,4 +128,4 @@ def _obstacles(workload: Workload, shutdowns: dict[Container, Shutdown]) -> Iter
     if workload.routes and workload.outage and workload.outage.waits:
         yield "First let new pods start beside the old ones, or the sleep only lengthens the outage."
     elif workload.is_store:
-        yield "Check first that its peers and clients can do with a member that leaves later."
+        yield "First check in the product's docs that a member may leave its cluster that much later."

@@ -21,7 +21,7 @@ from lastcall.files.tree import existing
 from lastcall.model.audit import AuditResult, DrillEvidence, FailOn, InputProblem
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.objects.inventory import Entry, Inventory, Key
-from lastcall.objects.kinds import NAMED_ANNOTATIONS
+from lastcall.objects.read_fields import NAMED_ANNOTATIONS
 from lastcall.objects.selectors import matches, parse_selector
 
 

@@ -10,8 +10,8 @@ from lastcall.model.base import KubeObject
 from lastcall.objects.fields import dig
 from lastcall.objects.images import CopiedFile, ImageConfig, SourceLine
 from lastcall.objects.inventory import Entry
-from lastcall.objects.kinds import LONG_VALUE
 from lastcall.objects.places import Place
+from lastcall.objects.read_fields import LONG_VALUE
 
 _PROGRAM_FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 

@@ -8,7 +8,7 @@ from lastcall.model.base import KubeObject
 from lastcall.objects.fields import Path, dig
 from lastcall.objects.images import ImageConfig, SourceLine
 from lastcall.objects.inventory import Entry
-from lastcall.objects.kinds import LONG_VALUE
+from lastcall.objects.read_fields import LONG_VALUE
 
 ConfigMaps = Callable[[str], Entry | None]
 

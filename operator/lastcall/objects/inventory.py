@@ -1,95 +1,20 @@
 """The objects that an audit can see, indexed so that neither a lookup nor a change scans a namespace."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
 
 from lastcall.model.base import KubeObject
 from lastcall.model.history import History
-from lastcall.objects.fields import Path, dig
+from lastcall.objects.entry import Entry, Location, Origin, Token
 from lastcall.objects.images import Images
 from lastcall.objects.kinds import JOB_KINDS, WORKLOAD_KINDS, trim
 from lastcall.objects.references import Key, key_of, pod_selector, references
 from lastcall.objects.selectors import matches
 
-__all__ = ["Entry", "Inventory", "Key", "Location", "Origin", "View"]
+__all__ = ["Entry", "Inventory", "Key", "Location", "Origin", "Token", "View"]
 
-# What an entry is filed under: its key, what it points at, what it selects or the labels of its pods.
-Token = tuple[Any, ...]
 _ROLES = ("labelled", "selects")
 # The labels that say which application a selector is meant for.
 _NAME_LABELS = ("app", "app.kubernetes.io/name", "k8s-app", "name")
-
-
-class Location(NamedTuple):
-    file: str
-    line: int | None = None
-    text: str | None = None
-
-
-class Origin(Protocol):
-    """Where in a file an object was written."""
-
-    @property
-    def file(self) -> str: ...
-
-    @property
-    def template(self) -> str | None: ...
-
-    @property
-    def deployed_by(self) -> str:
-        """Its chart, overlay or GitOps object, or else its file."""
-
-    @property
-    def written_name(self) -> str:
-        """Its name before an overlay added a prefix or a suffix."""
-
-    @property
-    def read_only(self) -> str | None:
-        """Why `fix` may not change it."""
-
-    def locate(self, path: Path) -> Location:
-        """The line of a field, or of the nearest field above it that exists."""
-
-
-@dataclass(eq=False, slots=True)
-class Entry:
-    key: Key
-    obj: KubeObject
-    origin: Origin | None = None
-    tokens: tuple[Token, ...] = ()
-
-    @property
-    def spec(self) -> KubeObject:
-        spec: KubeObject = self.obj["spec"]
-        return spec
-
-    @property
-    def labels(self) -> dict[str, str]:
-        return self.obj["metadata"].get("labels") or {}
-
-    @property
-    def annotations(self) -> dict[str, str]:
-        return self.obj["metadata"].get("annotations") or {}
-
-    @property
-    def pod_labels(self) -> dict[str, str]:
-        labels: dict[str, str] = dig(self.pod_template, "metadata", "labels") or {}
-        if self.key.kind in JOB_KINDS:
-            return dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), self.key.name) | labels
-        return labels
-
-    @property
-    def pod_spec(self) -> KubeObject:
-        return self.pod_template.get("spec") or {}
-
-    @property
-    def pod_template(self) -> KubeObject:
-        spec = dig(self.spec, "jobTemplate", "spec") if self.key.kind == "CronJob" else self.spec
-        return dig(spec, "template") or {}
-
-    def __str__(self) -> str:
-        return f"{self.key.kind} {self.key.name}"
 
 
 class Inventory:
@@ -229,9 +154,8 @@ class Inventory:
             yield from (("labelled", namespace, *pair) for pair in ((), *entry.pod_labels.items()))
         elif kind in JOB_KINDS:
             # A CronJob stands for the Jobs that it makes.
-            if "CronJob" not in (
-                owner.get("kind") for owner in entry.obj["metadata"].get("ownerReferences", ())
-            ):
+            owners = entry.obj["metadata"].get("ownerReferences", ())
+            if all(owner.get("kind") != "CronJob" for owner in owners):
                 yield from (("job", namespace, *pair) for pair in ((), *entry.pod_labels.items()))
         elif (selector := pod_selector(entry.obj)) is not None:
             yield from (("names", namespace, *pair) for pair in _names(selector.get("matchLabels", {})))

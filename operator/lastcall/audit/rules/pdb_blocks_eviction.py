@@ -24,7 +24,7 @@ def pdb_blocks_eviction(workload: Workload) -> Iterator[Problem]:
 
     Use one budget, with `maxUnavailable: 1`.
 
-    It is a warning where it blocks only at an autoscaler's minimum, or guards the only pod of a
+    It is a warning where it blocks only at an autoscaler's minimum, or protects the only pod of a
     database or another single writer, which may be meant.
     """
     budgets = workload.disruption_budgets

@@ -11,7 +11,7 @@ from lastcall.objects.routes import Route
 from lastcall.objects.selectors import matches
 from lastcall.objects.workload import MOST_NEIGHBOURS, Workload
 
-_FIX = "Give these pods a label that the others lack, such as app.kubernetes.io/component, and select it too."
+_FIX = "Add a label that only this workload's pods have, roll that out, and then add it to the selector."
 
 
 @rule("Routing", "warning")
@@ -22,7 +22,8 @@ def selector_too_wide(workload: Workload) -> Iterator[Problem]:
     as `minAvailable` counts them in place of the servers. Any other budget allows no eviction while a
     Job's pod exists, because a Job has no replica count.
 
-    Add a label to the servers' pods, roll that out, and then add it to the selector.
+    Give the servers' pods a label such as `app.kubernetes.io/component`, roll that out, and then add it
+    to the selector.
 
     A pod counts as a worker if it runs something else and neither declares, probes nor mentions the port.
     A named `targetPort` keeps out the pods that lack the name, and a headless Service is not reported.

@@ -44,7 +44,7 @@ def sidecar_exits_first(workload: Workload) -> Iterator[Problem | Doubt]:
     if mains and workload.proxy and not workload.proxy.native:
         yield from _mesh(workload, workload.proxy, mains)
     for callee in order:
-        # A server with no delay at all is prestop-missing's.
+        # prestop-missing reports a server with no delay at all.
         delayed = callee.hook.kind != "none" or shutdown_of(workload, callee).delay
         if delayed or callee not in workload.stopped_first:
             yield from _container(workload, order, callee)
