@@ -10,6 +10,7 @@ import aiohttp
 import pytest
 import yaml
 
+from lastcall.files.merge_patch import merged
 from lastcall.kube.resources import DEPLOYMENTS, JOBS, PODS, REPLICA_SETS, SERVICES
 from lastcall.model.options import RUN_LABEL
 from tests.support.installation import kubectl
@@ -98,12 +99,13 @@ async def test_a_missing_sleep_is_proven_and_written_while_the_live_pod_is_left_
     assert result["verdict"] == "pass", rounds(result)
     assert_outcome(result["rounds"][0], "closed-while-routed")
     assert [each["verdict"] for each in result["rounds"][-2:]] == ["pass", "pass"]
-    hook = {"preStop": {"sleep": {"seconds": 5}}}
-    assert result["patch"] == {
-        "spec": {"template": {"spec": {"containers": [{"name": "web", "lifecycle": hook}]}}}
-    }
-    body["spec"]["template"]["spec"]["containers"][0]["lifecycle"] = hook
-    assert next(yaml.safe_load_all(file.read_text())) == body
+    assert [each["cause"] for each in result["changes"]] == ["closed-while-routed"]
+    written = next(yaml.safe_load_all(file.read_text()))
+    assert written == merged(body, result["patch"])
+    # More where this cluster's routing was slower than that.
+    assert (
+        written["spec"]["template"]["spec"]["containers"][0]["lifecycle"]["preStop"]["sleep"]["seconds"] >= 5
+    )
     assert answers.keys() == {before["metadata"]["name"]}
     assert await kube.items(PODS, namespace) == [before]
     assert await leftovers(kube, namespace) == []
