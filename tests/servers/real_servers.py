@@ -1,5 +1,6 @@
 """Real servers as commands for a local drill, as they come or with a remedy. `/slow` takes 3 s."""
 
+import json
 import re
 import shlex
 import subprocess
@@ -227,6 +228,30 @@ def puma(folder, backend, remedy):
     ]
 
 
+def dotnet(folder, backend, remedy):
+    """Compiled without MSBuild, which would want a package index."""
+    listed = subprocess.check_output([need("dotnet"), "--list-sdks"], text=True)
+    sdk, sdks = re.findall(r"(\S+) \[(.+)\]", listed)[-1]
+    major = sdk.partition(".")[0]
+    (folder / "app.cs").write_text("""
+using Microsoft.AspNetCore.Builder; using Microsoft.AspNetCore.Http; using Microsoft.Extensions.Logging;
+var builder = WebApplication.CreateBuilder(args);
+builder.Logging.ClearProviders();
+var app = builder.Build();
+app.Run(async context => {
+  await System.Threading.Tasks.Task.Delay(context.Request.Path == "/slow" ? 3000 : 50);
+  await context.Response.WriteAsync("ok");
+});
+app.Run();""")
+    references = [f"-r:{each}" for each in Path(sdks).parent.glob(f"packs/*App.Ref/{major}.*/ref/*/*.dll")]
+    subprocess.run(
+        ["dotnet", f"{sdks}/{sdk}/Roslyn/bincore/csc.dll", *references, "app.cs"], cwd=folder, check=True
+    )
+    framework = {"name": "Microsoft.AspNetCore.App", "version": f"{major}.0.0"}
+    (folder / "app.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {"framework": framework}}))
+    return ["dotnet", folder / "app.exe", "--urls", "http://127.0.0.1:{port}", *remedy.flags]
+
+
 COMMANDS = {
     "nginx": nginx,
     "php-fpm": php_fpm,
@@ -240,4 +265,5 @@ COMMANDS = {
     "Go net/http": go,
     "Tomcat": tomcat,
     "Puma": puma,
+    ".NET": dotnet,
 }

@@ -16,6 +16,8 @@ from tests.support.workloads import drill, story
 pytestmark = pytest.mark.soak
 DRILLED = [name for name, server in SERVERS.items() if server.drilled]
 SLEEP = 3
+# Neither their commands here nor their replies name them.
+UNRECOGNISED = ("php-fpm", "HAProxy", "Tomcat", "Go net/http")
 
 
 class Backend(BaseHTTPRequestHandler):
@@ -43,7 +45,7 @@ def drill_server(tmp_path, backend, monkeypatch, record_property):
     async def run(name, remedy, sleep):
         command = COMMANDS[name](tmp_path, backend, remedy)
         options = ["--pre-stop", sleep, "--stop-signal", remedy.stop_signal or "SIGTERM", "--readiness", "/"]
-        options += ["--rate", 50, "--slow-path", "/slow"]
+        options += ["--grace", 15, "--rate", 50, "--slow-path", "/slow"]
         result = await drill("--local", *options, "--", *command, env=os.environ | dict(remedy.variables))
         record_property("result", result)
         return result
@@ -60,6 +62,8 @@ async def test_it_fails_as_it_comes(name, drill_server):
     result = await drill_server(name, Remedy(), SLEEP if needs_more else 0)
 
     assert result["verdict"] == "fail", story(result)
+    if needs_more and name not in UNRECOGNISED:
+        assert any(remedy.text in cause["fix"] for cause in result["causes"]), story(result)
 
 
 @pytest.mark.parametrize("name", DRILLED)

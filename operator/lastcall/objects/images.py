@@ -25,6 +25,7 @@ _PLAIN = re.compile(
 )
 # The default command and stop signal of official images of servers.
 _SERVERS = {
+    r"nginx:1\.(\d|1[0-7])\b.*": ("nginx", "SIGTERM"),
     r"(nginx|nginxinc/nginx-unprivileged):.*": ("nginx", "SIGQUIT"),
     r"php:.*fpm.*": ("php-fpm", "SIGQUIT"),
     r"php:.*apache.*": ("apache2-foreground", "SIGWINCH"),

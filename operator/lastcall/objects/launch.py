@@ -34,6 +34,8 @@ _BRIEF = (
 )
 # The scripts of official images, which end in `exec "$@"`.
 _OFFICIAL_SCRIPTS = ("docker-php-entrypoint", "__cacert_entrypoint.sh")
+# It ends in `exec java`.
+_TOMCAT = "catalina.sh"
 
 
 class Word(NamedTuple):
@@ -112,7 +114,7 @@ def _step(launch: Launch, files: ContainerFiles, environment: Environment) -> li
     if file and interpreter in shell.SHELLS:
         script = Word(file.text, file.place)
         return _Reader(launch, interpreter, script, file, words[index + 1 :], environment).next_command()
-    if not file and (program in shell.SHELLS or program.endswith(".sh")):
+    if not file and (program in shell.SHELLS or (program.endswith(".sh") and program != _TOMCAT)):
         launch.unread = shell.basename(argv[index])
     return None
 

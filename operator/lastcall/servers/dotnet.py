@@ -13,7 +13,7 @@ SERVER = Server(
     Remedy(
         "If requests take longer than the host's shutdown timeout, raise `DOTNET_SHUTDOWNTIMEOUTSECONDS`."
     ),
-    drilled=None,
+    drilled="8.0",
     programs=r"dotnet",
     images=r"aspnet:.*",
     variables=r"(?i:(DOTNET|ASPNETCORE)_.*)",

@@ -52,7 +52,11 @@ def _adapt(remedy: Remedy, container: Container) -> Remedy:
     # uvicorn's worker would close each connection after its reply without saying so.
     if _worker(container) not in (None, "gthread"):
         return Remedy()
-    if "gunicorn" in (word.rpartition("/")[2] for word, _ in container.argv):
+    if (keep_alive := _seconds(container, "keepalive")) and keep_alive.value == 0:
+        return Remedy()
+    # More arguments reach gunicorn only if no script stands before it.
+    launch, own = container.launch, container.command_line
+    if container.argv and launch.program.startswith("gunicorn") and launch.command[-1] == own[-1]:
         return remedy
     if container.environment.hides(_VARIABLE) or container.image_config.variables.get(_VARIABLE):
         return replace(remedy, flags=())

@@ -53,3 +53,5 @@ php-fpm with a volume that was not read:
   finds: unknown
   says: process_control_timeout
 another program in php-fpm's image: {container: {image: "php:8.3-fpm", args: [php, worker.php]}, finds: nothing}
+official nginx before it had SIGQUIT:
+  {container: {image: "nginx:1.14.2"}, finds: warning, says: SIGTERM (its image's default)}

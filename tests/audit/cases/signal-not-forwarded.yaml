@@ -77,3 +77,4 @@ a variable before the server, and an echo after it:
   {container: {command: [sh, -c, "A=1 uvicorn app; echo done"]}, finds: warning, says: sh gets, fixable: true}
 a clean-up after it, which exec would drop:
   {container: {command: [sh, -c, "uvicorn app; rm /data/lock"]}, finds: warning, says: sh gets}
+Tomcat's script hands over: {container: {image: "tomcat:10"}, finds: nothing}

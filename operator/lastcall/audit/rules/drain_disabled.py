@@ -58,7 +58,7 @@ def _signal(container: Container, server: Server | None) -> Problem | None:
         signal.place if written else launch.command[0].place,
         f"The stop signal is {signal.text} ({origin}), but {server.name} finishes its open requests only at "
         f"{' or '.join(server.drains_at)}.",
-        f"Set `STOPSIGNAL {wanted}` in the Dockerfile."
+        f"Set `STOPSIGNAL {wanted}` in the image's Dockerfile."
         if signal.name == "STOPSIGNAL"
         else f"Set it to {wanted}.",
         container=container.name,
