@@ -14,7 +14,7 @@ LEAST_WATCH_DELAY = 0.5
 
 @dataclass(frozen=True)
 class OutsideChange:
-    """Something that befell the service's pods and was not the drill's doing."""
+    """A change to the service's pods that the drill did not make, such as a crash."""
 
     time: float
     what: str

@@ -56,7 +56,8 @@ ThreadingHTTPServer.request_queue_size = 128
 server = ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler)
 threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
 signal.signal(signal.SIGTERM, lambda *_: stopping.set())
-stopping.wait()
+while not stopping.wait(0.01):  # Another thread can take the signal, which wakes no wait.
+    pass
 if TRAIT == "no-length":
     os._exit(0)
 server.shutdown()
