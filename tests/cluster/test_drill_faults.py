@@ -5,6 +5,7 @@ import os
 import pty
 import signal
 import sys
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,9 @@ from lastcall.kube.resources import DEPLOYMENTS, JOBS, PODS, Resource
 from lastcall.model.base import WorkloadRef
 from lastcall.model.options import RUN_LABEL, ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.stages.cluster.stage import ClusterStage
+from tests.support.api_servers import tunnel
 from tests.support.workloads import (
+    assert_outcome,
     deploy,
     drill,
     hold_up,
@@ -101,39 +104,43 @@ async def test_a_killed_runner(web):
     await web.assert_cut_short(await result_of(process), "load runner", "goes on")
 
 
-@soak
-async def test_a_lost_watch(web, tmp_path):
-    config = own_kubeconfig()
+@asynccontextmanager
+async def behind_a_proxy(folder, idle_seconds=None):
+    """A kubeconfig that leads through a TCP proxy, and the list of the proxy's connections."""
+    config, connections = own_kubeconfig(), []
     cluster = config["clusters"][0]["cluster"]
     host, _, port = cluster["server"].removeprefix("https://").rpartition(":")
-    connections = []
 
-    async def carry(reader, writer):
-        while data := await reader.read(65536):
-            writer.write(data)
-        writer.close()
-
-    async def relay(reader, writer):
-        far_reader, far_writer = await asyncio.open_connection(host, int(port))
+    async def connect(_, writer):
         connections.append(writer)
-        await asyncio.gather(carry(reader, far_writer), carry(far_reader, writer), return_exceptions=True)
+        return host, port
 
-    async with await asyncio.start_server(relay, "127.0.0.1", 0) as server:
-        cluster |= {
-            "server": f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}",
-            "tls-server-name": host,
-        }
-        (tmp_path / "config").write_text(yaml.safe_dump(config))
-        process = await web.start_drill("--kubeconfig", tmp_path / "config")
+    async with tunnel(connect, idle_seconds) as address:
+        cluster |= {"server": f"https://{address}", "tls-server-name": host}
+        (folder / "config").write_text(yaml.safe_dump(config))
+        yield folder / "config", connections
 
-        server.close()
-        for connection in connections:
-            connection.transport.abort()
 
-        result = await result_of(process)
+@soak
+async def test_a_lost_watch(web, tmp_path):
+    async with behind_a_proxy(tmp_path) as (kubeconfig, connections):
+        process = await web.start_drill("--kubeconfig", kubeconfig)
+    for connection in connections:
+        connection.transport.abort()
+
+    result = await result_of(process)
 
     assert result["verdict"] == "inconclusive"
     assert "was lost" in result["reasons"][0]
+
+
+@soak
+async def test_a_proxy_that_cuts_idle_connections_does_not_end_a_drill(web, tmp_path):
+    async with behind_a_proxy(tmp_path, idle_seconds=20) as (kubeconfig, _):
+        result = await drill(*web.args, "--yes", "--kubeconfig", kubeconfig, "--baseline", 19, "--repeat", 3)
+
+    assert result["duration"] > 22
+    assert_outcome(result, None)
 
 
 @soak
