@@ -123,7 +123,8 @@ def test_the_audit_takes_a_signal_hook_as_a_sleep_that_mends_the_signal(name):
     assert (after.findings, after.unknowns) == ([], [])
 
 
-PIECES = 'exec|sh -c|tini|env -u|--|trap|wait|case $1 in|a)|;;|esac|if|then|fi|&&|&|;|(|)|{|}|<<E|E|>|"$@"|\'|"|$(|`|é|\n|\\'
+PIECES = "exec|sh -c|tini|env -u|--|trap|wait|case $1 in|a)|;;|esac|if|"
+PIECES += 'then|fi|&&|&|;|(|)|{|}|<<E|E|>|"$@"|\'|"|$(|`|é|\n|\\'
 
 
 @given(st.lists(st.sampled_from(PIECES.split("|")), max_size=12).map(" ".join))

@@ -15,7 +15,7 @@ from tests.support.workloads import drill, story
 
 pytestmark = pytest.mark.soak
 DRILLED = [name for name, server in SERVERS.items() if server.drilled]
-SLEEP = 3
+SLEEP = 4
 # Neither their commands here nor their replies name them.
 UNRECOGNISED = ("php-fpm", "HAProxy", "Tomcat", "Go net/http")
 
@@ -45,7 +45,7 @@ def drill_server(tmp_path, backend, monkeypatch, record_property):
     async def run(name, remedy, sleep):
         command = COMMANDS[name](tmp_path, backend, remedy)
         options = ["--pre-stop", sleep, "--stop-signal", remedy.stop_signal or "SIGTERM", "--readiness", "/"]
-        options += ["--grace", 15, "--rate", 50, "--slow-path", "/slow"]
+        options += ["--routing-lag", 2, "--grace", 15, "--rate", 50, "--slow-path", "/slow"]
         result = await drill("--local", *options, "--", *command, env=os.environ | dict(remedy.variables))
         record_property("result", result)
         return result

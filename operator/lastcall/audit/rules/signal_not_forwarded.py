@@ -88,6 +88,8 @@ def _shell_stays(workload: Workload, container: Container, script: Script) -> Pr
         fix = f"Start the {subject} with `exec` in the image's ENTRYPOINT or CMD, or leave the shell out."
     editable = workload.owns(container) and _HANDLE_THEIR_SIGNAL.fullmatch(container.launch.program)
     serves = container in workload.stopped_first
+    if serves and container.hook.kind == "none":
+        fix += " Add a preStop sleep with it, or the server will refuse what it now goes on serving."
     return Problem(
         script.place,
         f"{script.file.name if script.file else script.interpreter} gets the stop signal and{unless} {what}",
