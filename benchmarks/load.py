@@ -1,5 +1,5 @@
-"""`lastcall load` against hey and wrk, on a local nginx. Takes about four minutes; --quick leaves out the
-ten million requests.
+"""`lastcall load` against hey and wrk, and the runner on a stock image against ours, on a local nginx.
+Takes about five minutes; --quick leaves out the ten million requests.
 
 CPU time is the whole command's, user and system, from start-up to the report.
 """
@@ -18,10 +18,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from lastcall.load.bundle import launch_command, launch_input
+from lastcall.model import wire
+from lastcall.model.traffic import LoadSpec, Route
+
 CONNECTIONS = 50
 SECONDS = 15
 WRK_SECONDS = 5
 RATES = {"reused": 20_000, "fresh": 5_000}
+RUNNER_RATES, RUNNER_SECONDS = (100, 1_000, 4_000), 4
 LONG_RUN_RATE, LONG_RUN_SECONDS = 62_500, 165
 NGINX_CONFIG = """
 daemon off;
@@ -105,6 +110,38 @@ def wrk(url: str, lane: str) -> Run:
     )
 
 
+def runner(url: str, rate: int, *, stock_image: bool) -> tuple[Run, float]:
+    """A drill's load on both lanes, without the start-up. Also the seconds until the runner first answers."""
+    spec = LoadSpec(routes=[Route(name="web", origin=url)], rate=rate, duration=RUNNER_SECONDS)
+    commands = wire.encode(wire.Ping()) + wire.encode(wire.Start(spec=spec))
+    _, *arguments = launch_command(stock_image=stock_image)
+    begun, served = time.monotonic(), 0
+    with subprocess.Popen(
+        [sys.executable, *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
+        process.stdin.write(launch_input(stock_image=stock_image) + commands)
+        process.stdin.flush()
+        process.stdout.readline()
+        start_up = time.monotonic() - begun
+        while (message := json.loads(process.stdout.readline()))["op"] == "tick":
+            served += sum(message["sent"].get("web", {}).values()) - sum(d["count"] for d in message["drops"])
+        process.stdin.close()
+        _, _, usage = os.wait4(process.pid, 0)
+    return Run(served, RUNNER_SECONDS, message["cpu_seconds"], usage.ru_maxrss * 1024 / 1e6), start_up
+
+
+def compare_runners(url: str) -> None:
+    print("\n| Runner | Requests/s | Share of a core | CPU against our image | Start-up, s | Peak MB |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for rate in RUNNER_RATES:
+        own, stock = (runner(url, rate, stock_image=stock_image) for stock_image in (False, True))
+        for name, (run, start_up) in (("Our image", own), ("Stock image", stock)):
+            print(
+                f"| {name} | {run.served / run.seconds:,.0f} | {run.cpu_seconds / run.seconds:.1%} "
+                f"| {own[0].efficiency / run.efficiency:.1f}x | {start_up:.2f} | {run.peak_megabytes:.0f} |"
+            )
+
+
 def print_row(lane: str, tool: str, run: Run, peer: Run | None = None) -> None:
     ratio = f"{run.efficiency / peer.efficiency:.2f}x" if peer else ""
     figures = (f"{figure:,.0f}" for figure in (run.served, run.served / run.seconds, run.efficiency))
@@ -127,6 +164,7 @@ def main() -> None:
                 "reused", "lastcall, long run", lastcall(url, "reused", LONG_RUN_RATE, LONG_RUN_SECONDS)
             )
         print(f"\nA run of one request takes {lastcall(url, 'fresh', 1, 0.001).cpu_seconds:.2f} CPU-seconds.")
+        compare_runners(url)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The entry point."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -56,8 +57,13 @@ def main() -> None:
     # Only the command that is asked for is imported, so that none pays for another's libraries.
     first = "".join(sys.argv[1:2])
     needed = () if first == "--version" else (first,) if first in COMMANDS else COMMANDS
+    # Imports make many objects and no garbage, so collecting meanwhile would only slow the start.
+    gc.disable()
+    app = build_app(needed)
+    gc.freeze()
+    gc.enable()
     try:
-        build_app(needed)(prog_name="lastcall")
+        app(prog_name="lastcall")
     except LastcallError as error:
         text = "\n".join(filter(None, (str(error), error.output)))
         print("error:", without_commands(printable_lines(text), as_python), file=sys.stderr)

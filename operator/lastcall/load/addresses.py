@@ -1,4 +1,4 @@
-"""Where a route's new connections go. Names are looked up beside the load, never in its way."""
+"""Where a route's new connections go. Names are resolved in the background, so DNS delays no request."""
 
 import asyncio
 import random
@@ -22,8 +22,8 @@ def split_address(address: str) -> Address:
     return host.strip("[]"), int(port)
 
 
-async def knock(address: Address, timeout: float) -> None:
-    """Connect and hang up in order. Raises OSError, of which TimeoutError is one."""
+async def try_connect(address: Address, timeout: float) -> None:
+    """Open a connection and close it again. Raises OSError, of which TimeoutError is one."""
     async with asyncio.timeout(timeout):
         transport, _ = await asyncio.get_running_loop().create_connection(asyncio.Protocol, *address)
     transport.close()
@@ -32,7 +32,7 @@ async def knock(address: Address, timeout: float) -> None:
 class Addresses:
     def __init__(self, entries: list[Address]) -> None:
         self._found: dict[Address, list[Address]] = {}
-        self._proven: set[Address] = set()
+        self._reachable: set[Address] = set()
         self.replace(entries)
 
     def replace(self, entries: list[Address]) -> None:
@@ -61,13 +61,13 @@ class Addresses:
     async def _working(self, found: list[Address]) -> list[Address]:
         """Clients skip an address that never answers, such as ::1 for a server that has only IPv4."""
         if len(found) > 1:
-            await asyncio.gather(*(self._try(address) for address in found if address not in self._proven))
-        return [address for address in found if address in self._proven] or found
+            await asyncio.gather(*(self._try(address) for address in found if address not in self._reachable))
+        return [address for address in found if address in self._reachable] or found
 
     async def _try(self, address: Address) -> None:
         with suppress(OSError):
-            await knock(address, TRIAL_SECONDS)
-            self._proven.add(address)
+            await try_connect(address, TRIAL_SECONDS)
+            self._reachable.add(address)
 
 
 async def _look_up(host: str, port: int) -> list[Address]:

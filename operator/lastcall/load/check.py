@@ -1,4 +1,4 @@
-"""One unrecorded request down a route, to learn whether it is worth loading."""
+"""One unrecorded request down a route, to learn whether the route works."""
 
 import asyncio
 from time import monotonic
@@ -11,7 +11,7 @@ from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.wire import Answer
 
 
-class _Asker(Pool):
+class _SingleRequest(Pool):
     answer: Answer
 
     def served(self, connection: Connection, times: Times) -> None:
@@ -32,16 +32,16 @@ async def check(target: Target) -> Answer:
     except EnvironmentFailedError as error:
         return Answer(served=False, detail=str(error))
     network = Network()
-    asker = _Asker(network, target, "fresh")
+    pool = _SingleRequest(network, target, "fresh")
     deadlines = asyncio.create_task(network.enforce_deadlines(target.request.timeout))
     try:
         now = monotonic()
-        asker.send((now, now))
+        pool.send((now, now))
         await network.drain()
     finally:
         deadlines.cancel()
         network.close()
-    return asker.answer
+    return pool.answer
 
 
 def _in_words(failure: Failure) -> str:

@@ -7,6 +7,8 @@ import struct
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from functools import cached_property
+from math import inf
+from time import monotonic
 from typing import ClassVar, Protocol, cast
 
 from lastcall.load.addresses import Address
@@ -20,11 +22,12 @@ Times = tuple[float, float]
 FIRST = 1
 """The key of a connection's first request, and of every request where only one is open at a time."""
 LINGER_SECONDS = 0.25
+"""How long a server gets to close a connection that is done, before we reset it."""
 _RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 
 
 class Owner(Protocol):
-    """Whom a connection tells what happens. A request ends in one of the last four calls."""
+    """Receives a connection's events. Each request ends in one of the last four calls."""
 
     request: Request
 
@@ -56,8 +59,6 @@ class Connection(asyncio.Protocol, ABC):
     transport: asyncio.Transport
     established = False
     ended = False
-    stream: Times | None = None
-    """While a stream is open, the request that a cut counts against if none is waiting for its reply."""
     status: int | None = None
     idle_since = 0.0
     dismissed = False
@@ -65,7 +66,9 @@ class Connection(asyncio.Protocol, ABC):
     hung_up = False
     """The server closed it before we did."""
     _unacknowledged = False
-    _waiting: asyncio.Task[None] | asyncio.TimerHandle | None = None
+    abort_at = inf
+    """When `Network` resets it, if the server has not closed it by then."""
+    _dialing: asyncio.Task[None] | None = None
 
     def __init__(self, owner: Owner, number: int, times: Times, *, lasting: bool) -> None:
         self.owner = owner
@@ -74,6 +77,8 @@ class Connection(asyncio.Protocol, ABC):
         self.begun = times[1]
         self.lasting = lasting
         self.requests = {FIRST: times}
+        self.stream: Times | None = None
+        """While a stream is open, the request that a cut counts against if none is waiting for its reply."""
         self.unparsed = bytearray()
 
     @abstractmethod
@@ -100,7 +105,7 @@ class Connection(asyncio.Protocol, ABC):
         return ""
 
     def dial(self, address: Address) -> None:
-        self._waiting = asyncio.create_task(self._dial(address))
+        self._dialing = asyncio.create_task(self._dial(address))
 
     def expire(self, key: int) -> None:
         if self.established:
@@ -141,7 +146,7 @@ class Connection(asyncio.Protocol, ABC):
         self.abort()
 
     def close(self) -> None:
-        """End in order. Whoever closes first keeps the port for a minute, so the server is let go first."""
+        """Close gracefully. The server closes first where it will, since that side waits out TIME_WAIT."""
         if self.ended:
             return
         self.requests.clear()
@@ -150,15 +155,15 @@ class Connection(asyncio.Protocol, ABC):
             return
         self._end()
         if self.say_goodbye():
-            self._waiting = asyncio.get_running_loop().call_later(LINGER_SECONDS, self.abort)
+            self.abort_at = monotonic() + LINGER_SECONDS
         else:
             self.transport.close()
             self.owner.closed(self)
 
     def abort(self) -> None:
         self._end()
-        if self._waiting:
-            self._waiting.cancel()
+        if self._dialing:
+            self._dialing.cancel()
         if self.established and not self.transport.is_closing():
             # A reset frees the port at once.
             with suppress(OSError):
@@ -173,7 +178,7 @@ class Connection(asyncio.Protocol, ABC):
             self.transport.abort()
             return
         self.established = True
-        self._waiting = None
+        self._dialing = None
         self.owner.opened(self)
         self.begin()
 
@@ -183,8 +188,6 @@ class Connection(asyncio.Protocol, ABC):
     def connection_lost(self, exc: Exception | None) -> None:
         if not self.established:
             return
-        if self._waiting:
-            self._waiting.cancel()
         if not self.ended:
             self.hung_up = True
             self.lost(exc)
@@ -214,7 +217,7 @@ class Connection(asyncio.Protocol, ABC):
                 ssl_handshake_timeout=self.request.timeout + 60 if tls else None,
             )
         except OSError as error:
-            self._waiting = None
+            self._dialing = None
             if reason := own_fault(error):
                 self.give_up(reason)
             else:

@@ -46,6 +46,7 @@ CONNECT_TIMEOUT = Failure("timeout", "connect")
 
 
 def own_fault(error: OSError) -> str | None:
+    """The reason, if the error comes from the runner's own limits and not from the service."""
     return None if isinstance(error, ssl.SSLError) else _OWN_ERRORS.get(error.errno or 0)
 
 

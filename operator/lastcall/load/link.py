@@ -1,4 +1,4 @@
-"""The drill's end of the line to a runner."""
+"""Sends commands to a runner and reads its messages."""
 
 import asyncio
 import sys
@@ -32,8 +32,8 @@ class RunnerLink(ABC):
     @abstractmethod
     async def close(self) -> None: ...
 
-    async def describe_end(self) -> str:
-        return "the load runner ended before its work was done"
+    async def end_error(self) -> EnvironmentFailedError:
+        return EnvironmentFailedError("the load runner ended before its work was done")
 
     async def send(self, command: Command) -> None:
         await self.send_bytes(encode(command))
@@ -42,18 +42,20 @@ class RunnerLink(ABC):
         try:
             await self.write(data)
         except ConnectionError:
-            raise EnvironmentFailedError(await self.describe_end()) from None
+            raise await self.end_error() from None
 
     async def receive(self) -> Message:
         while b"\n" not in self._unread:
             if not (data := await self.read()):
-                raise EnvironmentFailedError(await self.describe_end())
+                raise await self.end_error()
             self._unread += data
         line, _, self._unread = self._unread.partition(b"\n")
         try:
             message = _MESSAGES.validate_json(line)
         except ValidationError:
-            raise EnvironmentFailedError(f"the load runner is not understood: {_SAME_RELEASE}") from None
+            raise EnvironmentFailedError(
+                f"the load runner sent a message that lastcall cannot read: {_SAME_RELEASE}"
+            ) from None
         if isinstance(message, Pong) and message.version != WIRE_VERSION:
             raise EnvironmentFailedError(
                 f"the load runner speaks version {message.version}, not {WIRE_VERSION}: {_SAME_RELEASE}"
@@ -78,11 +80,10 @@ class ChildLink(RunnerLink):
     async def read(self) -> bytes:
         return await self._stdout.read(65536)
 
-    async def describe_end(self) -> str:
+    async def end_error(self) -> EnvironmentFailedError:
         code = await self.process.wait()
-        return (
-            f"the load runner {f'was killed by signal {-code}' if code < 0 else f'exited with code {code}'}"
-        )
+        how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+        return EnvironmentFailedError(f"the load runner {how}")
 
     async def close(self) -> None:
         self._stdin.close()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import count
 from time import monotonic
 
-from lastcall.load.connection import Connection
+from lastcall.load.connection import LINGER_SECONDS, Connection
 from lastcall.load.failures import TOO_FAST
 from lastcall.load.recorder import Recorder
 from lastcall.load.stalls import Stalls
@@ -25,12 +25,13 @@ class Network:
         self.max_connections = _claim_descriptors(MAX_CONNECTIONS + SPARE_DESCRIPTORS) - SPARE_DESCRIPTORS
 
     async def enforce_deadlines(self, shortest_timeout: float) -> None:
-        """One timer for all requests: one each would cost more than the request does."""
+        """Time out requests and reset lingering connections. A timer each would cost more than a request."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self.stalls.watch())
             while True:
                 now = monotonic()
-                earliest = min(self._expire_overdue(now), now + shortest_timeout)
+                self._abort_lingering(now)
+                earliest = min(self._expire_overdue(now), now + min(shortest_timeout, LINGER_SECONDS))
                 await asyncio.sleep(max(earliest - now, SWEEP_SECONDS))
 
     async def drain(self) -> None:
@@ -40,6 +41,13 @@ class Network:
     def close(self) -> None:
         for connection in list(self.connections):
             connection.close()
+        asyncio.get_running_loop().call_later(
+            LINGER_SECONDS, self._abort_lingering, monotonic() + LINGER_SECONDS
+        )
+
+    def _abort_lingering(self, now: float) -> None:
+        for connection in [connection for connection in self.connections if connection.abort_at <= now]:
+            connection.abort()
 
     def _expire_overdue(self, now: float) -> float:
         earliest = float("inf")

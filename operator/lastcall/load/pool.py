@@ -1,7 +1,8 @@
 """The connections of one lane on one route."""
 
-from collections import deque
+from collections import OrderedDict, deque
 from dataclasses import dataclass
+from itertools import chain
 from time import monotonic
 from typing import Self
 
@@ -15,7 +16,7 @@ from lastcall.load.request import Request, prepare
 from lastcall.model.traffic import Lane, RequestSpec, Route
 
 REST_SECONDS = 0.005
-"""Many servers close right after a reply without saying so."""
+"""The pause before a connection is reused, since many servers close right after a reply unannounced."""
 SHORT_IDLE_SECONDS = 0.8
 """Shorter than any server's keep-alive timeout."""
 KEEP_ALIVE_MARGIN_SECONDS = 0.03
@@ -60,9 +61,9 @@ class Pool:
         self._width = width
         self._rotation: set[Connection] = set()
         self._idle: deque[Connection] = deque()
-        self._idle_spares: deque[Connection] = deque()
+        self._idle_spares: OrderedDict[Connection, None] = OrderedDict()
         """Opened when all the others were busy. The last one used goes first, so that the rest can close."""
-        self._second_chances: set[Connection] = set()
+        self._reconnections: set[Connection] = set()
 
     def send(self, times: Times) -> None:
         self._count(1)
@@ -73,7 +74,12 @@ class Pool:
             self._open(times)
 
     def send_many(self, planned: float, interval: float, count: int, now: float) -> None:
-        """For high rates, at which the event loop has looked at every socket a moment ago."""
+        """Send a batch. Sockets are not checked for a close, since the event loop has just polled them."""
+        if not self._width:
+            self._count(count)
+            for index in range(count):
+                self._open((planned + index * interval, now))
+            return
         self._close_spares(now)
         idle, spares = self._idle, self._idle_spares
         ready = 0
@@ -83,7 +89,7 @@ class Pool:
             ready = min(count, len(idle) + len(spares))
         self._count(ready)
         for index in range(ready):
-            (idle.popleft() if idle else spares.pop()).send((planned + index * interval, now))
+            (idle.popleft() if idle else spares.popitem()[0]).send((planned + index * interval, now))
         for index in range(ready, count):
             self.send((planned + index * interval, now))
 
@@ -95,17 +101,15 @@ class Pool:
         if connection in self._rotation:
             self._idle.append(connection)
         elif not connection.ended:
-            self._idle_spares.append(connection)
+            self._idle_spares[connection] = None
 
     def retired(self, connection: Connection) -> None:
-        idle = self._idle if connection in self._rotation else self._idle_spares
+        self._remove_idle(connection)
         self._rotation.discard(connection)
-        if connection in idle:
-            idle.remove(connection)
 
     def closed(self, connection: Connection) -> None:
         self._network.connections.discard(connection)
-        self._second_chances.discard(connection)
+        self._reconnections.discard(connection)
 
     def served(self, connection: Connection, times: Times) -> None:
         now = connection.idle_since = monotonic()
@@ -127,29 +131,34 @@ class Pool:
         self._recorder.unsent[reason] += 1
 
     def turned_away(self, connection: Connection, times: Times) -> None:
-        """Like a close seen before writing, this means reconnect. That reconnect has to work."""
-        if connection in self._second_chances and times[1] == connection.begun:
+        """Send the request again on a new connection, as a client would. A second refusal is a drop."""
+        if connection in self._reconnections and times[1] == connection.begun:
             self.dropped(connection, times, Failure("refused", "a new connection was sent away too"))
         elif reconnection := self._open(times):
-            self._second_chances.add(reconnection)
+            self._reconnections.add(reconnection)
 
     def _count(self, requests: int) -> None:
         self._recorder.sent[self.target.route, self._lane] += requests
 
     def _take_idle(self, now: float) -> Connection | None:
-        spares = self._idle_spares
-        for idle, candidates in ((self._idle, iter(self._idle)), (spares, reversed(spares))):
-            for connection in candidates:
-                rested = now - connection.idle_since
-                if rested >= self.rest and not (_may_be_timing_out(rested) or connection.has_unread()):
-                    idle.remove(connection)
-                    return connection
+        for connection in chain(self._idle, reversed(self._idle_spares)):
+            rested = now - connection.idle_since
+            if rested >= self.rest and not (_may_be_timing_out(rested) or connection.has_unread()):
+                self._remove_idle(connection)
+                return connection
         return None
 
+    def _remove_idle(self, connection: Connection) -> None:
+        if connection not in self._rotation:
+            self._idle_spares.pop(connection, None)
+        elif connection in self._idle:
+            self._idle.remove(connection)
+
     def _close_spares(self, now: float) -> None:
-        spares = self._idle_spares
-        while spares and now - spares[0].idle_since > SHORT_IDLE_SECONDS and not spares[0].requests:
-            spares[0].close()
+        while oldest := next(iter(self._idle_spares), None):
+            if now - oldest.idle_since <= SHORT_IDLE_SECONDS or oldest.requests:
+                return
+            oldest.close()
 
     def _open(self, times: Times) -> Connection | None:
         network, protocol = self._network, self.target.protocol
@@ -170,5 +179,5 @@ class Pool:
 
 
 def _may_be_timing_out(idle: float) -> bool:
-    """Servers end idle connections after whole seconds, and an even pace could meet that moment each time."""
+    """Whether a server's keep-alive timeout, which is whole seconds, may be closing the connection now."""
     return idle > 0.5 and abs(idle - round(idle)) < KEEP_ALIVE_MARGIN_SECONDS

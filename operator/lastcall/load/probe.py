@@ -4,7 +4,7 @@ import asyncio
 from time import monotonic
 from typing import Literal
 
-from lastcall.load.addresses import Address, knock
+from lastcall.load.addresses import Address, try_connect
 from lastcall.load.failures import connect_failure, own_fault
 
 State = Literal["open", "closed"]
@@ -28,7 +28,7 @@ async def _look(address: Address) -> tuple[State | None, float]:
     for patience in PATIENCE_SECONDS:
         begun = monotonic()
         try:
-            await knock(address, patience)
+            await try_connect(address, patience)
         except TimeoutError:
             continue
         except OSError as error:

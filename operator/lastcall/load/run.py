@@ -1,6 +1,7 @@
 """One run of load, from its first request to its last tick."""
 
 import asyncio
+import gc
 from collections.abc import Callable
 from time import monotonic, process_time
 
@@ -20,6 +21,8 @@ HIGH_RATE = 1000
 SHORTEST_SLEEP = 0.002
 """At high rates requests go out in batches, since waking up costs more than a request."""
 STALE_SECONDS = 0.05
+"""After a pause this long, even a batching lane checks each socket again."""
+GC_THRESHOLD = 10_000
 LEAD_SECONDS = 0.005
 """Keeps the slots of a round rate off the ticks' edges, so that an even load is counted even."""
 
@@ -29,9 +32,9 @@ class _Lane:
         self.schedule = schedule
         self._recorder = network.recorder
         self._pool = pool
-        self._hurried = schedule.interval < 1 / HIGH_RATE
+        self._batched = schedule.interval < 1 / HIGH_RATE
         self._last_run = 0.0
-        if self._hurried:
+        if self._batched:
             pool.rest = 0
 
     def run(self) -> None:
@@ -45,7 +48,7 @@ class _Lane:
         if not size:
             return
         recorder.lateness = max(recorder.lateness, now - planned)
-        if self._hurried and now - self._last_run < STALE_SECONDS:
+        if self._batched and now - self._last_run < STALE_SECONDS:
             self._pool.send_many(planned, interval, size, now)
         else:
             for index in range(size):
@@ -82,16 +85,19 @@ class LoadRun:
     async def run(self) -> Done:
         await asyncio.gather(*(target.addresses.resolve() for target in self._targets.values()))
         network, request = self._network, self._spec.request
+        # Full collections of all that start-up made would hold up the load.
+        gc.freeze()
+        gc.set_threshold(GC_THRESHOLD)
         cpu_before, start = process_time(), monotonic()
         network.recorder.begin(list(self._targets), start)
         try:
             async with asyncio.TaskGroup() as tasks:
-                chores = [
+                background = [
                     network.enforce_deadlines(min(request.timeout, request.slow_timeout)),
                     self._report_ticks(start),
                     *(target.addresses.keep_fresh() for target in self._targets.values()),
                 ]
-                running = [tasks.create_task(chore) for chore in chores]
+                running = [tasks.create_task(job) for job in background]
                 self._pace(self._lanes(monotonic() + LEAD_SECONDS))
                 await self._stopped.wait()
                 self.probes.release()

@@ -19,16 +19,16 @@ MAX_LINE_BYTES = 32 * 2**20
 
 
 class Runner:
-    def __init__(self, tasks: asyncio.TaskGroup, say: Callable[[wire.Message], None]) -> None:
+    def __init__(self, tasks: asyncio.TaskGroup, send: Callable[[wire.Message], None]) -> None:
         self._tasks = tasks
-        self._say = say
+        self._send = send
         self._load: LoadRun | None = None
         self._probes: defaultdict[str, list[asyncio.Task[None]]] = defaultdict(list)
 
-    def obey(self, command: wire.Command) -> None:
+    def handle(self, command: wire.Command) -> None:
         match command:
             case wire.Ping():
-                self._say(wire.Pong(time=monotonic()))
+                self._send(wire.Pong(time=monotonic()))
             case wire.Check():
                 self._tasks.create_task(self._check(command))
             case wire.Start():
@@ -44,16 +44,16 @@ class Runner:
             case wire.Stop() if self._load:
                 self._load.stop()
             case wire.Stop():
-                self._say(wire.Done(latency=None, cpu_seconds=0))
+                self._send(wire.Done(latency=None, cpu_seconds=0))
 
     def _start(self, command: wire.Start) -> None:
         if self._load:
             raise InputError("a runner runs one load only")
-        self._load = LoadRun(command.spec, self._say)
+        self._load = LoadRun(command.spec, self._send)
         self._tasks.create_task(self._run(self._load))
 
     async def _run(self, load: LoadRun) -> None:
-        self._say(await load.run())
+        self._send(await load.run())
 
     def _release(self, pod: str) -> None:
         for probe in self._probes.pop(pod, []):
@@ -64,17 +64,17 @@ class Runner:
     async def _check(self, command: wire.Check) -> None:
         targets = [Target.of(route, command.request) for route in command.routes]
         answers = await asyncio.gather(*map(check, targets))
-        self._say(wire.Checked(answers={t.route: a for t, a in zip(targets, answers, strict=True)}))
+        self._send(wire.Checked(answers={t.route: a for t, a in zip(targets, answers, strict=True)}))
 
     async def _probe(self, command: wire.Probe) -> None:
         time = await wait_for_listener(split_address(command.address), command.until)
         if self._load and command.until == "closed":
             self._load.probes.note_listener_closed(command.pod)
-        self._say(wire.Listener(pod=command.pod, state=command.until, time=time))
+        self._send(wire.Listener(pod=command.pod, state=command.until, time=time))
 
 
-class _HangUp(Exception):  # noqa: N818
-    """Nobody is listening any more."""
+class _StdinClosed(Exception):  # noqa: N818
+    """lastcall has gone, or has told the runner to end."""
 
 
 async def serve() -> int:
@@ -87,22 +87,22 @@ async def serve() -> int:
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, source.close)
 
-    def say(message: wire.Message) -> None:
+    def send(message: wire.Message) -> None:
         if not stdout.is_closing():
             stdout.write(wire.encode(message))
 
     exit_code = 0
     try:
         async with asyncio.TaskGroup() as tasks:
-            runner = Runner(tasks, say)
+            runner = Runner(tasks, send)
             while True:
-                runner.obey(await _read_command(stdin))
-    except* _HangUp:
+                runner.handle(await _read_command(stdin))
+    except* _StdinClosed:
         pass
     except* LastcallError as errors:
         error = errors.exceptions[0]
         assert isinstance(error, LastcallError)
-        say(wire.Failed(message=str(error), bad_input=isinstance(error, InputError)))
+        send(wire.Failed(message=str(error), bad_input=isinstance(error, InputError)))
         exit_code = error.exit_code
     await asyncio.sleep(0)
     return exit_code
@@ -112,7 +112,7 @@ async def _read_command(stdin: asyncio.StreamReader) -> wire.Command:
     try:
         return wire.decode_command(await stdin.readuntil())
     except (asyncio.IncompleteReadError, ConnectionError):
-        raise _HangUp from None
+        raise _StdinClosed from None
     except asyncio.LimitOverrunError:
         raise InputError(f"a command for the runner is over {MAX_LINE_BYTES >> 20} MiB") from None
     except (ValueError, KeyError, TypeError, AttributeError):

@@ -1,4 +1,4 @@
-"""Notices when this process does not get to its sockets, so that the service is not blamed for that time."""
+"""Measures the times when this process was paused or busy, so that the service is not blamed for them."""
 
 import asyncio
 from collections import deque

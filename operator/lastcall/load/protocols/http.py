@@ -55,13 +55,13 @@ class _HeadersOnly:
 
 class HttpConnection(Connection):
     default_headers: tuple[tuple[str, str], ...] = (("accept", "*/*"),)
-    _search: TextSearch | None = None
 
     def begin(self) -> None:
         self._message = _encode(self.request, self.default_headers, self.lasting)
         self._expected = self.request.expected
         self._bodiless = self.request.method == "HEAD"
         self._received = b""
+        self._search: TextSearch | None = None
         if self.request.expected_text:
             # The parser hands over bodies only if this callback exists, and they cost time.
             self._search = TextSearch(self.request.expected_text)

@@ -88,7 +88,7 @@ def confine(template: KubeObject, settings: RunnerSettings, run_id: str, rules: 
 
 
 def refuse_others_traffic(services: list[KubeObject], settings: RunnerSettings, *, gets_ready: bool) -> None:
-    """The label that a NetworkPolicy admits is often the one that its clients' Service selects."""
+    """Refuse labels that would make a Service send its traffic to lastcall's pods."""
     for service in services:
         if selects(service, settings.labels) and (
             gets_ready or service["spec"].get("publishNotReadyAddresses")

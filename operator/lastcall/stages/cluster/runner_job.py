@@ -10,6 +10,7 @@ from lastcall.kube.resources import JOBS
 from lastcall.load.bundle import launch_command, launch_input
 from lastcall.load.link import RunnerLink
 from lastcall.model.base import KubeObject
+from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import RUN_LABEL, RunnerSettings
 from lastcall.objects.fields import dig
 from lastcall.objects.mesh import MESH_BY_ROLE
@@ -30,7 +31,7 @@ STDIN, STDOUT, STDERR = b"\x00", b"\x01", b"\x02"
 FRAME_BYTES = 32_000
 CLOSE_SECONDS = 1
 
-# What a pod says for itself about its mesh. What its namespace says holds for the runner too.
+# Copied from the workload's pod, so that the runner joins the same mesh.
 MESH_KEYS = ("sidecar.istio.io/inject", "istio.io/rev", "istio.io/dataplane-mode", "linkerd.io/inject")
 # A proxy that is a native sidecar starts before the runner and ends with it.
 NATIVE_SIDECAR = {
@@ -135,7 +136,7 @@ class AttachLink(RunnerLink):
         self.node: str = pod["spec"]["nodeName"]
         self._socket = socket
         self._pod = pod["metadata"]["name"]
-        self._last_words = b""
+        self._stderr_tail = b""
 
     async def write(self, data: bytes) -> None:
         for start in range(0, len(data), FRAME_BYTES):
@@ -149,13 +150,13 @@ class AttachLink(RunnerLink):
             if channel == STDOUT and data:
                 return data
             if channel == STDERR:
-                self._last_words = (self._last_words + data)[-300:]
+                self._stderr_tail = (self._stderr_tail + data)[-300:]
         return b""
 
-    async def describe_end(self) -> str:
-        said = self._last_words.decode(errors="replace").strip()
-        return f"the load runner {self._pod} ended, or the connection to it was lost" + (
-            f": {said}" if said else ""
+    async def end_error(self) -> EnvironmentFailedError:
+        return EnvironmentFailedError(
+            f"the load runner {self._pod} ended, or the connection to it was lost",
+            output=self._stderr_tail.decode(errors="replace").strip(),
         )
 
     async def close(self) -> None:
