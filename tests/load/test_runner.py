@@ -213,3 +213,11 @@ async def test_a_slow_connect_is_not_a_closed_listener(runner):
         await runner.send(wire.Ping())
         await runner.expect(wire.Pong)
     assert runner.messages == []
+
+
+async def test_a_connection_that_the_server_should_close_but_does_not_is_reset(runner):
+    async with Server() as server:
+        await runner.start(server.route, lanes=["fresh"], rate=20)
+        await until(lambda: server.writers and server.writers[0].is_closing())
+        assert (await runner.stop()).dropped == 0
+        await until(lambda: all(writer.is_closing() for writer in server.writers))

@@ -77,6 +77,7 @@ server.run()
 HTTP2 = """
 const sessions = new Set();
 const server = require("http2").createServer((request, response) => {
+  if (request.headers["content-type"] === "application/grpc") response.addTrailers({"grpc-status": "0"});
   request.resume().on("end", () => setTimeout(() => response.end("ok"), 50));
 });
 server.on("session", (session) => sessions.add(session.on("close", () => sessions.delete(session))));
