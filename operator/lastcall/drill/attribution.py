@@ -1,4 +1,4 @@
-"""Put each drop under the cause that fits it best, unless chance fits it too."""
+"""Give each drop to the cause that fits it best, unless random errors would explain it as well."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
@@ -110,7 +110,7 @@ def _by_timing(record: Record) -> list[Claim]:
         # Direct requests have shown this fault already, so its drops need not prove it again.
         if key[2] == Fit.PROVEN and not background and CAUSES[claim.cause].seen_in(record):
             claim.chance = 0
-    # In a long rollout some pod is always stopping, so timing alone must not be all that convicts it.
+    # In a long rollout some pod is always stopping, so timing alone is not enough.
     if not any(claim.accepted and _is_tied_to_a_pod(claim, record) for claim in claims.values()):
         for claim in claims.values():
             claim.only_at_stops = False
@@ -153,33 +153,35 @@ def _best_fits(
 ) -> list[tuple[Key, list[Window]]]:
     if not drop.pod and _near_outside_change(drop, record):
         return []
+    # Nothing that ended before the disruption can be due to it, however late the watch was.
+    if not record.disrupted_at or drop.ended < record.disrupted_at[0] - record.clock_error:
+        return []
     possible = record.symptoms(drop)
     for fit in Fit:
         for symptom in possible:
-            keys: list[Key] = [(cause, symptom, fit) for cause in CAUSES]
-            found = [(key, _holding(drop, windows.get(key, []), record)) for key in keys]
+            time = moment(drop, symptom)
+            keys = (key for key in windows if key[1] == symptom and key[2] == fit)
+            found = [(key, _holding(drop, time, windows[key], record)) for key in keys]
             if best := [(key, fitting) for key, fitting in found if fitting]:
                 return best
     return []
 
 
-def _holding(drop: Drop, windows: list[Window], record: Record) -> list[Window]:
-    # Nothing that ended before the disruption can be its doing, however late the watch was.
-    if not record.disrupted_at or drop.ended < record.disrupted_at[0] - record.clock_error:
-        return []
+def _holding(drop: Drop, time: float, windows: list[Window], record: Record) -> list[Window]:
+    """The windows that hold the drop: those of pods that were deleted by then first, then the latest."""
     holding = [
         window
         for window in windows
-        if window.start <= moment(drop, window.symptom) <= window.end
+        if window.start <= time <= window.end
         and drop.sent >= window.sent_from
         and (drop.route not in record.proxied or drop.sent <= window.sent_by)
         and (not drop.pod or (window.pod and window.pod.name == drop.pod and window.pod.deleted is not None))
     ]
-    return sorted(holding, key=lambda window: (_not_yet_deleted(window, drop), -window.start))
+    return sorted(holding, key=lambda window: (_not_yet_deleted(window, time), -window.start))
 
 
-def _not_yet_deleted(window: Window, drop: Drop) -> bool:
-    return bool(window.pod and (window.pod.deleted or 0) > moment(drop, window.symptom))
+def _not_yet_deleted(window: Window, time: float) -> bool:
+    return bool(window.pod and (window.pod.deleted or 0) > time)
 
 
 def _near_outside_change(drop: Drop, record: Record) -> bool:

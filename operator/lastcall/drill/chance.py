@@ -24,7 +24,7 @@ def count_bursts(times: Iterable[float], gap: float = BURST_GAP) -> int:
 
 
 def chance_of_clustering(inside: int, inside_seconds: float, outside: int, outside_seconds: float) -> float:
-    """The chance that errors which strike evenly in time put this many inside, or more: a binomial tail."""
+    """The chance that evenly spread errors put this many inside, or more: a binomial tail."""
     if outside_seconds <= 0 or inside * outside_seconds <= outside * inside_seconds:
         return 1
     if inside_seconds <= 0:

@@ -116,9 +116,10 @@ class _Drill:
             await setup.rollout.follow()
             await self._settle()
         for _ in range(self._plan.spare_rounds):
-            if needs_another_round(state.record(), self._options.max_dropped):
-                await self._round(setup.rollout, canary=False)
-                await self._settle()
+            if not needs_another_round(state.record(), self._options.max_dropped):
+                break
+            await self._round(setup.rollout, canary=False)
+            await self._settle()
         request = self._plan.request
         if not await self._end((request.slow_timeout if request.slow_path else 0) + request.timeout + 10):
             raise EnvironmentFailedError("the load runner did not report its last requests")

@@ -25,7 +25,7 @@ class Stop:
     ended: float
     """The latest that its process can have ended."""
     moments: list[Span]
-    """The short stretches in which a server is apt to break things: signal, closing and exit."""
+    """The short times at which a server most often breaks requests: its signal, closing and exit."""
 
     def spans(self, time: float, slack: float) -> bool:
         return self.deleted - slack <= time <= self.ended + slack

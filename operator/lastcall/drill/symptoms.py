@@ -49,7 +49,7 @@ def is_unanswered(drop: Drop) -> bool:
 
 
 def moment(drop: Drop, symptom: Symptom) -> float:
-    """When the fault struck."""
+    """When the fault hit the request."""
     if symptom == "unaccepted":
         return drop.sent
     answered = symptom == "error" and drop.outcome != "timeout"

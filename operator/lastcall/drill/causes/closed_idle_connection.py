@@ -88,7 +88,9 @@ def describe(record: Record, matches: list[Match]) -> Description:
         pod = stops(record)[0].pod
         evidence = "A stopping pod closed idle connections"
     evidence += (
-        f", just as {requests(matches)} came in on them." if matches else ". No request of the load met that."
+        f", just as {requests(matches)} came in on them."
+        if matches
+        else ". No request happened to be sent at that moment."
     )
     if record.clients.resend:
         evidence += " Most clients send such a request again, unless it is a POST or a PATCH."

@@ -59,8 +59,8 @@ CAUSE = CauseRule(
     summary="The pod answered with errors, or not in time, while it was stopping.",
     explanation=(
         "A stopping pod still gets requests: new ones until routing catches up, and more on kept-alive "
-        "connections. They fail if the server closes its database first, answers 503 to everything once "
-        "signalled, or loses a sidecar that it needs."
+        "connections. They fail if the server closes its database first, or answers 503 to everything "
+        "once it is signalled."
     ),
     windows=windows,
     describe=describe,
