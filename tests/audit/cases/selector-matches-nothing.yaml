@@ -15,3 +15,5 @@ a budget: {budget: {spec: {selector: {matchLabels: {app: wbe}}}}, finds: warning
 a port's name that no container has:
   {service: {spec: {ports: [{port: 80, targetPort: http}]}}, finds: warning, says: declares a port named http}
 a port that is only for debugging: {service: {spec: {ports: [{port: 6060, targetPort: debug}]}}, finds: nothing}
+a port that a variable stands for: {service: {spec: {ports: [{port: 80, targetPort: "${PORT}"}]}}, finds: nothing}
+a label that a variable stands for: {service: {spec: {selector: {app: "${NAME}"}}}, finds: nothing}

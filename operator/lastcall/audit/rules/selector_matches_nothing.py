@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -12,6 +13,7 @@ from lastcall.objects.references import pod_selector
 from lastcall.objects.selectors import matches
 from lastcall.objects.workload import MOST_NEIGHBOURS, Workload
 
+_PLACEHOLDER = re.compile(r"[${]")
 _EFFECTS = {"Service": "so it has no endpoints", "PodDisruptionBudget": "so it protects nothing"}
 
 
@@ -45,6 +47,8 @@ def _unmatched(workload: Workload, kind: str) -> Iterator[Problem]:
         wrong = dict(selector.get("matchLabels", {}).items() - labels.items())
         if workload.entry.key.kind == "Rollout" and labels.keys().isdisjoint(wrong):
             continue  # Argo Rollouts can add labels to the active or stable pods.
+        if any(_PLACEHOLDER.search(value + labels.get(name, "")) for name, value in wrong.items()):
+            continue
         lacks = ", ".join(f"{name}={wrong[name]}" for name in sorted(wrong)) or "what its expressions ask for"
         yield Problem(
             Place(entry, ("spec", "selector")),
@@ -101,7 +105,9 @@ def _unnamed_ports(workload: Workload) -> Iterator[Problem]:
             for port in map(target_port, service.spec.get("ports", ()))
             if not NOT_REQUESTS.search(str(port))
         ]
-        if not names or any(isinstance(name, int) or _declares(workload, name) for name in names):
+        if not names or any(
+            isinstance(name, int) or _PLACEHOLDER.search(name) or _declares(workload, name) for name in names
+        ):
             continue
         shared = service.spec.get("clusterIP") == "None" or any(workload.others_selected(service))
         if not shared and workload.view.deployed_with(service):
