@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from lastcall.model.drill import PodTimeline, Progress
+from lastcall.model.drill import ContainerTimeline, PodTimeline, Progress
 from lastcall.model.traffic import Drop
 from lastcall.report.formats.text import compare, render
 from lastcall.report.text.live import live_progress
@@ -77,6 +77,16 @@ def test_a_pod_passes_through_its_states():
         ("terminating", 4, 6),
         ("listener closed", 6, 7),
     ]
+
+
+def test_a_pod_ends_with_its_last_container():
+    containers = [
+        ContainerTimeline(name="web", serves=True, exited=5, exit_code=0),
+        ContainerTimeline(name="logs", exited=8, exit_code=137, killed=True),
+    ]
+    pod = PodTimeline(name="pod", deleted=4, exited=5, exit_code=0, killed=True, containers=containers)
+    text = render(drill(pods=[pod]))
+    assert row(text, "pod").index("✕") == row(text, "└ logs").index("✕") > row(text, "└ web").index("✕")
 
 
 def test_a_deletion_seen_after_the_close_draws_nothing_backwards():

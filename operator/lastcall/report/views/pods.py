@@ -45,8 +45,15 @@ def _spans(states: list[State], end: float) -> list[Span]:
     return spans
 
 
+def _ended(pod: PodTimeline) -> float | None:
+    """When its last container exited. `exited` is only that of the container that serves."""
+    exits = [container.exited for container in pod.containers] or [pod.exited]
+    seen = [time for time in exits if time is not None]
+    return max(seen) if len(seen) == len(exits) else pod.gone
+
+
 def _pod_track(pod: PodTimeline, until: float, blamed_containers: set[str | None]) -> Track:
-    ended = pod.gone if pod.exited is None else pod.exited
+    ended = _ended(pod)
     states: list[State] = [
         ("starting", "waiting", _first(pod.created, pod.started, pod.ready) if pod.new else None),
         ("ready", "good", pod.ready if pod.new else 0),
@@ -58,10 +65,10 @@ def _pod_track(pod: PodTimeline, until: float, blamed_containers: set[str | None
         spans += _spans([("exited, still routed to", "bad", ended)], min(pod.endpoint_withdrawn, until))
     track = Track(pod.name, spans, ended=ended, note=_note(pod), events=_events(pod))
     track.blamed = bool(blamed_containers)
-    if pod.deleted is not None:
+    if pod.deleted is not None or pod.exited is not None:
         track.parts = [_container_track(each, pod, until, blamed_containers) for each in pod.containers]
-        ends = [span.end for bar in (track, *track.parts) for span in bar.spans]
-        track.stop = (pod.deleted, max([pod.deleted, *ends]))
+    if pod.deleted is not None:
+        track.stop = (pod.deleted, max([pod.deleted, *(span.end for span in spans)]))
     return track
 
 
@@ -118,7 +125,7 @@ def _events(pod: PodTimeline) -> list[tuple[float, str]]:
         (pod.deleted, "deleted"),
         (pod.endpoint_withdrawn, "endpoint withdrawn"),
         (pod.listener_closed, "listener closed"),
-        (pod.exited, _exit(pod)),
+        (None if pod.containers else pod.exited, _exit(pod)),
         (pod.gone, "gone"),
         *([(_first(drain.stopped, drain.ended), DRAIN_OUTCOMES[drain.outcome])] if drain else []),
     ]

@@ -56,7 +56,7 @@ function issueCard(ids) {
     ISSUE_FIELDS.map((field, i) => [field, texts[ids[i]]]),
   );
   const heading = element("h3", "", element("span", `rule ${severity}`, rule), " ", quiet(detail));
-  const snippet = code && addCopyButton(element("div", "code", element("pre", "", code)));
+  const snippet = code && addCopyButton(element("div", code.includes("\n") ? "code" : "code one-line", element("pre", "", code)));
   return element(
     "div",
     "issue",
