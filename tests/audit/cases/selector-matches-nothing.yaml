@@ -17,3 +17,4 @@ a port's name that no container has:
 a port that is only for debugging: {service: {spec: {ports: [{port: 6060, targetPort: debug}]}}, finds: nothing}
 a port that a variable stands for: {service: {spec: {ports: [{port: 80, targetPort: "${PORT}"}]}}, finds: nothing}
 a label that a variable stands for: {service: {spec: {selector: {app: "${NAME}"}}}, finds: nothing}
+a Service for a Rollout's experiment: {kind: Rollout, service: {spec: {selector: {app: web-preview}}}, finds: nothing}

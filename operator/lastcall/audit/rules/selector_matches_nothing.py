@@ -27,9 +27,10 @@ def selector_matches_nothing(workload: Workload) -> Iterator[Problem]:
     Make the selector and the pod template agree.
 
     It is taken to be meant for the workload if it has the same name, or selects the same `app` label,
-    while no other Service or budget serves the workload.
+    while no other Service or budget serves the workload. An Argo Rollout is not judged, since its
+    controller gives canary, preview and experiment pods labels of their own.
     """
-    if not workload.containers:
+    if not workload.containers or workload.entry.key.kind == "Rollout":
         return
     if not workload.routes:
         yield from _unmatched(workload, "Service")
@@ -45,8 +46,6 @@ def _unmatched(workload: Workload, kind: str) -> Iterator[Problem]:
         if not selector or matches(selector, labels) or _selects_something(workload, entry):
             continue
         wrong = dict(selector.get("matchLabels", {}).items() - labels.items())
-        if workload.entry.key.kind == "Rollout" and labels.keys().isdisjoint(wrong):
-            continue  # Argo Rollouts can add labels to the active or stable pods.
         if any(_PLACEHOLDER.search(value + labels.get(name, "")) for name, value in wrong.items()):
             continue
         lacks = ", ".join(f"{name}={wrong[name]}" for name in sorted(wrong)) or "what its expressions ask for"
