@@ -10,7 +10,7 @@ import pytest
 from lastcall.controller.own_objects import OwnObjects
 from lastcall.kube.client import ApiError
 from lastcall.kube.lease import Lease
-from lastcall.kube.resources import DRILLS, JOBS, LEASES, PODS, PROFILES
+from lastcall.kube.resources import DRILLS, HISTORIES, JOBS, LEASES, PODS, PROFILES
 from lastcall.model.errors import EnvironmentFailedError
 from tests.support.installation import (
     DEMO,
@@ -96,27 +96,38 @@ async def assert_next_drill_passes(kube, namespace):
     await nothing_left(kube, namespace)
 
 
-@pytest.mark.soak
-@pytest.mark.timeout(1500)
-async def test_sigkill_in_each_phase(operator, kube, namespace, image, tmp_path):
+async def kill_in(phase, allowed_restarts, process, kube, namespace):
+    before, name = await restarts(kube, namespace), phase.lower()
+    await drill_until(kube, namespace, name, phase)
+    await process.kill_and_restart(kube)
+    status = await finished(kube, namespace, name)
+    assert (status["verdict"], condition(status, "Ready")["reason"]) == ("inconclusive", "Orphaned")
+    await nothing_left(kube, namespace)
+    await steady(kube, namespace)
+    assert await restarts(kube, namespace) - before in allowed_restarts, phase
+
+
+async def test_sigkill_in_mid_drill(operator, kube, namespace, image, tmp_path):
     """A process with the operator's own account, since SIGKILL cannot be sent to a pod's first process."""
     await turn_drills_on(kube, namespace)
+    async with replicas_stopped(kube), local_operator(kube, image, tmp_path) as process:
+        await demo_workload(kube, namespace, image)
+        await kill_in("Following", {1}, process, kube, namespace)
+
+
+@pytest.mark.soak
+@pytest.mark.timeout(1500)
+async def test_sigkill_in_each_other_phase(operator, kube, namespace, image, tmp_path):
+    await turn_drills_on(kube, namespace)
     await demo_workload(kube, namespace, image)
-    expected = {"Checking": {0}, "Baseline": {0}, "Disrupting": {0, 1}, "Following": {1}, "Settling": {1}}
+    expected = {"Checking": {0}, "Baseline": {0}, "Disrupting": {0, 1}, "Settling": {1}}
     async with replicas_stopped(kube), local_operator(kube, image, tmp_path) as process:
         for phase, allowed in expected.items():
-            before, name = await restarts(kube, namespace), phase.lower()
-            await drill_until(kube, namespace, name, phase)
-            await process.kill_and_restart()
-            status = await finished(kube, namespace, name)
-            assert (status["verdict"], condition(status, "Ready")["reason"]) == ("inconclusive", "Orphaned")
-            await nothing_left(kube, namespace)
-            await steady(kube, namespace)
-            assert await restarts(kube, namespace) - before in allowed, phase
+            await kill_in(phase, allowed, process, kube, namespace)
 
         await make(kube, PROFILES, namespace, "web", drill={"target": "demo"})
         await eventually(lambda: kube.items(JOBS, DEMO))
-        await process.kill_and_restart()
+        await process.kill_and_restart(kube)
         status = await profile_when(kube, namespace, lambda now: "lastDrill" in now)
         assert status["lastDrill"]["verdict"] == "inconclusive"
         await nothing_left(kube, DEMO)
@@ -125,20 +136,37 @@ async def test_sigkill_in_each_phase(operator, kube, namespace, image, tmp_path)
         assert len(await kube.items(DRILLS, namespace)) == len(expected) + 2
 
 
-@pytest.mark.soak
-@pytest.mark.timeout(900)
+async def stops_seen(kube, namespace, least):
+    histories = await kube.items(HISTORIES, namespace)
+    stops = [stop for each in histories for stop in each.get("status", {}).get("stops", ())]
+    return len(stops) >= least and stops
+
+
 async def test_the_leaders_pod_is_deleted(operator, kube, namespace, image):
     await turn_drills_on(kube, namespace)
-    await demo_workload(kube, namespace, image)
-    await make(kube, DRILLS, namespace, "cut", workload=WEB)
-    await drill_when(kube, namespace, "cut", "Following")
+    await demo_workload(kube, namespace, image, "exit-at-once")
+    (pod,) = await kube.items(PODS, namespace)
+    await make(kube, PROFILES, namespace, "web")
+    await profile_when(kube, namespace, lambda now: now["summary"]["workloads"])
+    await kube.delete(PODS, namespace, pod["metadata"]["name"])
+    await eventually(lambda: stops_seen(kube, namespace, 1))
+    await drill_until(kube, namespace, "cut", "Following")
     await kube.delete(PODS, SYSTEM, await leader(kube))
     status = await finished(kube, namespace, "cut")
     assert status["verdict"] == "inconclusive"
     assert "the operator is shutting down" in status["message"]
     await steady(kube, namespace)
     assert await restarts(kube, namespace) == 1
-    await assert_next_drill_passes(kube, namespace)
+
+    # The next leader takes drills, and adds to the history of the last.
+    await make(kube, DRILLS, namespace, "next", workload={"name": "absent"})
+    await finished(kube, namespace, "next")
+    await nothing_left(kube, namespace)
+    before = await stops_seen(kube, namespace, 1)
+    for each in await kube.items(PODS, namespace):
+        await kube.delete(PODS, namespace, each["metadata"]["name"])
+    stops = await eventually(lambda: stops_seen(kube, namespace, len(before) + 1))
+    assert stops[-1]["pod"] == pod["metadata"]["name"]
 
 
 @pytest.mark.soak

@@ -1,6 +1,7 @@
 """Who may do what. `tenant` may only create our objects in one namespace; `kube` is an administrator."""
 
 import json
+from base64 import b64encode
 
 import pytest
 
@@ -12,6 +13,8 @@ from lastcall.kube.resources import (
     DEPLOYMENTS,
     DRILL_RECORDS,
     DRILLS,
+    EVENTS,
+    HISTORIES,
     INGRESSES,
     JOBS,
     PODS,
@@ -40,7 +43,7 @@ from tests.support.installation import (
     severities,
     turn_drills_on,
 )
-from tests.support.workloads import eventually, service
+from tests.support.workloads import deploy, eventually, server_command, service, workload
 
 SECRETS = Resource("v1", "Secret", "secrets")
 WEB = {"name": "web"}
@@ -136,6 +139,10 @@ async def test_an_object_cannot_choose_a_namespace_image_command_url_secret_or_m
 async def test_a_drill_needs_the_administrator_the_workload_and_the_caps(kube, tenant, namespace, image):
     await demo_workload(kube, namespace, image, strategy={"type": "Recreate"})
     assert "drills are off in this namespace" in await refusal(kube, tenant, namespace, "off")
+    assert "drill-copy: allowed" in await refusal(kube, tenant, namespace, "copy", copy=True)
+    assert "did not see such a deploy" in await refusal(
+        kube, tenant, namespace, "deploy", disruption="deploy"
+    )
     await turn_drills_on(kube, namespace)
     assert "cap of 500" in await refusal(kube, tenant, namespace, "fast", rate=501)
     assert "cap of 900" in await refusal(kube, tenant, namespace, "long", timeoutSeconds=901)
@@ -185,6 +192,55 @@ async def test_only_the_workload_says_where_its_secret_goes(kube, tenant, namesp
     assert "ingress/web: it lists no TLS host" in status["result"]["untestedRoutes"][0]
     assert "s3cr3t" not in json.dumps([status, job]) + kubectl("-n", SYSTEM, "logs", await leader(kube))
     await nothing_left(kube, namespace)
+
+
+async def test_a_copy_is_drilled_with_no_right_to_the_live_pods_and_no_input_is_repeated(
+    kube, tenant, namespace, servers_image
+):
+    marker = "s3cr3t-marker"
+    await turn_drills_on(kube, namespace, "copy-driller")
+    await kube.create(SECRETS, namespace, {"metadata": {"name": "token"}, "stringData": {"X-Token": marker}})
+    hook = ["sh", "-c", f"echo {marker} >&2; exit 1"]
+    body = workload(
+        servers_image, [*server_command("node"), marker], replicas=1, env={"TOKEN": marker}, pre_stop=hook
+    )
+    lent = {
+        "copy": "allowed",
+        "path": f"/?token={marker}",
+        "slow-path": f"/report?token={marker}",
+        "method": "POST",
+        "body-base64": b64encode(marker.encode()).decode(),
+        "headers-secret": "token",
+    }
+    body["metadata"]["annotations"] = {f"lastcall.dev/drill-{name}": value for name, value in lent.items()}
+    await deploy(kube, namespace, body)
+    (live,) = await kube.items(PODS, namespace)
+    for verb in ("patch", "update", "delete"):
+        assert not await operator_may(kube, verb, DEPLOYMENTS, namespace, name="web")
+    assert not await operator_may(kube, "create", PODS, namespace, "eviction")
+    assert "lastcall.dev/drill: allowed" in await refusal(kube, tenant, namespace, "live")
+
+    drill = {"target": "workloads", "copy": True, "path": f"/own?token={marker}"}
+    await make(tenant, PROFILES, namespace, "web", drill=drill)
+    profile = await profile_when(kube, namespace, lambda now: "lastDrill" in now)
+    status = await finished(kube, namespace, profile["lastDrill"]["name"])
+    assert (status["verdict"], status.get("cause")) == ("fail", "hook-failed"), status["message"]
+    await nothing_left(kube, namespace)
+    assert [pod["metadata"]["uid"] for pod in await kube.items(PODS, namespace)] == [live["metadata"]["uid"]]
+
+    await kube.delete(PODS, namespace, live["metadata"]["name"])
+    profile = await profile_when(kube, namespace, lambda now: "shutdown-fault-seen" in severities(now))
+    assert (profile["summary"]["workloads"], severities(profile)["drill-failed"]) == (1, "error")
+    written = [
+        profile,
+        status,
+        await kube.items(DRILL_RECORDS, namespace),
+        await kube.items(HISTORIES, namespace),
+        await kube.items(EVENTS, namespace, fieldSelector="source=lastcall"),
+        kubectl("-n", SYSTEM, "logs", await leader(kube)),
+    ]
+    assert all(written)
+    assert [part for part in (marker, lent["body-base64"]) if part in json.dumps(written)] == []
 
 
 async def test_an_opt_in_that_is_withdrawn_before_the_restart_holds(kube, tenant, namespace, image):

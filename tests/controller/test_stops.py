@@ -69,7 +69,7 @@ def test_a_pod_that_ends_at_once_is_caught_though_the_kubelet_reports_late(at, l
 
 
 def test_a_node_whose_clock_is_far_behind_is_not_believed():
-    assert Cluster(web()).stop(5, node_clock=-5).faults() == []
+    assert Cluster(web()).stop(5, node_clock=-5).faults() is None
 
 
 def test_a_kill_at_the_deadline():

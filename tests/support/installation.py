@@ -79,8 +79,8 @@ async def _kubeconfig_of(kube, namespace, account, folder):
     return str(folder / "kubeconfig")
 
 
-async def turn_drills_on(kube, namespace):
-    await _bind(kube, namespace, "ClusterRole", "lastcall-driller", SYSTEM, "lastcall")
+async def turn_drills_on(kube, namespace, role="driller"):
+    await _bind(kube, namespace, "ClusterRole", f"lastcall-{role}", SYSTEM, "lastcall")
     await eventually(lambda: operator_may(kube, "create", JOBS, namespace))
 
 
@@ -93,12 +93,15 @@ async def _bind(kube, namespace, kind, role, account_namespace, account):
     await kube.create(BINDINGS, namespace, binding)
 
 
-async def operator_may(kube, verb, resource, namespace, subresource="", account=f"{SYSTEM}:lastcall"):
+async def operator_may(
+    kube, verb, resource, namespace, subresource="", account=f"{SYSTEM}:lastcall", name=""
+):
     attributes = {
         "verb": verb,
         "group": resource.group,
         "resource": resource.plural,
         "subresource": subresource,
+        "name": name,
         "namespace": namespace,
     }
     spec = {"user": f"system:serviceaccount:{account}", "resourceAttributes": attributes}
@@ -278,9 +281,11 @@ class LocalOperator:
         command = (sys.executable, "-m", "lastcall", "operator")
         self._process = await asyncio.create_subprocess_exec(*command, env=self._env, stderr=self._log)
 
-    async def kill_and_restart(self):
+    async def kill_and_restart(self, kube):
         self._process.kill()
         await self._process.wait()
+        # Spare the test the 30 s in which the Lease runs out, which has a test of its own.
+        await kube.patch(LEASES, SYSTEM, "lastcall", {"spec": {"holderIdentity": None}})
         await self.start()
 
     async def stop(self):

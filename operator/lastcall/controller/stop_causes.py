@@ -37,7 +37,8 @@ def causes_of(stop: Stop, workload: Workload) -> list[Cause] | None:
         ]
         for cause in find_causes(record):
             found.setdefault((cause.cause, cause.container), cause)
-    return list(found.values())
+    # Without the pod's own times, an early end may have been missed.
+    return list(found.values()) if found or _lifetime(stop) is not None else None
 
 
 def _can_be_judged(stop: Stop) -> bool:
@@ -65,7 +66,7 @@ def _serving_ports(pod: KubeObject, workload: Workload) -> list[ServicePort | No
 def _replay(stop: Stop, workload: Workload, port: ServicePort | None) -> Record:
     # Neither a sleep nor a second replica mends a lone database, and a headless Service routes nothing.
     routed = port is not None and not port.headless and not workload.is_single_writer and stop.replicas > 0
-    lifetime, observer, reducer = _lifetime(stop), Observer(port), Reducer()
+    lifetime, observer, reducer = _lifetime(stop) or stop.ended - stop.deleted, Observer(port), Reducer()
     happened: list[events.Event] = [
         events.Started(0, least_delay=routing_lag(workload).seconds if routed else 0),
         events.Disrupted(0, "trigger"),
@@ -83,15 +84,18 @@ def _replay(stop: Stop, workload: Workload, port: ServicePort | None) -> Record:
     return reducer.record(max(lifetime, stop.ended - stop.deleted) + 1)
 
 
-def _lifetime(stop: Stop) -> float:
-    """How long the pod can have lived after its deletion. Its own times hold however late the watch is."""
+def _lifetime(stop: Stop) -> float | None:
+    """The longest that the pod can have lived after its deletion, by its own times, if they are credible.
+
+    Those hold however late the watch is.
+    """
     deleted = pods.deadline(stop.first) - stop.first["metadata"]["deletionGracePeriodSeconds"]
     finished = max(
         pods.unix_time(end.get("finishedAt"), 0) for end in pods.container_ends(stop.last).values()
     )
     # Both are rounded down to the second.
     by_stamps, by_watch = finished + 0.99 - deleted, stop.ended - stop.deleted
-    return by_stamps if by_stamps > max(0, by_watch - LONGEST_REPORT_DELAY) else by_watch
+    return by_stamps if by_stamps > max(0, by_watch - LONGEST_REPORT_DELAY) else None
 
 
 def _may_be_needed(name: str, workload: Workload) -> bool:

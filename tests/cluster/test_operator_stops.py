@@ -1,0 +1,242 @@
+"""Real rollouts that someone else starts, as the operator and `lastcall watch` see them."""
+
+import asyncio
+import json
+import time
+
+import pytest
+
+from lastcall.kube.resources import (
+    DEPLOYMENTS,
+    DRILL_RECORDS,
+    DRILLS,
+    EVENTS,
+    HISTORIES,
+    JOBS,
+    PODS,
+    PROFILES,
+)
+from tests.support.installation import (
+    finished,
+    kubeconfig_for,
+    make,
+    nothing_left,
+    operator_may,
+    profile_when,
+    restarts,
+    turn_drills_on,
+)
+from tests.support.workloads import (
+    assert_outcome,
+    deploy,
+    eventually,
+    reach_phase,
+    result_of,
+    server_command,
+    start_cli,
+    steady,
+    story,
+    workload,
+)
+
+pytestmark = pytest.mark.usefixtures("operator")
+
+NODE = server_command("node")
+SLEEP = 4
+CLOSES_AT_ONCE = "closed-while-routed"
+SIDECAR = {"name": "cache", "command": ["sh", "-c", "trap 'exit 0' TERM; sleep 9999 & wait"]}
+OUTLASTS = {"lifecycle": {"preStop": {"sleep": {"seconds": SLEEP + 2}}}}
+# The options of each workload, and the fault and container that must be found.
+FAULTY = {
+    "killed": (
+        {"command": ["sh", "-c", f"{' '.join(NODE)}; true"], "grace": 5},
+        ("killed-at-deadline", "web"),
+    ),
+    "hook": ({"pre_stop": ["/bin/missing"]}, ("hook-failed", "web")),
+    "quick": ({}, (CLOSES_AT_ONCE, "web")),
+    "sidecar": ({"pre_stop": SLEEP + 2, "containers": SIDECAR}, ("container-stopped-first", "cache")),
+    "recreate": ({"pre_stop": SLEEP, "strategy": {"type": "Recreate"}}, ("no-endpoints", None)),
+}
+CLEAN = {
+    "sleeps": {"pre_stop": SLEEP},
+    "native": {"pre_stop": SLEEP, "initContainers": SIDECAR | {"restartPolicy": "Always"}},
+    "logs": {"pre_stop": SLEEP, "containers": SIDECAR | {"name": "fluent-bit"}},
+    "outlasted": {"pre_stop": ["sleep", str(SLEEP)], "containers": SIDECAR | OUTLASTS},
+    "gunicorn": {"pre_stop": SLEEP, "command": server_command("gunicorn")},
+}
+READ_ONLY = [
+    {
+        "apiGroups": ["", "apps", "discovery.k8s.io"],
+        "resources": ["pods", "events", "services", "deployments", "endpointslices"],
+        "verbs": ["get", "list", "watch"],
+    }
+]
+
+
+def server(image, name, command=NODE, containers=None, initContainers=None, **options):  # noqa: N803
+    body = workload(image, command, name=name, **options)
+    pod = body["spec"]["template"]["spec"]
+    for field, other in (("containers", containers), ("initContainers", initContainers)):
+        pod[field] = pod.get(field, []) + ([other | {"image": image}] if other else [])
+    return body
+
+
+async def set_env(kube, namespace, name, value="1", **container):
+    """As `kubectl set env` does."""
+    changed = {"name": "web", "env": [{"name": "RELEASE", "value": value}]} | container
+    patch = {"spec": {"template": {"spec": {"containers": [changed]}}}}
+    await kube.call(
+        "PATCH", DEPLOYMENTS.path(namespace, name), patch, "application/strategic-merge-patch+json"
+    )
+
+
+async def histories_when(kube, namespace, stops):
+    """Once each workload's history has as many pods as `stops` says."""
+
+    async def look():
+        stored = (each.get("status") for each in await kube.items(HISTORIES, namespace))
+        found = {each["workload"]["name"]: each for each in stored if each}
+        seen = {name: sum(each["stopped"] for each in history["rollouts"]) for name, history in found.items()}
+        return seen == stops and found
+
+    return await eventually(look)
+
+
+async def old_pods_gone(kube, namespace, pods):
+    async def look():
+        return not {each["metadata"]["uid"] for each in await kube.items(PODS, namespace)} & pods
+
+    await eventually(look)
+
+
+@pytest.mark.parametrize(
+    ("clean", "replicas"),
+    [(["sleeps"], 1), pytest.param(list(CLEAN), 2, marks=pytest.mark.soak)],
+    ids=["6", "10"],
+)
+async def test_ordinary_rollouts_give_each_fault_and_no_false_one(
+    kube, namespace, servers_image, lastcall, tmp_path, clean, replicas
+):
+    options = {name: case[0] for name, case in FAULTY.items()} | {name: CLEAN[name] for name in clean}
+    # A busy kubelet takes seconds to signal a pod.
+    await make(kube, PROFILES, namespace, "web", shutdown={"routingLagSeconds": SLEEP})
+    bodies = [server(servers_image, name, replicas=replicas, **each) for name, each in options.items()]
+    await asyncio.gather(*(deploy(kube, namespace, body) for body in bodies))
+    reader = await kubeconfig_for(kube, namespace, READ_ONLY, tmp_path)
+    watches = [
+        await start_cli("watch", f"deploy/{name}", "--no-load", "--kubeconfig", reader, "-o", "json")
+        for name in ("killed", "sleeps")
+    ]
+    for watch in watches:
+        await reach_phase(watch, "Waiting for a deploy")
+    pods = {each["metadata"]["uid"] for each in await kube.items(PODS, namespace)}
+    for name in options:
+        await set_env(kube, namespace, name)
+
+    await old_pods_gone(kube, namespace, pods)
+    ended = time.monotonic()
+    histories = await histories_when(kube, namespace, dict.fromkeys(options, replicas))
+    status = await profile_when(
+        kube,
+        namespace,
+        lambda now: sum(each["rule"] == "shutdown-fault-seen" for each in now["findings"]) >= 5,
+    )
+    print(f"all findings {time.monotonic() - ended:.1f} s after the last pod's end")
+    faults = {
+        name: [(each["cause"], each.get("container")) for each in history["faults"]]
+        for name, history in histories.items()
+    }
+    assert faults == {name: [FAULTY[name][1]] if name in FAULTY else [] for name in options}, histories
+    assert {
+        (each["trigger"], each["unjudged"]) for history in histories.values() for each in history["rollouts"]
+    } == {("rollout", 0)}
+
+    audit = json.loads(
+        (await asyncio.to_thread(lastcall, "audit", "--cluster", "-n", namespace, "-o", "json")).stdout
+    )
+    seen = [each for each in audit["findings"] if each["rule"] == "shutdown-fault-seen"]
+    assert sorted(each["workload"]["name"] for each in seen) == sorted(FAULTY)
+    assert {each["message"] for each in seen} <= {each["message"] for each in status["findings"]}
+    assert [len(each["rollouts"]) for each in audit["workloads"]] == [1] * len(options)
+    events = await kube.items(EVENTS, namespace, fieldSelector="reason=ShutdownFaultSeen,type=Warning")
+    assert sorted(each["involvedObject"]["name"] for each in events) == sorted(FAULTY)
+
+    killed, sleeps = [await result_of(watch) for watch in watches]
+    assert_outcome(killed, "killed-at-deadline")
+    assert (sleeps["verdict"], sleeps["requests"], sleeps["causes"]) == ("inconclusive", 0, []), story(sleeps)
+
+
+async def measured(kube, namespace, count=1):
+    async def look():
+        drills = await kube.items(DRILLS, namespace)
+        return len(drills) == count and max(drills, key=lambda each: each["metadata"]["creationTimestamp"])
+
+    return await finished(kube, namespace, (await eventually(look))["metadata"]["name"])
+
+
+async def opted_in(kube, namespace, image, **options):
+    await turn_drills_on(kube, namespace, "deploy-watcher")
+    body = server(image, "web", replicas=1, **options)
+    body["metadata"]["annotations"] = {"lastcall.dev/drill-deploys": "allowed"}
+    await deploy(kube, namespace, body)
+
+
+def starting_in(seconds):
+    """New pods take as long to get ready as a runner may to start."""
+    return {"command": ["sh", "-c", f"sleep {seconds}; exec {' '.join(NODE)}"]}
+
+
+async def test_a_deploy_is_measured_with_no_restart_and_no_right_to_make_one(kube, namespace, servers_image):
+    await opted_in(kube, namespace, servers_image, env={"ON_SIGTERM": "exit"}, pre_stop=3)
+    assert not await operator_may(kube, "patch", DEPLOYMENTS, namespace)
+    assert not await operator_may(kube, "create", PODS, namespace, "eviction")
+    await set_env(kube, namespace, "web", **starting_in(8))
+    status = await measured(kube, namespace)
+    assert_outcome({"causes": [], "drops": []} | status["result"], "cut-in-flight")
+    assert (status["result"]["disruption"], await restarts(kube, namespace)) == ("deploy", 1)
+    (record,) = await kube.items(DRILL_RECORDS, namespace)
+    assert (record["status"]["verdict"], record["status"]["cause"]) == ("fail", "cut-in-flight")
+    await nothing_left(kube, namespace)
+
+
+@pytest.mark.soak
+async def test_a_runner_that_comes_too_late_gives_no_pass(kube, namespace, servers_image):
+    await opted_in(kube, namespace, servers_image, pre_stop=20)
+    # The runner's first question, to the slow path, takes long enough for the new pod to get ready.
+    slow = {"metadata": {"annotations": {"lastcall.dev/drill-slow-path": "/slow"}}}
+    await kube.patch(DEPLOYMENTS, namespace, "web", slow)
+    await set_env(kube, namespace, "web", readinessProbe=None, **starting_in(0))
+    status = await measured(kube, namespace)
+    assert status["verdict"] == "inconclusive"
+    assert "before the load was up" in status["message"]
+    assert not await kube.items(DRILL_RECORDS, namespace)
+
+
+@pytest.mark.soak
+async def test_watch_judges_each_deploy_and_a_failure_stays_until_one_passes(kube, namespace, servers_image):
+    async def watched(**change):
+        watch = await start_cli("watch", "deploy/web", "-n", namespace, "-o", "json")
+        await reach_phase(watch, "Waiting for a deploy")
+        await set_env(kube, namespace, "web", **change)
+        result = await result_of(watch)
+        await steady(kube, namespace)
+        return result
+
+    def rules(status):
+        return {each["rule"]: each["message"] for each in status.get("findings", ())}
+
+    await make(kube, PROFILES, namespace, "web")
+    await deploy(kube, namespace, server(servers_image, "web"))
+    assert_outcome(await watched(lifecycle={"preStop": {"sleep": {"seconds": SLEEP}}}), CLOSES_AT_ONCE)
+    status = await profile_when(
+        kube, namespace, lambda now: rules(now).keys() >= {"drill-failed", "shutdown-fault-seen"}
+    )
+    assert "failed before this release" in rules(status)["drill-failed"]
+    assert status["worstDrill"]["verdict"] == "fail"
+
+    assert_outcome(await watched(value="2"), None)
+    await profile_when(
+        kube, namespace, lambda now: not rules(now).keys() & {"drill-failed", "shutdown-fault-seen"}
+    )
+    assert await restarts(kube, namespace) == 2
+    assert not await kube.items(JOBS, namespace)
