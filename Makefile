@@ -29,6 +29,7 @@ bench: $(DEV) $(CHECKOV)
 	$(BIN)/python benchmarks/load.py
 	CHECKOV=$(CHECKOV) $(BIN)/python benchmarks/audit.py
 	$(BIN)/python benchmarks/reports.py
+	$(BIN)/python benchmarks/pod_events.py
 	scripts/with-cluster sh -c 'python benchmarks/drill.py && python benchmarks/controller.py --keep'
 
 lock: $(DEV)
