@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 
 from lastcall.audit.rules import RULES
 from lastcall.kube.cache import ClusterCache
+from lastcall.kube.compact import share
 from lastcall.model.audit import SEVERITIES
 from lastcall.objects.inventory import Key
+from tests.support.stopping_pods import running
 from tests.support.workloads import service, workload
 
 WEB = Key("Deployment", "shop", "web")
@@ -146,3 +148,22 @@ def test_a_malformed_object_is_named_and_its_earlier_form_forgotten():
     assert found(cache)["prestop-missing"] == "warning"
     cache.remove(Key("ResilienceProfile", "shop", "team"))
     assert not cache.problems
+
+
+values = st.recursive(
+    st.sampled_from([0, 1, "a", "b", None]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("xyz"), inner),
+    max_leaves=8,
+)
+
+
+@given(values, values)
+def test_sharing_changes_no_value(value, other):
+    before = deepcopy((value, other))
+    assert (share(value, other), other) == before
+
+
+def test_the_pods_of_a_workload_share_their_spec():
+    cache = cache_of(*(running(web(), name) for name in "ab"))
+    first, second = (cache.inventory.entry(Key("Pod", "shop", name)) for name in "ab")
+    assert first.spec is second.spec

@@ -2,25 +2,55 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
 
 from lastcall.audit.engine import WorkloadAudit
 from lastcall.audit.evidence import LIFETIME
 from lastcall.controller import metrics
 from lastcall.controller.work import WorkQueue
 from lastcall.kube.cache import ClusterCache, describe
+from lastcall.model.audit import DrillEvidence, Severity
 from lastcall.objects.inventory import Key
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, slots=True)
-class Audited:
+class KeptFinding(NamedTuple):
+    rule: str
+    severity: Severity
+    container: str | None
+    message: str
+    fix: str
+
+
+class Audited(NamedTuple):
+    """What statuses and metrics need of a workload's audit. The whole takes several times the memory."""
+
     profiles: tuple[Key, ...]
     uid: str
-    audit: WorkloadAudit | None
+    findings: tuple[KeptFinding, ...] | None = None
     """None: it could not be audited."""
+    exemptions: int = 0
+    last_drill: DrillEvidence | None = None
+    fingerprint: int = 0
+    """Changes with any field of any finding or exemption."""
+
+    @classmethod
+    def of(cls, profiles: tuple[Key, ...], uid: str, audit: WorkloadAudit) -> "Audited":
+        findings = tuple(
+            KeptFinding(each.rule, each.severity, each.container, _shared(each.message), _shared(each.fix))
+            for each in audit.findings
+        )
+        fingerprint = hash(tuple(each.model_dump_json() for each in (*audit.findings, *audit.exemptions)))
+        return cls(profiles, uid, findings, len(audit.exemptions), audit.workload.last_drill, fingerprint)
+
+
+@lru_cache(maxsize=1024)
+def _shared(text: str) -> str:
+    """One copy of a text that many workloads have."""
+    return text
 
 
 class Auditor:
@@ -65,16 +95,16 @@ class Auditor:
             )
         profiles = tuple(profile.key for profile in self._cache.profiles(key))
         try:
-            audit = None if key in self._cache.malformed else self._cache.audit(key)
+            if key not in self._cache.malformed:
+                return Audited.of(profiles, identity.uid, self._cache.audit(key))
         except Exception:
             log.exception("cannot audit %s", describe(key))
             metrics.FAILURES.labels("audit").inc()
-            audit = None
-        return Audited(profiles, identity.uid, audit)
+        return Audited(profiles, identity.uid)
 
     @staticmethod
     def _count(result: Audited, step: int) -> None:
-        if result.audit:
+        if result.findings is not None:
             metrics.WORKLOADS.inc(step)
-            for finding in result.audit.findings:
+            for finding in result.findings:
                 metrics.FINDINGS.labels(finding.rule, finding.severity).inc(step)

@@ -67,7 +67,7 @@ class Controller:
         self.dispatcher: Dispatcher = Dispatcher(context)
         self._profiles = Profiles(context)
         self._deploys = Deploys(context)
-        self._reports = Reports(kube, scope, self._auditor)
+        self._reports = Reports(kube, scope, self._auditor, self.cache)
         self._relisting: WorkQueue[str] = WorkQueue("relist", self._relist)
         self._stops = stops = StopRecorder(kube, scope, self.cache, self._remember)
         self._cache_informers = [

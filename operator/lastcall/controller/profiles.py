@@ -25,6 +25,7 @@ from lastcall.objects.inventory import Key
 
 SETTLE_SECONDS = 0.2
 """Changes that come together are written together."""
+LONGEST_SETTLE_SECONDS = 1
 NO_TARGET = "spec.drill.target is not set, so nothing is drilled: set it to workloads or demo"
 LONGEST_SLEEP_SECONDS = 300
 """Timers do not follow the wall clock when it is set."""
@@ -37,7 +38,9 @@ class Profiles:
         self.queue = WorkQueue("profile status", self._reconcile, workers=4)
 
     def touch(self, key: Key) -> None:
-        self.queue.add_after(key, SETTLE_SECONDS)
+        # A status takes time in proportion to its workloads, and in a large cluster one is always changing.
+        workloads = len(self._context.auditor.selected_by(key))
+        self.queue.add_after(key, min(LONGEST_SETTLE_SECONDS, SETTLE_SECONDS + workloads / 25_000))
 
     def touch_within(self, namespace: str) -> None:
         for profile in self._context.profiles.within(namespace):

@@ -7,6 +7,7 @@ from lastcall.controller.auditor import Audited, Auditor
 from lastcall.controller.records import workload_reference
 from lastcall.controller.status import name_after
 from lastcall.controller.work import WorkQueue
+from lastcall.kube.cache import ClusterCache
 from lastcall.kube.client import Kube
 from lastcall.kube.informer import Informer
 from lastcall.kube.resources import REPORTS
@@ -25,15 +26,15 @@ def report_key(workload: Key) -> Key:
     )
 
 
-def build_report(workload: Key, audited: Audited | None) -> KubeObject | None:
+def build_report(workload: Key, audited: Audited | None, cache: ClusterCache) -> KubeObject | None:
     """None where there is nothing to say."""
-    if audited is None:
+    if audited is None or (audited.findings == () and not audited.exemptions):
         return None
-    if audited.audit:
-        results = [_result(finding) for finding in audited.audit.findings]
+    if audited.findings is not None:
+        audit = cache.audit(workload)
+        results = [_result(finding) for finding in audit.findings]
         results += [
-            {"policy": each.rule, "result": "skip", "message": each.reason}
-            for each in audited.audit.exemptions
+            {"policy": each.rule, "result": "skip", "message": each.reason} for each in audit.exemptions
         ]
     else:
         results = [{"policy": "audit", "result": "error", "message": "The workload could not be audited."}]
@@ -80,8 +81,8 @@ def _content(report: KubeObject) -> str:
 
 
 class Reports:
-    def __init__(self, kube: Kube, namespace: str | None, auditor: Auditor) -> None:
-        self._kube, self._auditor = kube, auditor
+    def __init__(self, kube: Kube, namespace: str | None, auditor: Auditor, cache: ClusterCache) -> None:
+        self._kube, self._auditor, self._cache = kube, auditor, cache
         self._workloads: dict[Key, Key] = {}
         self._stored: dict[Key, str] = {}
         self.queue = WorkQueue("report", self._reconcile, workers=2)
@@ -100,6 +101,8 @@ class Reports:
             self.touch(workload)
 
     def _seen(self, key: Key, report: KubeObject | None) -> None:
+        if report and self._stored.get(key) == _content(report):
+            return
         if report:
             self._stored[key] = _content(report)
         else:
@@ -111,7 +114,9 @@ class Reports:
         if not self.informer.served or self.informer.problem:
             return
         workload = self._workloads.get(key)
-        report = build_report(workload, self._auditor.results.get(workload)) if workload else None
+        report = (
+            build_report(workload, self._auditor.results.get(workload), self._cache) if workload else None
+        )
         if report is None:
             self._workloads.pop(key, None)
             if key in self._stored:

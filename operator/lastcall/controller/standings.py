@@ -43,7 +43,9 @@ class Standings:
         failed = [each for each in context.drills.within(key.namespace) if _verdict(each) == "fail"]
         self._failures = {workload_of(drill): drill for drill in sorted(failed, key=_finished_at)}
         # The CLI drills workloads that have not opted in to the operator's drills.
-        recorded = sorted(each for each in context.auditor.selected_by(key) if self._cache.record(each))
+        recorded = sorted(
+            each for each, result in context.auditor.selected_by(key).items() if result.last_drill
+        )
         self._standings = {target: self._standing(target) for target in (*drills.targets, *recorded)}
 
     def worst_drill(self) -> WorstDrill | None:

@@ -19,14 +19,15 @@ MOST_NAMED = 3
 
 
 def summarize(selected: Mapping[Key, Audited]) -> Summary:
-    audits = [result.audit for result in selected.values() if result.audit]
-    severities = Counter(finding.severity for audit in audits for finding in audit.findings)
+    severities = Counter(
+        finding.severity for result in selected.values() for finding in result.findings or ()
+    )
     return Summary(
         workloads=len(selected),
         errors=severities["error"],
         warnings=severities["warning"],
         infos=severities["info"],
-        exemptions=sum(len(audit.exemptions) for audit in audits),
+        exemptions=sum(result.exemptions for result in selected.values()),
     )
 
 
@@ -34,8 +35,7 @@ def worst_findings(selected: Mapping[Key, Audited]) -> list[BriefFinding]:
     ranked = (
         (SEVERITIES.index(finding.severity), key, position, finding)
         for key, result in selected.items()
-        if result.audit
-        for position, finding in enumerate(result.audit.findings)
+        for position, finding in enumerate(result.findings or ())
         if finding.severity != "info"
     )
     return [
@@ -60,7 +60,7 @@ def gaps_in(selected: Mapping[Key, Audited], cache: ClusterCache) -> list[str]:
             f"Findings may be missing or mistaken, as {', '.join(kinds)} objects cannot be read: "
             f"{shortened(cache.unread[kinds[0]], MOST_CHARACTERS)}"
         )
-    unaudited = sorted(key for key, result in selected.items() if result.audit is None)
+    unaudited = sorted(key for key, result in selected.items() if result.findings is None)
     gaps += [f"{describe(key)} could not be audited" for key in unaudited[:MOST_NAMED]]
     namespaces = {key.namespace for key in selected}
     left_out = sorted(key for key in cache.malformed if key.namespace in namespaces and is_neighbour(key))

@@ -32,18 +32,16 @@ class WorkloadMetrics(Collector):
         )
         # A copy, since a scrape runs in a thread.
         for key, result in self._auditor.results.copy().items():
-            if result.audit is None:
+            if result.findings is None:
                 continue
             labels = (key.namespace, key.kind, key.name)
-            found = Counter(
-                (each.rule, each.severity) for each in result.audit.findings if each.severity != "info"
-            )
+            found = Counter((each.rule, each.severity) for each in result.findings if each.severity != "info")
             for kind, number in found.items():
                 findings.add_metric((*labels, *kind), number)
-            if drill := result.audit.workload.last_drill:
+            if drill := result.last_drill:
                 drills.add_metric(labels, drill.verdict == "fail")
-            history = self._cache.inventory.histories.get(key)
-            if history and any(rule == "shutdown-fault-seen" for rule, _ in found):
+            seen = any(rule == "shutdown-fault-seen" for rule, _ in found)
+            if seen and (history := self._cache.inventory.histories.get(key)):
                 most = {each.cause: each.pods for each in sorted(history.faults, key=lambda each: each.pods)}
                 for cause, pods in most.items():
                     faults.add_metric((*labels, cause), pods)

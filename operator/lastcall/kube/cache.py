@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from lastcall.audit.engine import WorkloadAudit
 from lastcall.audit.evidence import Subject, as_evidence, digest, route_digest, template_digest
 from lastcall.audit.profiles import ProfilePolicy, audit_under
+from lastcall.kube.compact import PackedHistories, share
 from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, HISTORIES, PROFILES, Resource
 from lastcall.model.audit import DrillEvidence, InputProblem
 from lastcall.model.base import KubeObject
@@ -19,7 +20,7 @@ from lastcall.model.profile import ClusterProfileSpec, ProfileSpec
 from lastcall.objects.fields import dig
 from lastcall.objects.inventory import Inventory, Key, View
 from lastcall.objects.kinds import CLUSTER_KINDS, FRONT_KINDS, WORKLOAD_KINDS
-from lastcall.objects.references import referent
+from lastcall.objects.references import referent, workloads_of
 
 AUDITED = tuple(Resource(kind.api_version, kind.kind, kind.plural, kind.namespaced) for kind in CLUSTER_KINDS)
 OPTIONAL_KINDS = {kind.kind for kind in CLUSTER_KINDS if kind.optional}
@@ -61,6 +62,8 @@ class ClusterCache:
 
     def __init__(self) -> None:
         self.inventory = Inventory(live=True)
+        self.inventory.histories = PackedHistories()
+        self._latest: dict[str, KubeObject] = {}
         self.malformed: dict[Key, str] = {}
         self.unread: dict[str, str] = {}
         """The kinds that cannot be read, and why."""
@@ -99,11 +102,21 @@ class ClusterCache:
         before = self.inventory.get(key) if key.kind == "Namespace" else None
         touched = self._note_route(key, obj) if key.kind in ("Service", *FRONT_KINDS) else set()
         touched |= self.inventory.put(obj)
+        self._share(key)
         if key.kind in WORKLOAD_KINDS:
             touched |= self._identify(key, obj, template_digest(obj))
         elif key.kind == "Namespace" and before != self.inventory.get(key):
             touched |= self.workloads(key.name)
         return touched
+
+    def _share(self, key: Key) -> None:
+        """Objects of a kind have much in common, and the pods of a workload nearly all."""
+        if (entry := self.inventory.entry(key)) is None:
+            return
+        owners = workloads_of(entry.obj) if key.kind == "Pod" else ()
+        siblings = (each for owner in owners for each in self.inventory.filed(("points at", owner)))
+        sibling = next((each.obj for each in siblings if each.key.kind == "Pod" and each is not entry), None)
+        entry.obj = self._latest[key.kind] = share(entry.obj, sibling or self._latest.get(key.kind))
 
     def _note_route(self, key: Key, route: KubeObject) -> set[Key]:
         """A change to a field that no rule reads still ends the evidence of the workloads behind it."""

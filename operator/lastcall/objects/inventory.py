@@ -1,6 +1,6 @@
 """The objects that an audit can see, indexed so that neither a lookup nor a change scans a namespace."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, MutableMapping
 
 from lastcall.model.base import KubeObject
 from lastcall.model.history import History
@@ -26,7 +26,7 @@ class Inventory:
         """What Dockerfiles or registries tell of an image, by its name."""
         self.unread: set[str] = set()
         """Kinds that missing rights hid."""
-        self.histories: dict[Key, History] = {}
+        self.histories: MutableMapping[Key, History] = {}
         """How each workload's pods last stopped, as the operator saw it."""
         self._filed: dict[Token, dict[Entry, None]] = {}
         self._keys: dict[str, dict[Key, None]] = {}
