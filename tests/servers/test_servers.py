@@ -136,3 +136,9 @@ def test_any_script_gets_an_answer(script):
 
 def test_a_deeply_nested_script_is_not_read():
     assert shell.parse("( " * 5000 + "a" + " )" * 5000) is None
+
+
+def test_a_script_that_starts_itself_is_followed_only_so_far():
+    mounts = {"/s.sh": 'exec /s.sh "$@" "$@" "$@" "$@"'}
+
+    assert audit(text_of(container={"command": ["/s.sh", "a"]}, mounts=mounts)).findings == []

@@ -4,6 +4,7 @@ import json
 import os
 import posixpath
 import re
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -75,6 +76,7 @@ class _Stage:
         self._config: ImageConfig = parent.image() if parent else shared.base_image(words[0])
         self._arguments: dict[str, str] = dict(parent._arguments) if parent else {}
         self._variables = dict(self._config.variables)
+        self._values = {name: value.words[0] for name, value in self._variables.items()}
         default = ("cmd", "/S", "/C") if _WINDOWS.search(words[0]) else ("/bin/sh", "-c")
         self._shell: tuple[str, ...] = parent._shell if parent else default
         self._copies: list[Copy] = []
@@ -94,7 +96,7 @@ class _Stage:
         )
 
     def apply(self, line: Line) -> None:
-        known = self._arguments | {name: value.words[0] for name, value in self._variables.items()}
+        known = ChainMap(self._values, self._arguments)
         config = self._config
         match line.keyword:
             case "ARG":
@@ -128,7 +130,7 @@ class _Stage:
         if words and "=" not in words[0]:
             words = [f"{words[0]}={' '.join(words[1:])}"]
         for name, _, value in (word.partition("=") for word in words):
-            self._variables[name] = Instruction((value,), line.source)
+            self._variables[name], self._values[name] = Instruction((value,), line.source), value
 
     def _copy(self, line: Line, known: Mapping[str, str]) -> None:
         rest = re.sub(r"^(--\S+\s+)*", "", line.rest)

@@ -33,7 +33,7 @@ class File(NamedTuple):
         return self.place._replace(line=SourceLine(first.file, first.number + number - 1, text))
 
     def at_offset(self, offset: int) -> Place:
-        return self.at_line(self.text.count("\n", 0, offset) + 1)
+        return self.at_line(self.text.count("\n", 0, offset) + 1) if self.place.line else self.place
 
 
 class ContainerFiles:

@@ -13,7 +13,7 @@ from lastcall.objects.read_fields import LONG_VALUE
 ConfigMaps = Callable[[str], Entry | None]
 
 _REFERENCE = re.compile(r"\$\$|\$\(([\w.-]+)\)")
-_SHELL_REFERENCE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-[^}]*)?\})")
+_SHELL_REFERENCE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-[^}]{0,256})?\})")
 _LONGEST_VALUE = 65_536
 _FROM_IMAGE = ("image",)
 

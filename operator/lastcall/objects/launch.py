@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from itertools import islice
 from typing import NamedTuple
 
 from lastcall.objects import shell
@@ -13,8 +14,9 @@ from lastcall.objects.launchers import launched
 from lastcall.objects.places import Place
 
 _MOST_STEPS = 20
+_MOST_WORDS = 1000
 _ALL_ARGUMENTS = ("$@", "${@}", "$*", "${*}")
-_POSITIONAL = re.compile(r"\$([1-9])|\$\{([1-9])(?::?-[^}]*)?\}")
+_POSITIONAL = re.compile(r"\$([1-9])|\$\{([1-9])(?::?-[^}]{0,256})?\}")
 # Commands that end at once, and so are not what a script is there to run.
 _BRIEF = (
     "",
@@ -131,10 +133,10 @@ class _Reader:
     environment: Environment
 
     def next_command(self) -> list[Word] | None:
-        commands = tuple(filter(self._may_run, shell.parse(self.script.text) or ()))
+        commands = tuple(self._reachable(shell.parse(self.script.text) or ()))
         execs = list(filter(_is_exec, commands))
         ends = [
-            each for each in commands if each.final and _program(each) not in _BRIEF and each not in execs
+            each for each in commands if each.final and _program(each) not in _BRIEF and not _is_exec(each)
         ]
         if certain := next((each for each in execs if each.certain), None):
             return self._handed_over(execs[: execs.index(certain) + 1], commands)
@@ -158,7 +160,7 @@ class _Reader:
                 self.launch.under_init,
             )
         )
-        return list(self._words(last))
+        return list(islice(self._words(last), _MOST_WORDS))
 
     def _handed_over(
         self, execs: list[shell.Command], commands: tuple[shell.Command, ...]
@@ -168,7 +170,11 @@ class _Reader:
         if passing and any(each.words[:2] == ("set", "--") and each.certain for each in commands):
             return None
         chosen = passing[-1:] if passing and self.arguments else execs
-        return list(self._words(chosen[0])) if len({each.words for each in chosen}) == 1 else None
+        return (
+            list(islice(self._words(chosen[0]), _MOST_WORDS))
+            if len({each.words for each in chosen}) == 1
+            else None
+        )
 
     def _is_opaque(self, last: shell.Command, commands: tuple[shell.Command, ...]) -> bool:
         """Whether the command may be an `exec` in disguise: a variable, or a function from another file."""
@@ -177,22 +183,16 @@ class _Reader:
         function = sources and re.fullmatch(r"\w+_\w+|main|run|start", first)
         return first in (".", "source", "eval") or first.startswith(("$", "`")) or bool(function)
 
-    def _may_run(self, command: shell.Command) -> bool:
-        if command.case is None:
-            return True
-        subject, patterns = command.case
-        value = self._expand(subject)
-        if "$" in value:
-            return True
-        # The first branch that matches is taken.
-        branches = (
-            each.case[1]
-            for each in shell.parse(self.script.text) or ()
-            if each.case and each.case[0] == subject
-        )
-        return patterns == next(
-            (each for each in branches if any(fnmatchcase(value, one) for one in each)), None
-        )
+    def _reachable(self, commands: tuple[shell.Command, ...]) -> Iterator[shell.Command]:
+        """Without the branches of a `case` that its word, where that is known, does not take."""
+        taken: dict[str, tuple[str, ...]] = {}
+        for command in commands:
+            subject, patterns = command.case or ("$", ())
+            value = self._expand(subject)
+            if subject not in taken and any(fnmatchcase(value, pattern) for pattern in patterns):
+                taken[subject] = patterns
+            if "$" in value or taken.get(subject) == patterns:
+                yield command
 
     def _words(self, command: shell.Command) -> Iterator[Word]:
         place = self._place(command)

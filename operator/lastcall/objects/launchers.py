@@ -42,7 +42,7 @@ _BEFORE_DASHES = re.compile(
 # These stay as the server's parent, and either end at the signal without waiting or do not pass it on.
 _RUNNERS = re.compile(
     r"(npm|npx|yarn|yarnpkg|pnpm|pnpx|corepack|nodemon|lerna|go run|conda run|su|runuser"
-    r"|composer|mvnw?|gradlew?|php artisan serve)(?= |$)"
+    r"|composer|mvnw?|gradlew?|php artisan serve|apache2ctl)(?= |$)"
 )
 # What these do depends on their version, or on a configuration that is not read.
 _MANAGERS = re.compile(

@@ -21,6 +21,8 @@ _BRANCHES = ("if_statement", "elif_clause", "else_clause", "case_statement", "ca
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _GROUPS = ("compound_statement", "do_group", "subshell", "list", "pipeline", "negated_command")
 _STATEMENTS = (*_SIMPLE, *_LOOPS, *_BRANCHES, *_GROUPS, "redirected_statement", "function_definition")
+# The statements that run one after another, where the others are alternatives.
+_STEPS = frozenset(_STATEMENTS) - {"elif_clause", "else_clause", "case_item"}
 
 
 @dataclass(frozen=True)
@@ -107,17 +109,14 @@ def _commands(node: "Node", context: Command) -> Iterator[Command]:
         yield from _redirected(node, context)
         return
     context = _inside(node, context)
-    parts = [child for child in node.children if child.type in _STATEMENTS]
-    steps = [part for part in parts if part.type not in ("elif_clause", "else_clause", "case_item")]
-    for part in parts:
-        before, after = part.prev_sibling, part.next_sibling
+    end = max((each.start_byte for each in node.children if each.type in _STEPS), default=0)
+    children: list[Node | None] = [None, *node.children, None]
+    for before, part, after in zip(children, children[1:], children[2:], strict=False):
+        if part is None or part.type not in _STATEMENTS:
+            continue
         alternative = before is not None and before.type == "||"
         # In `server || exit 1` the server is what the script ends with.
-        last = (
-            part is steps[-1] or (after is not None and after.type == "||")
-            if steps and part.start_byte <= steps[-1].start_byte
-            else True
-        )
+        last = part.start_byte >= end or (after is not None and after.type == "||")
         yield from _commands(
             part,
             replace(

@@ -21,7 +21,7 @@ SERVER = Server(
         stop_signal="SIGWINCH",
     ),
     drilled="2.4",
-    programs=r"(httpd|apache2)(-foreground)?",
+    programs=r"(httpd|apache2)(-foreground)?|apache2?ctl",
     images=r"(httpd|apache2?):.*|(php|wordpress|drupal|nextcloud):.*apache.*",
     header=r"Apache",
     drains_at=("SIGWINCH",),

@@ -46,9 +46,13 @@ def with_includes(
     found = {file.path: file for file in files}
     queue = list(files)
     while queue and len(found) < _MOST_FILES:
-        new = [each for path in includes(queue.pop(0)) for each in container.files.find(path)]
-        queue += (each for each in new if each.path not in found)
-        found |= {each.path: each for each in new}
+        new = {
+            each.path: each
+            for path in includes(queue.pop(0))[:_MOST_FILES]
+            for each in container.files.find(path)
+        }
+        queue += (each for path, each in new.items() if path not in found)
+        found |= new
     return list(found.values())
 
 
