@@ -86,7 +86,7 @@ process.on("SIGTERM", () => {
   if (process.env.STOP === "cut") process.exit(0);
   server.close();
   // In Node 18, session.close() cuts the last reply short.
-  sessions.forEach((session) => session.goaway());
+  sessions.forEach((session) => session.destroyed || session.closed || session.goaway());
 });
 """
 
