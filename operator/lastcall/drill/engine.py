@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
 
 from lastcall.drill import events
 from lastcall.drill.baseline import require_healthy
@@ -19,6 +18,7 @@ from lastcall.drill.settling import settle
 from lastcall.drill.stage import Plan, Rollout, Setup, Stage
 from lastcall.drill.state import DrillState
 from lastcall.drill.verdict import counted_drops, judge, needs_another_round
+from lastcall.drill.waiting import run_unless_stopped
 from lastcall.model.drill import DrillResult, Phase, Progress
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import DrillOptions
@@ -79,22 +79,15 @@ class _Drill:
 
     async def _race(self, cleanup: AsyncExitStack, interrupt: asyncio.Event) -> EnvironmentFailedError | None:
         """Why the drill was cut short, if it was."""
-        steps = asyncio.create_task(self._steps(cleanup))
-        interrupted = asyncio.create_task(interrupt.wait())
-        endings: list[asyncio.Future[Any]] = [steps, interrupted, self._state.failure]
+        failure = self._state.failure
         try:
-            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            steps.cancel()
-            interrupted.cancel()
-            await asyncio.wait([steps])
-        if steps.cancelled():
-            error = self._state.failure.result() if self._state.failure.done() else None
-        elif not (error := steps.exception()):
-            return None
-        if error is not None and not isinstance(error, EnvironmentFailedError):
-            raise error
-        return error or EnvironmentFailedError("interrupted")
+            if await run_unless_stopped(self._steps(cleanup), interrupt, failure):
+                return None
+            if failure.done():
+                raise failure.result()
+        except EnvironmentFailedError as error:
+            return error
+        return EnvironmentFailedError("interrupted")
 
     async def _steps(self, cleanup: AsyncExitStack) -> None:
         state = self._state
