@@ -17,7 +17,8 @@ SERVED = [Sample("new", 9.9, served=True)]
 
 
 def probed(result, name="old", deleted=10.0, pod=None, **more):
-    drain = Drain(outcome=result, began=deleted + 2.4, ended=deleted + 3.1, requests=50, stopped=deleted + 3)
+    stopped = None if result == "no-keep-alive" else deleted + 3
+    drain = Drain(outcome=result, began=deleted + 2.4, ended=deleted + 3.1, requests=50, stopped=stopped)
     return old(name, deleted, drain=replace(drain, **more), **pod or {})
 
 
@@ -66,11 +67,28 @@ def test_the_drain_must_be_seen_to_outlast_the_long_replies(last_reply, verdict)
     assert outcome(seen) == (verdict, {})
 
 
-@pytest.mark.parametrize(("last_took", "verdict"), [(0.6, "inconclusive"), (3, "pass")])
-def test_a_reply_without_a_length_must_take_its_usual_time(last_took, verdict):
-    pod = probed("no-keep-alive", stopped=None, longest_finished=last_took, pod={"closed_after": 2})
+@pytest.mark.parametrize(
+    ("reply_seconds", "finished", "verdict"),
+    [
+        (3, 0, "inconclusive"),
+        (3, 1.6, "inconclusive"),
+        (3, 3, "pass"),
+        (1.5, 0, "inconclusive"),
+        (0.8, 0, "pass"),
+    ],
+)
+def test_a_reply_without_a_length_must_have_the_time_that_it_usually_takes(reply_seconds, finished, verdict):
+    pod = probed("no-keep-alive", longest_finished=finished, pod={"closed_after": 2})
 
-    assert outcome(watched([pod], reply_seconds=3)) == (verdict, {})
+    assert outcome(watched([pod], reply_seconds=reply_seconds, unsized=True)) == (verdict, {})
+
+
+@pytest.mark.parametrize("more", [{"reply_seconds": 3}, {"clients": replace(HIDDEN, streams=8)}])
+@pytest.mark.parametrize(("unsized", "verdict"), [(False, "pass"), (True, "inconclusive")])
+def test_on_hidden_pods_the_load_cannot_see_the_cut_of_a_reply_without_a_length(more, unsized, verdict):
+    seen = record([old(listener_closed=None)], unsized=unsized, **{"clients": HIDDEN} | more)
+
+    assert outcome(seen) == (verdict, {})
 
 
 @pytest.mark.parametrize("reply_seconds", [0.001, 0.004, 0.03])

@@ -134,6 +134,20 @@ async def test_a_service_that_keeps_no_connection_alive_is_not_probed(runner):
     assert (drain.outcome, pod.writers) == ("no-keep-alive", [])
 
 
+async def test_a_slow_reply_without_a_length_that_ends_with_the_process_is_no_evidence(runner):
+    async def answer(exchange):
+        slow = exchange.path == "/slow"
+        exchange.write(b"HTTP/1.1 200 OK\r\n\r\npart" if slow else CLOSING)
+        if not slow:
+            exchange.close()
+
+    async with Server(answer) as pod, probing(runner, pod.address, slow_path="/slow"):
+        await until(lambda: len(pod.exchanges) == 2)
+        pod.exit()
+        drain, drops = await outcome(runner)
+    assert (drain.outcome, drops) == ("no-length", [])
+
+
 async def test_a_pod_that_cannot_be_reached_is_no_drop(runner):
     async with probing(runner, f"127.0.0.1:{free_port()}"):
         drain, drops = await outcome(runner)

@@ -17,6 +17,10 @@ LONG_REPLY_SECONDS = 1
 # The last request that a pod gets can have begun this long before the pod stops.
 HEAD_START_SECONDS = 0.9
 MOST_OF_A_REPLY = 0.7
+NO_LENGTH = (
+    "A reply or stream that has neither a length nor chunks ended as its pod exited, so it may have been "
+    "cut. Send it chunked, and end it before the process exits."
+)
 NONE_OPEN = (
     "No request was open on a pod as it stopped, so an abrupt exit would have gone unseen. "
     "Add --slow-path with a path that takes 50 ms or more, or --repeat."
@@ -103,16 +107,15 @@ def _unproven_drain(record: Record) -> list[str]:
     """The pods run the same code, so one that stopped with no request open is covered by another."""
     clients = record.clients
     if not clients.pods_reached:
+        if clients.streams and record.unsized:
+            return [NO_LENGTH]
         return _unlikely_to_hit(record) if clients.kept_alive_share else []
     if not clients.drain_probed:
         return []
     probed = [(pod, pod.drain) for pod in record.pods if pod.drain]
     for pod, drain in probed:
         if drain.outcome == "no-length" and _earliest_exit(pod, record) <= (drain.stopped or 0):
-            return [
-                f"A stream from {pod.name} ended with its process. It has neither a length nor chunks, so a "
-                "cut looks like an orderly end. Send it chunked, and end it on the stop signal."
-            ]
+            return [NO_LENGTH]
     if any(drain.outcome != "unseen" for _, drain in probed):
         return []
     if any(drain.throttled for _, drain in probed):
@@ -159,26 +162,32 @@ def _rounded_up(number: float) -> int:
 
 def _short_drain(record: Record) -> list[str]:
     """Long replies that are rare, or that have no length, can be cut by a drain that lost nothing here."""
-    drains = [pod.drain for pod in record.pods if pod.drain]
-    longest = max([record.longest_reply, record.reply_seconds, *(drain.longest_reply for drain in drains)])
-    if longest < LONG_REPLY_SECONDS:
-        return []
+    drains, usual = [pod.drain for pod in record.pods if pod.drain], record.reply_seconds
     waited = max(_waited(stop, record) for stop in stops(record))
-    if waited >= min(MOST_OF_A_REPLY * longest, longest - HEAD_START_SECONDS):
-        return []
-    usual = longest < 2 * record.reply_seconds
-    if usual and any(drain.longest_finished >= MOST_OF_A_REPLY * record.reply_seconds for drain in drains):
-        return []
-    return [
-        f"Replies took up to {seconds(longest)}, but no pod was seen to wait more than {seconds(waited)} "
-        "for its open requests, so such replies may be cut as it exits. "
-        + (
-            "A reply that has neither a length nor chunks hides that: let the server finish it before it "
-            "exits."
-            if usual
-            else "Name a path that is always this slow with --slow-path."
-        )
-    ]
+    too_short = f"no pod was seen to wait more than {seconds(waited)} for its open requests"
+    # On kept-alive connections, the probe has shown that a usual request is finished.
+    unshown = (
+        record.unsized
+        if not drains
+        else all(each.outcome == "no-keep-alive" and each.requests for each in drains)
+    )
+    if (
+        unshown
+        and waited < usual
+        and not any(each.longest_finished >= MOST_OF_A_REPLY * usual for each in drains)
+    ):
+        hidden = " They have neither a length nor chunks, so a cut looks like their end." * record.unsized
+        return [
+            f"Replies take {seconds(usual)}, but {too_short}.{hidden} Let it finish them before it exits."
+        ]
+    longest = max([record.longest_reply, *(drain.longest_reply for drain in drains)])
+    needed = min(MOST_OF_A_REPLY * longest, longest - HEAD_START_SECONDS)
+    if longest >= max(LONG_REPLY_SECONDS, 2 * usual) and waited < needed:
+        return [
+            f"Some replies took up to {seconds(longest)}, but {too_short}, so such replies may be cut as it "
+            "exits. Name a path that is always this slow with --slow-path."
+        ]
+    return []
 
 
 def _waited(stop: Stop, record: Record) -> float:
@@ -187,7 +196,7 @@ def _waited(stop: Stop, record: Record) -> float:
     alive = max(_earliest_exit(pod, record), pod.listener_closed or 0, (drain and drain.last_reply) or 0)
     if drain and drain.stopped is not None:
         return alive - drain.stopped
-    return alive - stop.withdrawn
+    return alive - max(stop.withdrawn, stop.deleted + record.least_delay)
 
 
 def _earliest_exit(pod: PodTimeline, record: Record) -> float:

@@ -88,6 +88,8 @@ class Record:
     """The median over the load."""
     longest_reply: float = 0
     """Of the requests that were sent before the rollout."""
+    unsized: bool = False
+    """Whether replies had neither a length nor chunks, so that a cut looked like their end."""
     advised_sleep: int = 0
     """What another cause advises for the serving container. Set only while the causes are described."""
     notes: list[str] = field(default_factory=list)

@@ -165,6 +165,7 @@ class Reducer:
             self.traffic.finish(event.report)
             return
         self.traffic.add(event.report, event.offset, event.runner)
+        self._record.unsized |= event.report.unsized
         if latency := event.report.latency:
             begun = event.report.end + event.offset - latency.max
             if begun < min(self._record.disrupted_at, default=inf):

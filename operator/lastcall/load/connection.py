@@ -63,6 +63,8 @@ class Connection(asyncio.Protocol, ABC):
     idle_since = 0.0
     dismissed = False
     """The server announced its end: `Connection: close`, GOAWAY, a close frame or a last chunk."""
+    unsized = False
+    """Its close ended a reply that had neither a length nor chunks."""
     hung_up = False
     """The server closed it before we did."""
     _unacknowledged = False

@@ -60,6 +60,8 @@ class DrainProbe:
         self._keep_alive_limits: set[int] = set()
         """Numbers of replies after which the pod has ended connections and then served on."""
         self._longest_reply = 0.0
+        self._unsized_end: float | None = None
+        """When a reply without a length ended, if the process may have ended it."""
         self._losses: dict[Loss, CountDrop] = {}
         self._released = self._done = False
         self._timer: asyncio.Handle | None = None
@@ -85,6 +87,7 @@ class DrainProbe:
 
     def opened(self, connection: Connection) -> None:
         self._round_trip = min(self._round_trip, round_trip_seconds(connection.transport))
+        self._unsized_end = None
         if self._observe_only:
             self._resume()
 
@@ -103,7 +106,7 @@ class DrainProbe:
         self._unread_at_close.discard(connection)
         # A stream's head is no sign that the pod finishes anything.
         reply = self._last_replies[connection] = Reply(sent, ended, after_close and connection.reusable)
-        if self._evidence.stopped is not None:
+        if self._evidence.stopped is not None and (after_close or not connection.unsized):
             self._evidence.replies.append(reply)
         self._step_soon()
 
@@ -150,11 +153,11 @@ class DrainProbe:
             if replies <= 1 and connection.reusable and not self._observe_only:
                 # It no longer keeps even a new connection alive.
                 self.may_connect = False
+        elif connection.unsized:
+            self._unsized_end = None if reply and reply.after_close else monotonic()
         elif connection.hung_up and connection.status is not None:
             self.note_close()
             evidence.closed_idle |= connection.reusable
-            if reply and self._observe_only:
-                evidence.replies.append(reply)
 
     def _resume(self) -> None:
         self._evidence.resume(too_quick=self._pace.too_quick)
@@ -211,8 +214,8 @@ class DrainProbe:
         if self._observe_only:
             outcome = "no-keep-alive"
         else:
-            if outcome == "unseen" and not self._quick.target.protocol.reusable and evidence.stopped:
-                outcome = "no-length"
+            if self._unsized_end and not lost:
+                outcome, evidence.stopped = "no-length", self._unsized_end
             errors = [count for pool in self._pools for *_, count in pool.errors]
             for count in [self._losses[loss] for loss in lost] + errors:
                 count()

@@ -110,6 +110,8 @@ class Pool:
     def closed(self, connection: Connection) -> None:
         self._network.connections.discard(connection)
         self._reconnections.discard(connection)
+        if connection.unsized:
+            self._recorder.unsized = True
 
     def served(self, connection: Connection, times: Times) -> None:
         now = connection.idle_since = monotonic()

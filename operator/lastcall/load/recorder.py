@@ -54,6 +54,7 @@ class Recorder:
         self.sent: Counter[tuple[str, Lane]] = Counter()
         self.unsent: Counter[str] = Counter()
         self.lateness = 0.0
+        self.unsized = False
         self._start = monotonic()
         self._gap = 0.0
         self._last_sent: dict[str, float] = {}
@@ -117,6 +118,7 @@ class Recorder:
             lateness=self.lateness,
             gap=max(self._gap, now - min(self._last_sent.values())),
             unsent=dict(self.unsent),
+            unsized=self.unsized,
         )
         for record in (self.latencies, self.sent, self.unsent, self._drops, self._groups):
             record.clear()

@@ -122,7 +122,7 @@ class Drain(Plain):
     outcome: DrainOutcome
     """`drained`: it finished its requests. `sent-away`: it told its clients to leave. `no-keep-alive`: it had
     no lasting clients. `too-quick`: its replies are too quick to be cut. `cut`: it broke off requests.
-    `left-open`: it neither read nor closed idle connections. `no-length`: a stream ended in a way that
+    `left-open`: it neither read nor closed idle connections. `no-length`: a reply ended in a way that
     a cut does too. `unseen`: no request was open as it stopped."""
     began: float
     ended: float

@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 from lastcall.model.plain import Plain
 from lastcall.model.traffic import Drain, Drop, Lane, Latency, LoadSpec, RequestSpec, Route
 
-WIRE_VERSION = 1
+WIRE_VERSION = 2
 TICK_SECONDS = 0.1
 
 
@@ -132,6 +132,8 @@ class Tick(Plain):
     """The longest that a route had gone without a request at any moment."""
     unsent: dict[str, int]
     """Requests lost to a failure of the runner's own, by reason. They are never drops."""
+    unsized: bool = False
+    """Whether a reply has had neither a length nor chunks, so that its cut would look like its end."""
 
 
 @dataclass(kw_only=True)

@@ -121,6 +121,7 @@ class HttpConnection(Connection):
             return
         head = Head(self._received)
         if head.runs_until_close and error is None:
+            self.unsized = True
             self._settle(head.status)
         elif self._received:
             self._fail_midway(head, Failure("cut-body", describe_end(error)))

@@ -34,6 +34,8 @@ class SseConnection(HttpConnection):
             super().lost(error)
         elif error or not self._ends_by_closing:
             self.fail(Failure("cut-body", describe_end(error)))
+        else:
+            self.unsized = True
 
 
 CONNECTION = SseConnection
