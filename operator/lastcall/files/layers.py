@@ -240,5 +240,7 @@ class Built:
         found = existing_part(layer.value, named)
         value = dig(layer.value, *found)
         is_patch = not self.home or layer.document is not self.home.document
-        decides = is_patch if value is None else len(found) == len(named)
+        # Every patch has a `spec` and a `template`, and a container is its base's even if it is patched.
+        is_field = bool(found) and isinstance(found[-1], str) and found[-1] not in ("spec", "template")
+        decides = is_patch if value is None else is_field and len(found) == len(named)
         return Owner(layer, named, len(found), decides)

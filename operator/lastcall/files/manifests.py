@@ -161,7 +161,7 @@ def _add_renders(manifests: Manifests, renders: "Renders") -> None:
         if rendered.error:
             failure = gap(target.place, f"{target.name} was not rendered: {rendered.error}")
             # A patch cannot apply to what was left out, and that is no fault of the input.
-            lacks_parts = rendered.not_checked and rendered.error.output
+            lacks_parts = rendered.not_checked and not rendered.error.by_input
             (manifests.not_checked if lacks_parts else manifests.problems).append(failure)
             continue
         inventory = inventory_of(

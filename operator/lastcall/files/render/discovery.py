@@ -9,7 +9,7 @@ from pathlib import Path
 from lastcall.files.documents import Source
 from lastcall.files.render import argocd, flux, tools
 from lastcall.files.render.gitops import Deployer
-from lastcall.files.render.helm import Chart, read_mapping
+from lastcall.files.render.helm import Chart, Templated, read_mapping
 from lastcall.files.render.kustomizations import Kustomization, is_kustomization, read_kustomization
 from lastcall.files.render.kustomize import Overlay
 from lastcall.files.render.repository import Repository
@@ -69,6 +69,8 @@ class Discovery:
         self._renders = Renders()
         self._deployed: set[Path] = set()
         """What Flux or Argo CD was found to deploy."""
+        self._subcharts: set[Path] = set()
+        """Charts that another chart rendered. One that it turned off is rendered by itself."""
 
     def run(self) -> Renders:
         """Start from what nothing else deploys. Only rendering shows that for sure, so go in three steps."""
@@ -79,6 +81,9 @@ class Discovery:
         deployers = [found for each in written if (found := self._read(each, each.file, ()))]
         inputs = {id(each): {p for t in each.targets for p in t.inputs(self._tree)} for each in deployers}
         claimed = {path for paths in inputs.values() for path in paths}
+        claimed.update(
+            *(each.inputs(self._tree) - {each.folder} for each in alone if isinstance(each, Chart))
+        )
         for each in deployers:
             if real(each.written.file) in inputs[id(each)] - self._deployed:
                 for target in each.targets:
@@ -100,7 +105,7 @@ class Discovery:
 
     def _is_alone(self, target: Target) -> bool:
         asked_for = isinstance(target, Chart) and bool(target.values or target.flags)
-        return asked_for or target.folder not in self._deployed
+        return target.folder not in self._subcharts and (asked_for or target.folder not in self._deployed)
 
     def _overlays(self) -> Iterator[Overlay]:
         folders = (Path(source.name).parent for source in self._sources if is_kustomization(source))
@@ -148,9 +153,7 @@ class Discovery:
                     flags=[f"--set={each}" for each in self._options.sets],
                 )
             )
-        included = {path for chart in charts for path in chart.inputs(self._tree) - {chart.folder}}
-        used = self._renders.used
-        yield from (c for c in charts if c.folder not in included and c.folder / "Chart.yaml" not in used)
+        yield from (chart for chart in charts if chart.folder / "Chart.yaml" not in self._renders.used)
 
     def _read(self, written: Written, root: str, neighbours: Sequence[Written]) -> Deployer | None:
         obj = written.obj
@@ -209,7 +212,13 @@ class Discovery:
         self._renders.results.append(rendered)
         self._renders.used |= rendered.inputs
         if rendered.target.gitops:
-            self._deployed |= rendered.inputs
+            self._deployed |= (
+                {rendered.target.folder} if isinstance(rendered.target, Chart) else rendered.inputs
+            )
+        charts = {each.place[1] for each in rendered.objects if isinstance(each, Templated)}
+        self._subcharts |= charts - {rendered.target.folder}
+        if rendered.error and rendered.target.folder in self._renders.unseen:
+            rendered.leave_out(rendered.target.place, self._renders.unseen[rendered.target.folder])
         if rendered.error or rendered.not_checked:
             reason = f"{rendered.target.name} uses it and could not be rendered whole"
             files = rendered.inputs - {path for path in rendered.inputs if path.is_dir()}

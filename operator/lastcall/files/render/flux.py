@@ -1,8 +1,9 @@
 """Flux's Kustomization and HelmRelease."""
 
 import json
+import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from lastcall.files.render.gitops import Deployer, picked
 from lastcall.files.render.helm import Chart
@@ -19,9 +20,8 @@ _PATCHES = ("patches", "patchesStrategicMerge", "patchesJson6902")
 def kustomization(deployer: Deployer) -> None:
     spec = deployer.spec
     changes = bool(picked(spec, *_PATCHES, "components", "postBuild"))
-    if not (
-        found := deployer.folder(spec.get("path"), _url(deployer, spec.get("sourceRef")), changes=changes)
-    ):
+    path, source = _in_source(deployer, str(spec.get("path") or "."), spec.get("sourceRef"))
+    if not (found := deployer.folder(path, _url(deployer, source), changes=changes)):
         return
     folder = found[1]
     settings = picked(spec, "patches", "images", "namePrefix", "nameSuffix")
@@ -51,6 +51,29 @@ def kustomization(deployer: Deployer) -> None:
     if picked(spec, *_PATCHES[1:]):
         deployer.gaps.append("Flux 2 has removed patchesStrategicMerge and patchesJson6902; use patches")
         deployer.may_change.append(folder)
+
+
+def _in_source(deployer: Deployer, path: str, source: object) -> tuple[str, object]:
+    """Trace a path back through an ArtifactGenerator, which copies folders of other sources."""
+    if dig(source, "kind") != "ExternalArtifact":
+        return path, source
+    name, wanted = dig(source, "name"), PurePosixPath(path.lstrip("/"))
+    generator = deployer.repository.find(
+        "ArtifactGenerator", name, deployer.written, deployer.neighbours, named=_artifact_names
+    )
+    spec = mapped(generator.obj if generator else None, "spec")
+    artifacts = (each for each in listed(spec, "artifacts") if dig(each, "name") == name)
+    for copy in (copy for each in artifacts for copy in reversed(listed(each, "copy"))):
+        origin = re.fullmatch(r"@([^/]+)/([^*]*)\*\*", str(dig(copy, "from")))
+        to = str(dig(copy, "to")).removeprefix("@artifact").strip("/")
+        if origin and wanted.is_relative_to(to):
+            aliased = (each for each in listed(spec, "sources") if dig(each, "alias") == origin[1])
+            return str(origin[2] / wanted.relative_to(to)), next(aliased, None)
+    return path, source
+
+
+def _artifact_names(generator: object) -> list[object]:
+    return [dig(each, "name") for each in listed(generator, "spec", "artifacts")]
 
 
 def _url(deployer: Deployer, source: object) -> object:

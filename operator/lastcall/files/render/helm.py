@@ -81,7 +81,13 @@ class Chart(Target):
             arguments.append("--kube-version={}.{}.0".format(*options.kube_version))
         if options.to_apply:
             arguments.append("--include-crds")
-        output = tools.helm([*arguments, "--", self.release, str(chart)], scratch, options)
+        try:
+            output = tools.helm([*arguments, "--", self.release, str(chart)], scratch, options)
+        except RenderError as error:
+            if "execution error at" not in error.output:
+                raise
+            reason = "it refuses these values, so give it --values or --set; Helm's message is on stderr"
+            raise RenderError(reason, error.output, by_input=True) from error
         objects = list(parse_output(output, options))
         templates = {_identity(each): each.template for each in objects}
         for settings in self.post_renderers:
@@ -117,10 +123,10 @@ def _assemble(
             missing.append(each)
             continue
         kept.append(each | {"repository": ""})
-        inner = copy / "charts" / place.name
+        inner = copy / "charts" / (place.name if is_file(place) else Path(str(each.get("name"))).name)
         if len(inner.relative_to(scratch).parts) > 2 * _DEEPEST_SUBCHART:
             raise RenderError("its dependencies include each other")
-        if not inner.exists():
+        if place.parent != chart / "charts" and not inner.exists():
             _assemble(place, inner, rendered, tree, scratch, options)
     settings = read_mapping(tree, chart / "Chart.yaml") | {"apiVersion": "v2"}
     settings |= {name: str(settings[name]) for name in ("version", "appVersion") if name in settings}
@@ -172,7 +178,7 @@ class Templated:
             keys.append(steps[1])
             folder, steps = inner or folder / "charts" / steps[1], steps[2:]
         file = folder.joinpath(*steps)
-        return real(file) if is_file(file) else None, folder, keys
+        return real(file) if is_file(file) else None, real(folder), keys
 
     @cached_property
     def file(self) -> str:

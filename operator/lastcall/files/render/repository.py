@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -62,11 +62,18 @@ class Repository:
                 names.update(map(_last_part, printed.splitlines()))
         return names
 
-    def find(self, kind: str, name: object, user: Written, neighbours: Sequence[Written]) -> Written | None:
+    def find(
+        self,
+        kind: str,
+        name: object,
+        user: Written,
+        neighbours: Sequence[Written],
+        named: Callable[[object], list[object]] = lambda obj: [dig(obj, "metadata", "name")],
+    ) -> Written | None:
         """An object that `user` refers to: one rendered with it, or else the one in the nearest file."""
 
         def is_it(each: Written) -> bool:
-            return each.obj.get("kind") == kind and dig(each.obj, "metadata", "name") == name
+            return each.obj.get("kind") == kind and name in named(each.obj)
 
         if found := next(filter(is_it, neighbours), None):
             return found

@@ -19,10 +19,12 @@ _UNREAD = re.compile(r"^kind: (CustomResourceDefinition|ClusterRole|Secret)\s*$"
 
 
 class RenderError(Exception):
-    def __init__(self, reason: str, output: str = "") -> None:
+    def __init__(self, reason: str, output: str = "", *, by_input: bool = False) -> None:
         super().__init__(reason)
         self.output = output
         """What the tool printed. It may hold secrets, so it goes to stderr and into no result."""
+        self.by_input = by_input or not output
+        """It would fail even with the parts that were left out."""
 
 
 @dataclass(eq=False)
