@@ -99,7 +99,7 @@ def _owners(manifests: Manifests, change: Change, avoid: Mapping[LayerId, str]) 
         source = owner.layer.document.source
         if not source.round_trips:
             return f"the file is not valid {source.encoding}"
-        if "${" in source.text and _is_variable(child(owner.layer.value, *owner.path)):
+        if _is_variable(child(owner.layer.value, *owner.path)):
             return f"a variable sets the value in {source.name}:{owner.location.line}"
         owners.append(owner)
     return owners
