@@ -12,6 +12,7 @@ import sys
 from collections import defaultdict
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -19,6 +20,7 @@ from pydantic import TypeAdapter
 from lastcall.drill import events, probe_events
 from lastcall.drill.engine import run_drill
 from lastcall.drill.state import DrillState
+from lastcall.drill.waiting import poll
 from lastcall.kube.client import connect
 from lastcall.kube.resources import NAMESPACES, SERVICES
 from lastcall.model.base import WorkloadRef
@@ -35,6 +37,7 @@ KEPT = (events.Started, events.Disrupted, events.Ended, events.RunnerReported, p
 UNREAD = {"managedFields", "volumes", "volumeMounts", "tolerations", "resources", "env", "user", "imageID"}
 UNREAD |= {"containerID", "hostIPs", "podIPs", "terminationMessagePath", "terminationMessagePolicy", "image"}
 UNREAD |= {"lastTransitionTime", "lastProbeTime", "lastUpdateTime", "imagePullPolicy", "securityContext"}
+_adapter = cache(TypeAdapter)
 
 
 @dataclass(frozen=True)
@@ -71,12 +74,13 @@ class Replay:
         self._changes = defaultdict(asyncio.Queue)
         self.state = DrillState()
         self.state.now = lambda: self._time
+        self.state.until = partial(poll, timeout=None, interval=0)
         self._time = 0
         self.rollout_ended = None
         self.writes = []
 
     async def run(self):
-        """The drill's record. The caller sets the drill's polling to 0 s."""
+        """The drill's record."""
         front = self._head["service"]
         watch = WorkloadWatch(
             self, self.state, self._head["workload"], ServicePort(front, front["spec"]["ports"][0])
@@ -87,6 +91,7 @@ class Replay:
         try:
             for line in self._lines:
                 self._play(line, rollout)
+                # Enough turns of the event loop for the watch and then the rollout to act on it.
                 for _ in range(8):
                     await asyncio.sleep(0)
                 if self.state.failure.done():
@@ -103,7 +108,7 @@ class Replay:
             self.state.spawn(self._roll_out(rollout))
         else:
             kind = getattr(events, line["event"], None) or getattr(probe_events, line["event"])
-            self.state.emit(TypeAdapter(kind).validate_python(line["fields"]))
+            self.state.emit(_adapter(kind).validate_python(line["fields"]))
 
     async def _roll_out(self, rollout):
         await rollout.disrupt(canary=False)
@@ -143,7 +148,7 @@ class _Recorder:
             emit(*emitted)
             for event in emitted:
                 if isinstance(event, KEPT):
-                    fields = TypeAdapter(type(event)).dump_python(event, mode="json")
+                    fields = _adapter(type(event)).dump_python(event, mode="json")
                     self.lines.append({"time": state.now(), "event": type(event).__name__, "fields": fields})
 
         state.emit = log_and_emit
@@ -193,7 +198,7 @@ async def _record(kube, namespace, image, name, scenario):
     stage = _RecordedStage(
         recorder, target, ClusterOptions(disruption=scenario.disruption), RunnerSettings(), name
     )
-    result = await run_drill(stage, DrillOptions(baseline_seconds=1))
+    result = await run_drill(stage, DrillOptions(baseline_seconds=1, rate=20, keep_going=True))
     (recorder.head["workload"],) = recorder.head["listed"][body["kind"]]
     lines = (json.dumps(_trimmed(line), separators=(",", ":")) for line in (recorder.head, *recorder.lines))
     (FOLDER / f"{name}.jsonl.gz").write_bytes(gzip.compress("\n".join(lines).encode(), mtime=0))
