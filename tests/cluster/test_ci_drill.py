@@ -1,5 +1,6 @@
 """`lastcall ci`, and the action's step that calls it, on a given cluster."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -11,7 +12,7 @@ import yaml
 
 from lastcall.kube.resources import NAMESPACES
 from lastcall.model.options import DEFAULT_BASE_IMAGE
-from tests.support.workloads import service
+from tests.support.workloads import reach_phase, service
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples/ci"
@@ -113,3 +114,23 @@ async def test_the_action_passes_an_overlay_of_the_fixed_app_and_keeps_a_given_n
     drill = drill_in(tmp_path)
     assert (drill["verdict"], drill["dropped"], drill["rate"]) == ("pass", 0, 60)
     assert (await kube.get(NAMESPACES, None, namespace))["status"]["phase"] == "Active"
+
+
+@pytest.mark.soak
+async def test_an_interrupt_ends_the_drills_and_deletes_the_namespace(example, kube, tmp_path):
+    options = ["--manifests=-", "--context", kube.context, "--", "--baseline=600", "--rate=5"]
+    with (tmp_path / example("fixed")).open() as manifests:
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "lastcall", "ci", *options),
+            cwd=tmp_path,
+            stdin=manifests,
+            stderr=subprocess.PIPE,
+        )
+    await reach_phase(process, "Measuring a baseline")
+    process.terminate()
+    await process.communicate()
+
+    assert (process.returncode, drill_in(tmp_path)["verdict"]) == (3, "inconclusive")
+    assert "interrupted" in (tmp_path / "lastcall-reports/summary.md").read_text()
+    left = {item["metadata"]["name"]: item["status"]["phase"] for item in await kube.items(NAMESPACES, None)}
+    assert left.get(drill_in(tmp_path)["target"]["namespace"]) != "Active"

@@ -33,6 +33,4 @@ async def test_verdict_and_cause(kube, namespace, image, servers_image, protocol
     await deploy(kube, namespace, body, front)
 
     named = [] if protocol in APP_PROTOCOLS else ["--protocol", protocol]
-    assert_outcome(
-        await drill("deploy/web", "-n", namespace, "--image", image, "--yes", *named), CAUSES[stop]
-    )
+    assert_outcome(await drill("deploy/web", "-n", namespace, "--yes", *named), CAUSES[stop])

@@ -45,7 +45,7 @@ async def test_an_orderly_end_is_no_drop_and_a_cut_is(runner, protocol, stop):
         drain = (await runner.expect(wire.DrainProbed)).drain
         await runner.more_requests(20)
         traffic = await runner.stop()
-    assert drain.outcome in (("cut",) if stop == "cut" else ("drained", "sent-away"))
+    assert drain.outcome in (("cut",) if stop == "cut" else ("drained", "sent-away")), (drain, traffic.drops)
     if stop == "cut":
         assert {drop.outcome for drop in traffic.drops} <= {"reset", "cut-body"}
         assert "old" in {drop.pod for drop in traffic.drops}
