@@ -1,6 +1,7 @@
 """Scripted servers, and a driver for the load runner."""
 
 import asyncio
+import os
 import socket
 import struct
 import sys
@@ -16,6 +17,8 @@ from lastcall.load.tally import Traffic
 from lastcall.model import wire
 from lastcall.model.traffic import LoadSpec, RequestSpec, Route
 
+STOCK_PYTHON = os.environ.get("LASTCALL_TEST_STOCK_PYTHON", sys.executable)
+"""Set it to try the runner on another Python than the one that sends its code."""
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 
 
@@ -158,7 +161,7 @@ async def start_as_on_stock_image():
     """Its Python sees the standard library and the code that it is sent, and nothing else."""
     _, *arguments = launch_command(stock_image=True)
     process = await asyncio.create_subprocess_exec(
-        sys.executable, *arguments, stdin=PIPE, stdout=PIPE, start_new_session=True
+        STOCK_PYTHON, *arguments, stdin=PIPE, stdout=PIPE, start_new_session=True
     )
     link = ChildLink(process)
     await link.write(launch_input(stock_image=True))

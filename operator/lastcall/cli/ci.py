@@ -1,9 +1,7 @@
 """`lastcall ci`."""
 
-import asyncio
 import os
 import sys
-from collections.abc import Coroutine
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,6 +21,7 @@ from lastcall.cli.main import build_app
 from lastcall.cli.manifest_options import RenderFlags
 from lastcall.cli.options import option, with_groups
 from lastcall.cli.output import EXIT_CODES, Outputs, exit_code, write_stdout
+from lastcall.drill.waiting import run_unless_stopped
 from lastcall.files.manifests import Manifests, load
 from lastcall.model.audit import FailOn
 from lastcall.model.errors import EnvironmentFailedError, InputError, LastcallError
@@ -192,13 +191,5 @@ def _apply_and_drill(
         async with open_cluster(flags.context, namespace, flags.kind_config, flags.image or []) as cluster:
             await Drills(cluster, settings, folder, write_stdout).run(as_json(objects))
 
-    run_interruptible(lambda interrupt: _unless_interrupted(work(), interrupt))
-
-
-async def _unless_interrupted(work: Coroutine[Any, Any, None], interrupt: asyncio.Event) -> None:
-    working = asyncio.create_task(work)
-    await asyncio.wait([working, asyncio.create_task(interrupt.wait())], return_when=asyncio.FIRST_COMPLETED)
-    if working.cancel():
-        await asyncio.wait([working])
+    if not run_interruptible(lambda interrupt: run_unless_stopped(work(), interrupt)):
         raise EnvironmentFailedError("interrupted")
-    working.result()

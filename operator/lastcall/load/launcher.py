@@ -27,17 +27,22 @@ def read(size: int) -> bytes:
     return data
 
 
-line = b""
-while not line.endswith(b"\n"):
-    line += read(1)
-code = read(int(line))
-if sys.version_info < (3, 11):  # noqa: UP036
-    print(TOO_OLD, flush=True)
-    sys.stdin.read()
-    sys.exit(2)
-with tempfile.NamedTemporaryFile(suffix=".zip") as archive:
-    if code:
-        archive.write(code)
-        archive.flush()
-        sys.path.insert(0, archive.name)
-    runpy.run_module("lastcall.load", run_name="__main__")
+def main() -> None:
+    line = b""
+    while not line.endswith(b"\n"):
+        line += read(1)
+    code = read(int(line))
+    if sys.version_info < (3, 11):  # noqa: UP036
+        print(TOO_OLD, flush=True)
+        sys.stdin.read()
+        sys.exit(2)
+    with tempfile.NamedTemporaryFile(suffix=".zip") as archive:
+        if code:
+            archive.write(code)
+            archive.flush()
+            sys.path.insert(0, archive.name)
+        runpy.run_module("lastcall.load", run_name="__main__")
+
+
+if __name__ == "__main__":
+    main()
