@@ -1,5 +1,6 @@
 """The code that is sent to a stock Python image. conftest.py runs every load test on it too."""
 
+import asyncio
 import io
 import os
 import subprocess
@@ -8,7 +9,10 @@ import zipfile
 
 import pytest
 
-from lastcall.load.bundle import DEMO_SOURCES, RUNNER_SOURCES, launch_command, zip_sources
+from lastcall.drill.clock import align
+from lastcall.load.bundle import DEMO_SOURCES, RUNNER_SOURCES, launch_command, launch_input, zip_sources
+from lastcall.load.link import ChildLink
+from lastcall.model.errors import InputError
 
 CONFIG_MAP_BYTES = 2**20
 
@@ -31,3 +35,13 @@ def test_a_runner_whose_code_is_cut_short_ends():
     _, *arguments = launch_command(stock_image=True)
     ran = subprocess.run([sys.executable, *arguments], input=b"100\nPK", capture_output=True, timeout=60)
     assert (ran.returncode, ran.stderr) == (1, b"lastcall did not send the runner's code\n")
+
+
+async def test_an_old_python_is_named():
+    script = f"import sys; sys.version_info = (3, 9)\n{launch_command(stock_image=True)[-1]}"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    link = ChildLink(await asyncio.create_subprocess_exec(sys.executable, "-c", script, **pipes))
+    await link.send_bytes(launch_input(stock_image=True))
+    with pytest.raises(InputError, match=r"needs Python 3\.11 or later"):
+        await align(link)
+    await link.close()

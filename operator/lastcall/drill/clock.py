@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from time import monotonic
 
 from lastcall.load.link import RunnerLink
-from lastcall.model.wire import Ping, Pong
+from lastcall.model.errors import InputError
+from lastcall.model.wire import Failed, Ping, Pong
 
 PINGS = 5
 # Twice what a quartz clock is apt to drift.
@@ -25,6 +26,8 @@ async def align(link: RunnerLink) -> Alignment:
         asked = monotonic()
         await link.send(Ping())
         pong = await link.receive()
+        if isinstance(pong, Failed):
+            raise InputError(pong.message)
         assert isinstance(pong, Pong)
         half = (monotonic() - asked) / 2
         found.append(Alignment(asked + half - pong.time, half))
