@@ -136,20 +136,20 @@ async def test_ordinary_rollouts_give_each_fault_and_no_false_one(
     await old_pods_gone(kube, namespace, pods)
     ended = time.monotonic()
     histories = await histories_when(kube, namespace, dict.fromkeys(options, replicas))
+    faults = {
+        name: [(each["cause"], each.get("container")) for each in history["faults"]]
+        for name, history in histories.items()
+    }
+    assert faults == {name: [FAULTY[name][1]] if name in FAULTY else [] for name in options}, json.dumps(histories)
+    assert {
+        (each["trigger"], each["unjudged"]) for history in histories.values() for each in history["rollouts"]
+    } == {("rollout", 0)}
     status = await profile_when(
         kube,
         namespace,
         lambda now: sum(each["rule"] == "shutdown-fault-seen" for each in now["findings"]) >= 5,
     )
     print(f"all findings {time.monotonic() - ended:.1f} s after the last pod's end")
-    faults = {
-        name: [(each["cause"], each.get("container")) for each in history["faults"]]
-        for name, history in histories.items()
-    }
-    assert faults == {name: [FAULTY[name][1]] if name in FAULTY else [] for name in options}, histories
-    assert {
-        (each["trigger"], each["unjudged"]) for history in histories.values() for each in history["rollouts"]
-    } == {("rollout", 0)}
 
     audit = json.loads(
         (await asyncio.to_thread(lastcall, "audit", "--cluster", "-n", namespace, "-o", "json")).stdout
