@@ -56,17 +56,17 @@ def test_fix_gives_the_values_that_the_chart_has_and_the_lines_that_it_lacks():
 
 
 def test_a_local_dependency_is_rendered_once_and_a_remote_one_is_named():
-    write({name.replace("chart/", "inner/"): text for name, text in CHART.items()})
-    write({"inner/Chart.yaml": CHART["chart/Chart.yaml"] | {"name": "inner"}})
+    write({f"inner/{name}": text for name, text in CHART.items()})
+    write({"inner/chart/Chart.yaml": CHART["chart/Chart.yaml"] | {"name": "inner"}})
     Path("chart/templates/web.yaml").unlink()
     depend(
-        {"name": "inner", "alias": "api", "version": "1.0.0", "repository": "file://../inner"},
+        {"name": "inner", "alias": "api", "version": "1.0.0", "repository": "file://../inner/chart"},
         {"name": "redis", "version": "1.0.0", "repository": "oci://charts.invalid"},
     )
 
     result = audit_paths()
 
-    assert serious(result) == [("prestop-missing", "inner/templates/web.yaml", "chart")]
+    assert serious(result) == [("prestop-missing", "inner/chart/templates/web.yaml", "chart")]
     assert "not in charts/: redis" in result.not_checked[0].message
     assert not Path("chart/charts").exists()
 

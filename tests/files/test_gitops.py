@@ -102,6 +102,17 @@ def test_a_chart_in_the_repository_gets_each_releases_values():
     ]
 
 
+def test_a_path_is_traced_through_an_artifact_generator():
+    copy = [{"from": "@fleet/base/**", "to": "@artifact/apps/"}]
+    parts = {"sources": [FROM_GIT | {"alias": "fleet"}], "artifacts": [{"name": "apps", "copy": copy}]}
+    deployer = flux("web", "./apps")
+    deployer["spec"]["sourceRef"] = {"kind": "ExternalArtifact", "name": "apps"}
+    generator = stub("source.extensions.fluxcd.io/v1beta1", "ArtifactGenerator", "all", **parts)
+    write(BASE | {"prod.yaml": deployer, "artifacts.yaml": generator})
+
+    assert [each.origin for each in audit_paths().workloads] == ["prod.yaml#web"]
+
+
 def test_argo_cd_puts_a_plain_folder_into_its_namespace():
     write({"web/web.yaml": WEB, "app.yaml": argo("web", path="web")})
 

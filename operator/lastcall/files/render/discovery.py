@@ -100,6 +100,10 @@ class Discovery:
         self._renders.results = [
             r for r in self._renders.results if r.target.gitops or self._is_alone(r.target)
         ]
+        for rendered in self._renders.results:
+            # A plugin may write the files that its kustomization lacks.
+            if rendered.error and (reason := self._renders.unseen.get(rendered.target.folder)):
+                rendered.leave_out(rendered.target.place, reason)
         self._name_other_values()
         return self._renders
 
@@ -217,8 +221,6 @@ class Discovery:
             )
         charts = {each.place[1] for each in rendered.objects if isinstance(each, Templated)}
         self._subcharts |= charts - {rendered.target.folder}
-        if rendered.error and rendered.target.folder in self._renders.unseen:
-            rendered.leave_out(rendered.target.place, self._renders.unseen[rendered.target.folder])
         if rendered.error or rendered.not_checked:
             reason = f"{rendered.target.name} uses it and could not be rendered whole"
             files = rendered.inputs - {path for path in rendered.inputs if path.is_dir()}
