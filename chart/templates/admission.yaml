@@ -1,4 +1,5 @@
-{{- if .Values.admission.enabled }}
+{{- /* The parentheses allow for `helm upgrade --reuse-values` from a release that had no such value. */}}
+{{- if (.Values.admission).enabled }}
 {{- $name := printf "%s-admission" .Release.Name }}
 {{- $tls := (lookup "v1" "Secret" .Release.Namespace $name).data }}
 {{- if not $tls }}

@@ -65,19 +65,19 @@ spec:
             - {name: LASTCALL_DEMO_NAMESPACE, value: {{ quote . }}}
             {{- end }}
             - {name: LASTCALL_MAX_CONCURRENT, value: {{ .Values.drills.maxConcurrent | int | quote }}}
-            - {name: LASTCALL_MAX_MEASURED, value: {{ .Values.drills.maxMeasured | int | quote }}}
+            - {name: LASTCALL_MAX_MEASURED, value: {{ .Values.drills.maxMeasured | default 5 | int | quote }}}
             - {name: LASTCALL_MAX_RATE, value: {{ .Values.drills.maxRate | int | quote }}}
             - {name: LASTCALL_MAX_SECONDS, value: {{ .Values.drills.maxSeconds | int | quote }}}
             - {name: LASTCALL_RUNNER, value: {{ .Values.runner | toJson | quote }}}
-            {{- if .Values.metrics.byWorkload }}
+            {{- if (.Values.metrics).byWorkload }}
             - {name: LASTCALL_WORKLOAD_METRICS, value: "true"}
             {{- end }}
-            {{- if .Values.admission.enabled }}
+            {{- if (.Values.admission).enabled }}
             - {name: LASTCALL_ADMISSION_CERTIFICATES, value: /etc/lastcall/admission}
             {{- end }}
           ports:
             - {name: metrics, containerPort: 8080}
-          {{- if .Values.admission.enabled }}
+          {{- if (.Values.admission).enabled }}
             - {name: admission, containerPort: 8443}
           volumeMounts:
             - {name: admission, mountPath: /etc/lastcall/admission, readOnly: true}
@@ -106,7 +106,7 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-      {{- if .Values.admission.enabled }}
+      {{- if (.Values.admission).enabled }}
       volumes:
         - name: admission
           secret: {secretName: {{ .Release.Name }}-admission}

@@ -17,6 +17,8 @@ from tests.support.installation import (
     event_reasons,
     finished,
     frozen,
+    kubeconfig_for,
+    kubectl,
     make,
     nothing_left,
     profile_when,
@@ -24,6 +26,7 @@ from tests.support.installation import (
     severities,
     turn_drills_on,
 )
+from tests.support.workloads import drill as drill_from_cli
 from tests.support.workloads import eventually, service
 
 pytestmark = pytest.mark.usefixtures("operator")
@@ -222,3 +225,25 @@ async def test_a_schedule_skips_what_is_suspended_missed_or_known_to_fail(kube, 
     status = await verdict_of_profile(kube, namespace, after=failed["lastDrill"]["name"])
     assert status["lastDrill"]["verdict"] == "pass"
     assert "drill-failed" not in severities(status)
+
+
+@pytest.mark.soak
+async def test_a_cli_drill_is_recorded_only_where_its_user_has_the_right(kube, namespace, image, tmp_path):
+    await make(kube, PROFILES, namespace, "web")
+    await demo_workload(kube, namespace, image, "exit-at-once", annotations={})
+    others = ["", "apps", "batch", "discovery.k8s.io", "networking.k8s.io"]
+    rules = [{"apiGroups": others, "resources": ["*"], "verbs": ["*"]}]
+    user = ("--kubeconfig", await kubeconfig_for(kube, namespace, rules, tmp_path), "--yes")
+    assert (await drill_from_cli("deploy/web", *user))["verdict"] == "fail"
+    assert not await kube.items(DRILL_RECORDS, namespace)
+
+    role = "--clusterrole=lastcall-drill-recorder"
+    kubectl(
+        "-n", namespace, "create", "rolebinding", "recorder", role, f"--serviceaccount={namespace}:tenant"
+    )
+    result = await drill_from_cli("deploy/web", *user)
+    status = await profile_when(kube, namespace, lambda now: "worstDrill" in now)
+    assert (status["worstDrill"]["dropped"], severities(status)["drill-failed"]) == (
+        result["dropped"],
+        "error",
+    )

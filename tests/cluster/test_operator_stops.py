@@ -140,7 +140,9 @@ async def test_ordinary_rollouts_give_each_fault_and_no_false_one(
         name: [(each["cause"], each.get("container")) for each in history["faults"]]
         for name, history in histories.items()
     }
-    assert faults == {name: [FAULTY[name][1]] if name in FAULTY else [] for name in options}, json.dumps(histories)
+    assert faults == {name: [FAULTY[name][1]] if name in FAULTY else [] for name in options}, json.dumps(
+        histories
+    )
     assert {
         (each["trigger"], each["unjudged"]) for history in histories.values() for each in history["rollouts"]
     } == {("rollout", 0)}

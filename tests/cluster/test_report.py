@@ -2,7 +2,7 @@
 
 import json
 
-from lastcall.controller.drill_status import cut_down
+from lastcall.controller.drill_status import trimmed
 from lastcall.kube.resources import DRILLS
 from lastcall.report.formats.text import render
 from tests.support.installation import kubectl, make
@@ -12,7 +12,7 @@ from tests.support.results import saved
 async def test_a_finished_drill_reads_the_same_from_the_cluster_and_from_kubectl(
     crds, kube, namespace, lastcall
 ):
-    result = cut_down(saved("drill-failed"))
+    result = trimmed(saved("drill-failed"))
     status = {"phase": "Finished", "result": result.model_dump(mode="json", exclude_none=True)}
     drill = ["resiliencedrill/web", "-n", namespace]
     await make(kube, DRILLS, namespace, "web", workload={"name": "web"})

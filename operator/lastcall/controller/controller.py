@@ -83,7 +83,7 @@ class Controller:
         self.workload_metrics = WorkloadMetrics(self._auditor, self.cache)
 
     async def await_crds(self) -> None:
-        """kopf looks for them only as it starts."""
+        """Wait until our CRDs are served, since kopf looks for them only as it starts."""
         while True:
             try:
                 return await self._relist("own objects")
@@ -94,7 +94,7 @@ class Controller:
     async def run(self, elected: asyncio.Event | None = None) -> None:
         """Keep the cache up to date and, once `elected` is set, do the leader's work."""
         async with asyncio.TaskGroup() as tasks:
-            # Nothing is judged, written or drilled from half a picture.
+            # Nothing is audited, written or drilled until every kind has been listed.
             await self._start(self._cache_informers, tasks)
             tasks.create_task(self._relisting.run())
             self.synced.set()

@@ -1,4 +1,4 @@
-"""Give drills their turns: one at a time in a namespace, and few in the cluster."""
+"""Start pending drills: one at a time in a namespace, and up to a limit in the cluster."""
 
 import asyncio
 import logging
@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from lastcall.controller import metrics
 from lastcall.controller.context import Context
 from lastcall.controller.drill_run import DrillRun
-from lastcall.controller.drill_status import RUNNING, OvertakenError, StatusWriter, phase_of
+from lastcall.controller.drill_status import RUNNING, DrillChangedError, StatusWriter, phase_of
 from lastcall.controller.permission import mode_of
 from lastcall.controller.profile_drills import owner_of, workload_of
 from lastcall.controller.status import now
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Turn:
+class RunningDrill:
     drill: KubeObject
     run: DrillRun
     task: asyncio.Task[None]
@@ -45,18 +45,18 @@ class Dispatcher:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._unfinished: dict[Key, KubeObject] = {}
-        self._turns: dict[str, Turn] = {}
-        self._last_turn: dict[str, float] = {}
+        self._running: dict[str, RunningDrill] = {}
+        self._last_started: dict[str, float] = {}
         self._closing = False
-        self._turning: WorkQueue[str] = WorkQueue("dispatch", self._dispatch)
-        self._idle = WorkQueue("drill status", self._account_for, workers=2)
+        self._dispatching: WorkQueue[str] = WorkQueue("dispatch", self._dispatch)
+        self._idle = WorkQueue("drill status", self._update_idle_status, workers=2)
         self._sweeping: WorkQueue[str] = WorkQueue("sweep", self._sweep)
 
     async def run(self) -> None:
-        metrics.DRILLS_RUNNING.set_function(lambda: len(self._turns))
+        metrics.DRILLS_RUNNING.set_function(lambda: len(self._running))
         metrics.DRILLS_WAITING.set_function(lambda: len(self._pending()))
         self._sweeping.add("leftovers")
-        await asyncio.gather(self._turning.run(), self._idle.run(), self._sweeping.run())
+        await asyncio.gather(self._dispatching.run(), self._idle.run(), self._sweeping.run())
 
     def changed(self, key: Key, drill: KubeObject | None) -> None:
         if drill and phase_of(drill) != "Finished" and "deletionTimestamp" not in drill["metadata"]:
@@ -67,36 +67,36 @@ class Dispatcher:
         self.wake()
 
     def wake(self) -> None:
-        self._turning.add("drills")
+        self._dispatching.add("drills")
 
     async def close(self, seconds: float) -> None:
         """End the running drills in order, so that each cleans up and stores why it has no verdict."""
         self._closing = True
-        for turn in self._turns.values():
-            turn.run.stop("the operator is shutting down")
-        if tasks := [turn.task for turn in self._turns.values()]:
+        for running in self._running.values():
+            running.run.stop("the operator is shutting down")
+        if tasks := [running.task for running in self._running.values()]:
             await asyncio.wait(tasks, timeout=seconds)
 
     def _pending(self) -> list[KubeObject]:
         return [drill for drill in self._unfinished.copy().values() if phase_of(drill) == "Pending"]
 
     def _is_running(self, drill: KubeObject) -> bool:
-        return drill["metadata"]["uid"] in self._turns
+        return drill["metadata"]["uid"] in self._running
 
     async def _dispatch(self, item: str) -> None:
         wanted = {drill["metadata"]["uid"] for drill in self._unfinished.values()}
-        for uid, turn in self._turns.items():
+        for uid, running in self._running.items():
             if uid not in wanted:
-                turn.run.stop("the drill was deleted")
+                running.run.stop("the drill was deleted")
             elif frozen := self._context.freeze.reason:
-                turn.run.stop(frozen)
+                running.run.stop(frozen)
         for drill in sorted(self._pending(), key=self._fair_order):
             if not (self._closing or self._is_running(drill) or _is_too_late(drill) or self._hold(drill)):
                 self._start(drill)
         for key, drill in self._unfinished.items():
             if not self._is_running(drill):
                 self._idle.add_after(key, 0.2)
-                self._turning.add_after(item, LOOK_AGAIN_SECONDS)
+                self._dispatching.add_after(item, LOOK_AGAIN_SECONDS)
 
     def _fair_order(self, drill: KubeObject) -> tuple[float, str, str]:
         """Namespaces take turns, and within one the workload that was drilled longest ago goes first."""
@@ -104,7 +104,7 @@ class Dispatcher:
         record = self._context.cache.record(workload) if workload else None
         metadata = drill["metadata"]
         last_drilled = record.finished_at.isoformat() if record else ""
-        return self._last_turn.get(metadata["namespace"], 0), metadata["creationTimestamp"], last_drilled
+        return self._last_started.get(metadata["namespace"], 0), metadata["creationTimestamp"], last_drilled
 
     def _namespaces(self, drill: KubeObject) -> set[str]:
         namespaces = {drill["metadata"]["namespace"]}
@@ -120,25 +120,25 @@ class Dispatcher:
         if (owner := owner_of(drill)) and not _wants_drills(context.profiles.get(owner)):
             return "Suspended", "Waiting: its profile's drills are suspended."
         workload, mode = workload_of(drill), mode_of(drill["spec"])
-        measuring = sum(mode_of(turn.drill["spec"]) == "deploy" for turn in self._turns.values())
+        measuring = sum(mode_of(running.drill["spec"]) == "deploy" for running in self._running.values())
         if mode == "deploy":
             full = measuring >= context.installation.max_measured
             return ("Queued", "Waiting for other measured deploys to finish.") if full else None
         age = now() - datetime.fromisoformat(drill["metadata"]["creationTimestamp"])
         if workload and not context.opted_in[mode].get(workload, True) and age < READY_WITHIN:
             return "WorkloadNotReady", "Waiting for the workload to be fully ready."
-        crowded = any(turn.namespaces & self._namespaces(drill) for turn in self._turns.values())
-        if crowded or len(self._turns) - measuring >= context.installation.max_concurrent:
+        crowded = any(running.namespaces & self._namespaces(drill) for running in self._running.values())
+        if crowded or len(self._running) - measuring >= context.installation.max_concurrent:
             return "Queued", "Waiting for other drills to finish."
         return None
 
     def _start(self, drill: KubeObject) -> None:
         run = DrillRun(self._context, drill)
-        task = asyncio.create_task(self._take_turn(drill, run))
-        self._turns[drill["metadata"]["uid"]] = Turn(drill, run, task, self._namespaces(drill))
-        self._last_turn[drill["metadata"]["namespace"]] = time.monotonic()
+        task = asyncio.create_task(self._run(drill, run))
+        self._running[drill["metadata"]["uid"]] = RunningDrill(drill, run, task, self._namespaces(drill))
+        self._last_started[drill["metadata"]["namespace"]] = time.monotonic()
 
-    async def _take_turn(self, drill: KubeObject, run: DrillRun) -> None:
+    async def _run(self, drill: KubeObject, run: DrillRun) -> None:
         try:
             await run.run()
         except Exception as error:
@@ -147,17 +147,17 @@ class Dispatcher:
             metrics.FAILURES.labels("drill").inc()
             await asyncio.sleep(LOOK_AGAIN_SECONDS)
         finally:
-            del self._turns[drill["metadata"]["uid"]]
+            del self._running[drill["metadata"]["uid"]]
             self._sweeping.add("leftovers")
             self.wake()
 
-    async def _account_for(self, key: Key) -> None:
-        """Keep the status of a drill that is not running here true."""
+    async def _update_idle_status(self, key: Key) -> None:
+        """Update the status of an unfinished drill that this replica is not running."""
         drill = self._unfinished.get(key)
         if drill is None or self._is_running(drill):
             return
         status = StatusWriter(self._context.kube, self._context.drills, drill)
-        with suppress(OvertakenError):
+        with suppress(DrillChangedError):
             if phase_of(drill) in RUNNING:
                 await status.give_up(RUNNING, "Orphaned", ORPHANED.format(phase=phase_of(drill)))
                 self._sweeping.add("leftovers")
@@ -173,7 +173,7 @@ class Dispatcher:
         await sweep(
             self._context.kube,
             self._context.installation,
-            lambda: [run_id_of(turn.drill) for turn in self._turns.values()],
+            lambda: [run_id_of(running.drill) for running in self._running.values()],
         )
 
 

@@ -10,7 +10,7 @@ from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
 from lastcall.audit.evidence import Subject, template_digest
 from lastcall.controller.context import Context
-from lastcall.controller.drill_status import RUNNING, OvertakenError, StatusWriter
+from lastcall.controller.drill_status import RUNNING, DrillChangedError, StatusWriter
 from lastcall.controller.permission import Permit, RefusedError, mode_of, require_opt_in, require_role
 from lastcall.controller.records import Drilled, subject_of
 from lastcall.controller.sweep import run_id_of
@@ -30,8 +30,8 @@ from lastcall.stages.cluster.demo import DemoStage
 from lastcall.stages.cluster.stage import ClusterStage
 from lastcall.stages.cluster.watch import WatchStage
 
-PATIENCE_SECONDS = 300
-"""How long a verdict waits for an API server that is away."""
+RETRY_SECONDS = 300
+"""How long to keep trying to store a verdict while the API server is down."""
 COPY_NAME = "lastcall-copy"
 """Always the same, since RBAC can limit a right to one name. A namespace has one drill at a time."""
 NOT_KEPT = "The verdict could not be kept as evidence"
@@ -39,14 +39,14 @@ NOT_KEPT = "The verdict could not be kept as evidence"
 log = logging.getLogger(__name__)
 
 
-def _is_passing_fault(error: BaseException) -> bool:
+def _is_temporary(error: BaseException) -> bool:
     return isinstance(error, ApiError) and (error.status in (0, 429) or error.status >= 500)
 
 
-_patiently = retry(
-    retry=retry_if_exception(_is_passing_fault),
+_with_retries = retry(
+    retry=retry_if_exception(_is_temporary),
     wait=wait_fixed(1),
-    stop=stop_after_delay(PATIENCE_SECONDS),
+    stop=stop_after_delay(RETRY_SECONDS),
     reraise=True,
 )
 
@@ -67,15 +67,15 @@ class DrillRun:
         self._interrupt.set()
 
     async def run(self) -> None:
-        with suppress(OvertakenError):
+        with suppress(DrillChangedError):
             await self._status.claim()
             outcome = await self._outcome()
             if isinstance(outcome, DrillResult):
                 # The evidence comes first: once the drill is Finished, a schedule may look at the workload.
                 await self._keep_as_evidence(outcome)
-                await _patiently(self._status.conclude)(outcome)
+                await _with_retries(self._status.conclude)(outcome)
             else:
-                await _patiently(self._status.give_up)(RUNNING, *outcome)
+                await _with_retries(self._status.give_up)(RUNNING, *outcome)
 
     async def _outcome(self) -> DrillResult | tuple[str, str]:
         """A result, or the reason and message of a drill that gave none."""
@@ -103,7 +103,7 @@ class DrillRun:
         name, uid = self._drill["metadata"]["name"], self._workload["metadata"]["uid"]
         drilled = Drilled(name, key_of(self._workload), uid, self._subject, of_copy=self._mode == "copy")
         try:
-            if stored := await _patiently(drilled.record)(self._kube, self._context.cache, result):
+            if stored := await _with_retries(drilled.record)(self._kube, self._context.cache, result):
                 self._context.records.put(stored)
         except ApiError as error:
             result.reasons.append(f"{NOT_KEPT}: {error}.")

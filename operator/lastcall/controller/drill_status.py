@@ -23,7 +23,7 @@ REASONS: dict[Verdict, str] = {"pass": "Passed", "fail": "Failed", "inconclusive
 PASSED: dict[Verdict, bool | None] = {"pass": True, "fail": False, "inconclusive": None}
 
 
-class OvertakenError(EnvironmentFailedError):
+class DrillChangedError(EnvironmentFailedError):
     """The drill was deleted, or is no longer in the phase that we took it to be in."""
 
 
@@ -31,8 +31,8 @@ def phase_of(drill: KubeObject) -> str:
     return str(drill.get("status", {}).get("phase", "Pending"))
 
 
-def cut_down(result: DrillResult) -> DrillResult:
-    """Every count and cause, with few enough samples and pods to sit in etcd."""
+def trimmed(result: DrillResult) -> DrillResult:
+    """The result with every count and cause, but few enough samples and pods to fit in etcd."""
     causes = [cause.model_copy(update={"pods": cause.pods[:MOST_PODS]}) for cause in result.causes]
     blamed = {name for cause in causes for name in cause.pods}
     kept = {pod.name for pod in sorted(result.pods, key=lambda pod: pod.name not in blamed)[:MOST_PODS]}
@@ -68,7 +68,7 @@ class StatusWriter:
             requests=result.requests,
             dropped=result.dropped,
             cause=cause.cause if (cause := main_cause(result)) else None,
-            result=cut_down(result),
+            result=trimmed(result),
         )
         await self._finish(RUNNING, REASONS[result.verdict], status)
 
@@ -102,13 +102,13 @@ class StatusWriter:
         except ApiError as error:
             if error.status != 404:
                 raise
-            raise OvertakenError("the drill was deleted") from error
+            raise DrillChangedError("the drill was deleted") from error
         replaced = live["metadata"]["uid"] != self._drill["metadata"]["uid"]
         if replaced or "deletionTimestamp" in live["metadata"]:
-            raise OvertakenError("the drill was deleted")
+            raise DrillChangedError("the drill was deleted")
         if phase_of(live) not in expected:
             self._drills.put(live)
-            raise OvertakenError(f"the drill is already in phase {phase_of(live)}")
+            raise DrillChangedError(f"the drill is already in phase {phase_of(live)}")
         return live
 
 

@@ -22,13 +22,13 @@ class Freeze:
 
     @property
     def reason(self) -> str | None:
-        """Why drills are frozen, if they are. A switch that cannot be read counts as thrown."""
+        """Why drills are frozen, if they are. They are also frozen while the ConfigMap cannot be read."""
         if self.informer.problem:
             return f"the freeze switch cannot be read: {self.informer.problem}"
         return _reason(self._switch) if self._switch else None
 
     async def reason_now(self) -> str | None:
-        """From the API server itself, as a watch can lag."""
+        """Like `reason`, but read from the API server, since a watch can lag."""
         switches = await self._kube.items(CONFIG_MAPS, self._kube.namespace, **self._query)
         return _reason(switches[0]) if switches else None
 

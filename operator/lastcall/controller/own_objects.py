@@ -31,7 +31,7 @@ class OwnObjects:
     ) -> None:
         self.resource = resource
         self.stalled = False
-        """kopf has still not delivered what the list before last showed."""
+        """True if kopf's watch has missed a change that an earlier list showed."""
         self._kube, self._namespace, self._on_change = kube, namespace, on_change
         self._objects: dict[str, dict[str, KubeObject]] = {}
         self._listing = asyncio.Lock()
@@ -66,7 +66,7 @@ class OwnObjects:
             self._listed = max(present.values(), default=0)
 
     def put(self, obj: KubeObject) -> None:
-        """Also for the reply to a write of ours, so that no decision rests on what we have changed since."""
+        """Keep an object unless a newer state is known. Replies to our writes come here too."""
         key = key_of(obj)
         before = self.get(key)
         if before and _version(before) >= _version(obj):

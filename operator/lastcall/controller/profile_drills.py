@@ -61,7 +61,7 @@ class ProfileDrills:
     async def make_due(
         self, status: ProfileStatus, schedule: Schedule | None, creating: asyncio.Lock
     ) -> None:
-        """Names follow from the occasion, so a step that is repeated after a crash makes no second drill."""
+        """Create the drills that are due. Their names are predictable, so a retry creates no second one."""
         planned, status.next_schedule_time = status.next_schedule_time, None
         if self.settings is None:
             status.drilled_once = []
@@ -104,7 +104,7 @@ class ProfileDrills:
         return digest(self._digest, identity and identity.uid)[:10]
 
     def _free_targets(self) -> list[Target]:
-        """Those with no drill under way, whoever made it."""
+        """The targets that have no unfinished drill, whoever made it."""
         drills = self._context.drills.within(self._key.namespace)
         busy = {
             workload_of(drill)
@@ -136,7 +136,7 @@ class ProfileDrills:
                 raise
 
     def _own(self) -> list[KubeObject]:
-        """The unfinished ones, and then the newest first."""
+        """The profile's drills: the unfinished ones, and then the newest first."""
         uid = self._profile["metadata"]["uid"]
         own = [
             drill
@@ -148,8 +148,8 @@ class ProfileDrills:
     def _is_current(self, drill: KubeObject) -> bool:
         return bool(drill["metadata"].get("labels", {}).get(SETTINGS_LABEL) == self._digest)
 
-    async def remove_spent(self) -> None:
-        """History past its limit or of a workload that is gone, and waiting drills no longer asked for."""
+    async def prune(self) -> None:
+        """Delete drills past the history limit, of deleted workloads, or pending and no longer wanted."""
         limit = (self.settings or ProfileDrill()).history_limit
         seen: Counter[Target] = Counter()
         wanted = set(self.targets)
@@ -157,10 +157,10 @@ class ProfileDrills:
             target = workload_of(drill)
             if is_finished(drill):
                 seen[target] += 1
-                spent = seen[target] > limit or (target and not self._context.cache.identity(target))
+                unneeded = seen[target] > limit or (target and not self._context.cache.identity(target))
             else:
-                spent = phase_of(drill) == "Pending" and not (target in wanted and self._is_current(drill))
-            if spent:
+                unneeded = phase_of(drill) == "Pending" and not (target in wanted and self._is_current(drill))
+            if unneeded:
                 await self._context.drills.delete(drill)
 
     def last_drill(self, known: LastDrill | None) -> LastDrill | None:

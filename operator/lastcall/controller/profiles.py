@@ -98,7 +98,7 @@ class Profiles:
                     raise InputError(NO_TARGET)
                 schedule = Schedule(settings.schedule, settings.time_zone) if settings.schedule else None
                 require_caps(settings, self._context.installation)
-            await drills.remove_spent()
+            await drills.prune()
             await drills.make_due(status, schedule, self._creating)
         except InputError as error:
             status.next_schedule_time = None

@@ -8,7 +8,7 @@ from cronsim import CronSim, CronSimError
 from lastcall.model.errors import InputError
 
 GRACE = timedelta(seconds=55)
-"""A time is still met this late, which covers a change of leader. After that it is missed for good."""
+"""A scheduled drill still starts this late, which covers a change of leader. Later, it is skipped."""
 
 
 class Schedule:

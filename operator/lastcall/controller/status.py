@@ -38,7 +38,7 @@ def condition(kind: str, holds: bool | None, reason: str, message: str) -> Condi
 
 
 def stamp(status: Status, obj: KubeObject, conditions: Iterable[Condition]) -> None:
-    """Make these the conditions of a status for this generation. One that has not turned keeps its time."""
+    """Set a status's conditions for this generation. One that has not changed keeps its time."""
     since = {(old.type, old.status): old.last_transition_time for old in status.conditions}
     status.observed_generation = obj["metadata"]["generation"]
     status.conditions = list(conditions)

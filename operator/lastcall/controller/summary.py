@@ -52,7 +52,7 @@ def worst_findings(selected: Mapping[Key, Audited]) -> list[BriefFinding]:
 
 
 def gaps_in(selected: Mapping[Key, Audited], cache: ClusterCache) -> list[str]:
-    """What the audit of these workloads had to do without."""
+    """Sentences that say what could not be read or audited for these workloads."""
     gaps = []
     if cache.unread:
         kinds = sorted(cache.unread)
@@ -63,11 +63,13 @@ def gaps_in(selected: Mapping[Key, Audited], cache: ClusterCache) -> list[str]:
     unaudited = sorted(key for key, result in selected.items() if result.findings is None)
     gaps += [f"{describe(key)} could not be audited" for key in unaudited[:MOST_NAMED]]
     namespaces = {key.namespace for key in selected}
-    left_out = sorted(key for key in cache.malformed if key.namespace in namespaces and is_neighbour(key))
+    left_out = sorted(
+        key for key in cache.malformed if key.namespace in namespaces and affects_other_audits(key)
+    )
     return gaps + [f"{describe(key)} is malformed, and was left out" for key in left_out[:MOST_NAMED]]
 
 
-def is_neighbour(key: Key) -> bool:
+def affects_other_audits(key: Key) -> bool:
     """Whether it is of a kind that the audit of any workload beside it may read."""
     return key.kind not in WORKLOADS and key.kind not in SPECS
 

@@ -1,4 +1,4 @@
-"""A queue of things to bring up to date, in which one failure holds up nothing else."""
+"""A work queue that retries a failed item later, without holding up the others."""
 
 import asyncio
 import logging
@@ -36,7 +36,7 @@ class WorkQueue(Generic[Item]):
                 self._ready.put_nowait(item)
 
     def add_after(self, item: Item, seconds: float) -> None:
-        """At the latest: of several times, the earliest holds."""
+        """Add an item after a delay, unless it is already due sooner."""
         loop = asyncio.get_running_loop()
         timer = self._timers.get(item)
         if timer and timer.when() <= loop.time() + seconds:

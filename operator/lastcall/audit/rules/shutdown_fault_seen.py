@@ -26,11 +26,13 @@ def shutdown_fault_seen(workload: Workload) -> Iterator[Problem]:
         assumed = fault.cause in ("closed-while-routed", "container-stopped-first")
         if assumed and workload.passed_drill:
             continue
-        stops = f"{fault.pods} of the last {fault.of} stops" if fault.of > 1 else "the last stop"
+        stops = (
+            f"{fault.pods} of the last {fault.of} stops, most recently" if fault.of > 1 else "the last stop,"
+        )
         container = next((each for each in workload.containers if each.name == fault.container), None)
         yield Problem(
             container.place if container and workload.owns(container) else workload.template,
-            f"{fault.cause} in {stops}, last at {fault.last_seen:%Y-%m-%d %H:%M:%S} UTC. {fault.evidence}",
+            f"{fault.cause} in {stops} at {fault.last_seen:%Y-%m-%d %H:%M:%S} UTC. {fault.evidence}",
             fault.fix,
             "warning" if assumed else None,
             fault.container,
