@@ -144,6 +144,11 @@ def test_a_base_is_not_fixed_while_one_of_its_overlays_cannot_be_built(lastcall)
     assert "prod uses it and could not be rendered whole" in str(*fixed.left)
 
 
+def test_a_base_is_not_fixed_while_an_overlay_is_not_valid_yaml():
+    write(BASE | {"prod/kustomization.yaml": "resources:\n\t- ../base\n"})
+    assert fix_paths().files == []
+
+
 def test_remote_parts_plugins_and_uncommitted_secrets_do_not_hide_the_rest():
     plugin = {"apiVersion": "example.com/v1", "kind": "Sidecars", "metadata": {"name": "a"}}
     settings = {"transformers": ["plugin.yaml"], "secretGenerator": [{"name": "a", "envs": [".env"]}]}

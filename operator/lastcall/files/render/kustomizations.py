@@ -19,6 +19,7 @@ from lastcall.objects.fields import dig
 from lastcall.objects.values import leaves, listed
 
 INCLUDES = ("resources", "bases", "components", "generators", "transformers", "validators")
+_PATH_UPWARDS = re.compile(r"\.\./[\w./-]*")
 _FLUX = re.compile(r"""^apiVersion: ["']?kustomize\.toolkit""", re.MULTILINE)
 _KNOWN: WeakKeyDictionary[Tree, dict[Path, "Kustomization"]] = WeakKeyDictionary()
 _READING = Lock()
@@ -115,6 +116,10 @@ def _find_inputs(found: Kustomization, tree: Tree, known: dict[Path, Kustomizati
             elif name in ("generators", "transformers"):
                 for config in tree.objects(path):
                     found.files.update(_files_named(config.obj, found.folder))
+    # A broken overlay still uses its base, which `fix` must then leave alone.
+    for name in () if found.settings else _PATH_UPWARDS.findall(found.document.source.text):
+        if inner := _read(tree, real(found.folder / name), known):
+            found.children[inner.folder] = inner
     for chart in filter(None, map(found.chart_folder, listed(found.settings, "helmCharts"))):
         found.files.update(joined(Path(name), "") for name in walk(str(chart), every_file=True))
 
