@@ -28,6 +28,7 @@ soak: $(DEV)
 bench: $(DEV) $(CHECKOV)
 	$(BIN)/python benchmarks/load.py
 	CHECKOV=$(CHECKOV) $(BIN)/python benchmarks/audit.py
+	PATH=$$PATH:$$(command -v kustomize >/dev/null || scripts/lab tools) $(BIN)/python benchmarks/rendering.py
 	$(BIN)/python benchmarks/reports.py
 	$(BIN)/python benchmarks/pod_events.py
 	scripts/with-cluster sh -c 'python benchmarks/drill.py && python benchmarks/controller.py --keep'
