@@ -138,8 +138,8 @@ async def test_sigkill_in_each_other_phase(operator, kube, namespace, image, tmp
 
 async def stops_seen(kube, namespace, least):
     histories = await kube.items(HISTORIES, namespace)
-    stops = [stop for each in histories for stop in each.get("status", {}).get("stops", ())]
-    return len(stops) >= least and stops
+    rollouts = [rollout for each in histories for rollout in each.get("status", {}).get("rollouts", ())]
+    return sum(each["stopped"] for each in rollouts) >= least and rollouts
 
 
 async def test_the_leaders_pod_is_deleted(operator, kube, namespace, image):
@@ -149,7 +149,7 @@ async def test_the_leaders_pod_is_deleted(operator, kube, namespace, image):
     await make(kube, PROFILES, namespace, "web")
     await profile_when(kube, namespace, lambda now: now["summary"]["workloads"])
     await kube.delete(PODS, namespace, pod["metadata"]["name"])
-    await eventually(lambda: stops_seen(kube, namespace, 1))
+    (first,) = await eventually(lambda: stops_seen(kube, namespace, 1))
     await drill_until(kube, namespace, "cut", "Following")
     await kube.delete(PODS, SYSTEM, await leader(kube))
     status = await finished(kube, namespace, "cut")
@@ -162,11 +162,10 @@ async def test_the_leaders_pod_is_deleted(operator, kube, namespace, image):
     await make(kube, DRILLS, namespace, "next", workload={"name": "absent"})
     await finished(kube, namespace, "next")
     await nothing_left(kube, namespace)
-    before = await stops_seen(kube, namespace, 1)
+    before = sum(each["stopped"] for each in await stops_seen(kube, namespace, 1))
     for each in await kube.items(PODS, namespace):
         await kube.delete(PODS, namespace, each["metadata"]["name"])
-    stops = await eventually(lambda: stops_seen(kube, namespace, len(before) + 1))
-    assert stops[-1]["pod"] == pod["metadata"]["name"]
+    assert (await eventually(lambda: stops_seen(kube, namespace, before + 1)))[-1] == first
 
 
 @pytest.mark.soak

@@ -32,6 +32,9 @@ class Webhook:
 
     async def serve(self, host: str | None, port: int, certificates: Path) -> None:
         """Until cancelled. A renewed certificate is taken up within a minute."""
+        # The first audit of a process builds its models, which would add 50 ms to someone's apply.
+        for entry in self._cache.inventory.workloads()[:1]:
+            self._warnings({"object": entry.obj})
         server = kopf.WebhookServer(
             addr=host, port=port, certfile=certificates / "tls.crt", pkeyfile=certificates / "tls.key"
         )
