@@ -216,6 +216,7 @@ async def test_the_other_replica_takes_over_and_rewrites_nothing(kube, namespace
         "severity",
         "kind",
         "step",
+        "outcome",
         "target",
         "verdict",
     }
