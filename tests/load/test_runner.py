@@ -1,9 +1,13 @@
 import asyncio
 import os
+import re
 import resource
 import signal
 import socket
+import subprocess
+import sys
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from time import monotonic
 
 import pytest
@@ -221,3 +225,18 @@ async def test_a_connection_that_the_server_should_close_but_does_not_is_reset(r
         await until(lambda: server.writers and server.writers[0].is_closing())
         assert (await runner.stop()).dropped == 0
         await until(lambda: all(writer.is_closing() for writer in server.writers))
+
+
+def test_asking_for_short_time_slices_keeps_the_runners_priority():
+    code = (
+        "import os; from lastcall.load.scheduling import ask_for_short_slices as ask; "
+        "before = os.nice(3); ask(); print(os.nice(0) - before, open('/proc/self/sched').read())"
+    )
+    if not Path("/proc/self/sched").exists():
+        pytest.skip("needs Linux's scheduler statistics")
+
+    change, *statistics = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+    assert change == "0"
+    if "se.slice" in statistics and tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 12):
+        assert statistics[statistics.index("se.slice") + 2] == "100000"

@@ -12,6 +12,7 @@ from lastcall.load.check import check
 from lastcall.load.pool import Target
 from lastcall.load.probe import wait_for_listener
 from lastcall.load.run import LoadRun
+from lastcall.load.scheduling import ask_for_short_slices
 from lastcall.model import wire
 from lastcall.model.errors import InputError, LastcallError
 
@@ -78,6 +79,7 @@ class _StdinClosed(Exception):  # noqa: N818
 
 
 async def serve() -> int:
+    ask_for_short_slices()
     loop = asyncio.get_running_loop()
     stdin = asyncio.StreamReader(limit=MAX_LINE_BYTES)
     source, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(stdin), sys.stdin)
