@@ -126,7 +126,7 @@ async def test_a_missing_sleep_is_proven_and_written_while_the_live_pod_is_left_
         (NODE, {"pre_stop": 5, "probe": None, "env": {"START_MS": 4000}}, ["routed-before-ready"]),
         (NODE, {"pre_stop": 5, "strategy": {"type": "Recreate"}}, ["no-endpoints"]),
         (server_command("gunicorn"), {"pre_stop": 5}, ["cut-in-flight"]),
-        (server_command("nginx"), {"pre_stop": 5, "env": {"BYTES_PER_SECOND": 8000}}, ["cut-in-flight"]),
+        (server_command("nginx"), {"pre_stop": 5, "env": {"BYTES_PER_SECOND": 3000}}, ["cut-in-flight"]),
     ],
     ids=[
         "no-hook",

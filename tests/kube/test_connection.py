@@ -171,3 +171,14 @@ async def test_a_kubeconfig_that_windows_saved_is_read(api, encoding):
     file = Path(api.kubeconfig())
     await asyncio.to_thread(file.write_text, json.dumps(api.config(), indent="\t"), encoding, newline="\r\n")
     assert await list_services(str(file)) == []
+
+
+async def test_a_server_whose_url_spells_out_port_443_is_reached(api):
+    async def to_api(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        return api.host, URL(api.url).port
+
+    async with tunnel(to_api) as proxy:
+        await list_services(api.kubeconfig(cluster={"server": "https://api.test:443", "proxy-url": proxy}))
+    assert api.tokens == ["Bearer test"]
