@@ -11,7 +11,7 @@ demo: $(RUNTIME)
 	@$(BIN)/lastcall demo
 
 test: $(DEV)
-	$(BIN)/pytest --ignore tests/cluster -m "not soak"
+	$(BIN)/pytest --ignore tests/cluster -m "not soak" --numprocesses 2 --dist loadfile
 
 lint: $(DEV)
 	$(BIN)/ruff check .
