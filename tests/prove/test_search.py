@@ -195,3 +195,72 @@ async def test_a_single_writer_keeps_recreate():
     )
     result = await prove(original)
     assert (result.verdict, result.patch) == ("fail", {})
+
+
+async def test_no_pass_where_the_sleep_that_the_live_routes_need_cannot_be_added():
+    original = web()
+    container_of(original)["lifecycle"] = {"preStop": {"httpGet": {"path": "/drain", "port": "http"}}}
+    result = await prove(original, neighbours=[ALB])
+    assert (result.verdict, result.patch) == ("inconclusive", {})
+    assert "The live routes need 25 s" in " ".join(result.reasons)
+
+
+async def test_no_pass_where_the_sleep_that_the_live_routes_need_was_taken_back():
+    def disturbed_with_it(obj):
+        return drilled(obj, {}, "pass" if container_of(obj)["lifecycle"] == SLEEP else "inconclusive")
+
+    result = await prove(web(pre_stop=5), disturbed_with_it, neighbours=[ALB])
+    assert (result.verdict, result.patch) == ("inconclusive", {})
+
+
+async def test_a_port_that_the_audit_takes_for_no_route_gets_its_sleep():
+    result = await prove(web(), neighbours=[service(port_name="metrics")])
+    assert (result.verdict, container_of(result.patch)["lifecycle"]) == ("pass", SLEEP)
+
+
+@pytest.mark.parametrize(
+    "secret", [{"path": "/live?key=MARKER"}, {"httpHeaders": [{"name": "Authorization", "value": "MARKER"}]}]
+)
+async def test_the_query_or_header_of_another_probe_stays_out_of_the_result(secret):
+    def needs_an_http_probe(obj):
+        return {} if dig(container_of(obj), "readinessProbe", "httpGet") else {"routed-before-ready": 9}
+
+    original = web(probe=None)
+    container_of(original)["livenessProbe"] = {"httpGet": {"path": "/live", "port": "http"} | secret}
+    result = await prove(original, needs_an_http_probe)
+    assert result.verdict == "pass"
+    assert "MARKER" not in result.model_dump_json()
+
+
+async def test_a_new_variable_leaves_those_from_secrets_and_fields_as_they_are():
+    def needs_a_variable(obj):
+        return {} if len(container_of(obj)["env"]) > 3 else {"cut-in-flight": 9}
+
+    original = web(["java", "org.springframework.boot.loader.JarLauncher"], pre_stop=5)
+    container_of(original)["env"] += [
+        {"name": "PASSWORD", "valueFrom": {"secretKeyRef": {"name": "db", "key": "password"}}},
+        {"name": "POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
+    ]
+    result = await prove(original, needs_a_variable)
+    assert result.verdict == "pass"
+    assert container_of(merged(original, result.patch))["env"][:3] == container_of(original)["env"]
+
+
+async def test_a_new_readiness_probe_keeps_the_old_ones_timing_and_the_other_probes_scheme():
+    def needs_an_http_probe(obj):
+        return {} if dig(container_of(obj), "readinessProbe", "httpGet") else {"routed-before-ready": 9}
+
+    live = {
+        "path": "/live",
+        "port": "http",
+        "scheme": "HTTPS",
+        "httpHeaders": [{"name": "Host", "value": "a"}],
+    }
+    timing = {"timeoutSeconds": 9, "failureThreshold": 6}
+    original = web()
+    container_of(original).update(
+        livenessProbe={"httpGet": live}, readinessProbe={"exec": {"command": ["true"]}} | timing
+    )
+    result = await prove(original, needs_an_http_probe)
+    assert container_of(merged(original, result.patch))["readinessProbe"] == {"httpGet": live} | timing
+    assert verdicts(result) == ["fail", "pass", "pass"]

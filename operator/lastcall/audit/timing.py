@@ -48,7 +48,8 @@ def routing_lag(workload: Workload, container: Container | None = None) -> Lag:
     known: dict[Container | None, Lag] = workload.memo.setdefault("lags", {})
     if container not in known:
         routes = [route for route in workload.routes if container in route.containers] or workload.routes
-        known[container] = max(_assumed_lag(workload, route) for route in routes)
+        least = Lag(ASSUMED_LAG["a Service"], "a Service")
+        known[container] = max((_assumed_lag(workload, route) for route in routes), default=least)
     return known[container]
 
 

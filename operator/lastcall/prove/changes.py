@@ -53,7 +53,7 @@ def with_change(changes: Changes, new: Change) -> Changes:
 def changed(original: KubeObject, changes: Iterable[Change], read: Reader) -> KubeObject:
     obj = deepcopy(original)
     for change in sorted(changes, key=lambda each: get_args(Kind).index(each.kind)):
-        for path, value in list(_edits(read(obj), change)):
+        for path, value in list(_edits(obj, read(obj), change)):
             if value is None:
                 (dig(obj, *path[:-1]) or {}).pop(path[-1], None)
             else:
@@ -84,7 +84,13 @@ def container_named(workload: Workload, name: str | None) -> Container | None:
     return next((each for each in workload.containers if each.name == name and workload.owns(each)), None)
 
 
-def _edits(workload: Workload, change: Change) -> Iterator[Edit]:
+def whole_spec(obj: KubeObject, container: Container) -> KubeObject:
+    """The container with every field. `container.spec` has only the fields that audits read."""
+    spec: KubeObject = dig(obj, *container.place.path)
+    return spec
+
+
+def _edits(obj: KubeObject, workload: Workload, change: Change) -> Iterator[Edit]:
     if change.kind == "strategy":
         pace = {"maxSurge": 1, "maxUnavailable": 0}
         given = dig(workload.entry.spec, "strategy", "rollingUpdate") or {}
@@ -93,10 +99,12 @@ def _edits(workload: Workload, change: Change) -> Iterator[Edit]:
     elif change.kind == "grace":
         yield Edit(workload.grace_place.path, max(change.value, workload.declared_grace))
     elif container := container_named(workload, change.container):
-        yield from _container_edits(workload, container, change)
+        yield from _container_edits(obj, workload, container, change)
 
 
-def _container_edits(workload: Workload, container: Container, change: Change) -> Iterator[Edit]:
+def _container_edits(
+    obj: KubeObject, workload: Workload, container: Container, change: Change
+) -> Iterator[Edit]:
     match change.kind:
         case "exec":
             yield from exec_edits(container)
@@ -105,7 +113,7 @@ def _container_edits(workload: Workload, container: Container, change: Change) -
             if "args" in patch:
                 yield Edit(container.place.at("args").path, patch["args"])
             if "env" in patch:
-                variables = {each["name"]: each for each in container.spec.get("env", ())}
+                variables = {each["name"]: each for each in whole_spec(obj, container).get("env", ())}
                 variables |= {
                     each["name"]: {key: each[key] for key in ("name", "value")} for each in patch["env"]
                 }

@@ -43,6 +43,11 @@ def _verdict(search: Search, after: DrillResult, *, interrupted: bool) -> tuple[
     how = f"With {count(len(search.changes), 'change')}" if search.changes else "As it is"
     if search.proven:
         return "pass", [f"{how}, a copy passed {CLEAN_ROUNDS} rounds."]
+    if sleep := search.missing_sleep:
+        return "inconclusive", [
+            "A copy passed, but its pods stop sooner than the live routes let go of them.",
+            f"This change could not be made or proven: {sleep.summary}. {sleep.note}",
+        ]
     results = search.results(search.changes)
     if failed := [each for each in results if each.verdict == "fail"]:
         return "fail", [f"{how}, a copy still fails. lastcall knows no further change.", *failed[-1].reasons]

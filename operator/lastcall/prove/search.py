@@ -29,6 +29,8 @@ class Search:
         self.changes: Changes = ()
         """Those that are proven or, once the search has ended with none, those that helped."""
         self.proven = False
+        self.missing_sleep: Change | None = None
+        """A sleep that the live routes need, and with which no copy could be drilled."""
         self._read, self._request, self._drill = read, request, drill
         self._gains: dict[Change, tuple[DrillResult, DrillResult]] = {}
         """The drills before and after each change that was tried."""
@@ -39,6 +41,9 @@ class Search:
         while result.disrupted_at:
             change = self._next_change(changes, result)
             if not change and result.verdict == "pass":
+                self.missing_sleep = self._needed_sleep(changes)
+                if self.missing_sleep:
+                    break
                 if await self._passes(changes, "Again, to confirm"):
                     self.changes, self.proven = changes, True
                     await self._remove_needless()
@@ -76,7 +81,7 @@ class Search:
         if result.verdict == "pass":
             candidates = [sleep_for_live_routes(workload, result)]
         else:
-            candidates = [*suggestions(workload, result, self._request)]
+            candidates = [*suggestions(drilled, workload, result, self._request)]
         untried = (change for change in candidates if change and change not in self._gains)
         return next((each for each in untried if self.workload(with_change(changes, each)) != drilled), None)
 
@@ -104,12 +109,12 @@ class Search:
         for change in self.changes:
             fewer = _without(self.changes, change)
             title = f"Without: {change.summary[0].lower()}{change.summary[1:]}"
-            if not change.required and await self._passes(fewer, title) and not self._needs_sleep(fewer):
+            if not change.required and await self._passes(fewer, title) and not self._needed_sleep(fewer):
                 self.changes = fewer
 
-    def _needs_sleep(self, passing: Changes) -> bool:
+    def _needed_sleep(self, passing: Changes) -> Change | None:
         workload = self._read(self.workload(passing))
-        return bool(sleep_for_live_routes(workload, self.results(passing)[-1]))
+        return sleep_for_live_routes(workload, self.results(passing)[-1])
 
     async def _keep_what_helped(self, changes: Changes) -> None:
         helped = tuple(change for change in changes if _helped(change, *self._gains[change]))

@@ -7,7 +7,7 @@ from math import ceil
 
 from lastcall.audit.dependencies import callers, tiers
 from lastcall.audit.sleep_fix import MARGIN
-from lastcall.audit.timing import ASSUMED_LAG, routing_lag
+from lastcall.audit.timing import ASSUMED_LAG, routing_lag, shutdown_of
 from lastcall.model.base import KubeObject
 from lastcall.model.drill import Cause, DrillResult
 from lastcall.model.traffic import RequestSpec
@@ -15,7 +15,7 @@ from lastcall.objects.containers import Container
 from lastcall.objects.fields import dig
 from lastcall.objects.ports import target_port
 from lastcall.objects.workload import Workload
-from lastcall.prove.changes import Change, container_named
+from lastcall.prove.changes import Change, container_named, whole_spec
 from lastcall.servers import recognise
 
 # An earlier cause can hide or bring about a later one, so it is mended first.
@@ -40,8 +40,10 @@ def open_causes(result: DrillResult) -> list[Cause]:
     return sorted(found, key=lambda cause: ORDER.index(cause.cause))
 
 
-def suggestions(workload: Workload, result: DrillResult, request: RequestSpec) -> Iterator[Change]:
-    """`workload` is as it was drilled. A suggestion may turn out to change nothing."""
+def suggestions(
+    obj: KubeObject, workload: Workload, result: DrillResult, request: RequestSpec
+) -> Iterator[Change]:
+    """`obj` is the workload as it was drilled. A suggestion may turn out to change nothing."""
     for cause in open_causes(result):
         container = container_named(workload, cause.container or _serving(result))
         if cause.cause == "no-endpoints":
@@ -49,7 +51,7 @@ def suggestions(workload: Workload, result: DrillResult, request: RequestSpec) -
                 summary = "Start each new pod before an old one stops"
                 yield Change("strategy", None, None, cause.cause, summary)
         elif container and cause.cause == "routed-before-ready":
-            yield from _probes(workload, container, result, request)
+            yield from _probes(workload, container, whole_spec(obj, container), result, request)
         elif container:
             yield from _for_shutdown(workload, container, cause, result)
 
@@ -134,13 +136,13 @@ def sleep_for_live_routes(workload: Workload, passed: DrillResult) -> Change | N
         return None
     lag = routing_lag(workload, container)
     ends = [(pod.listener_closed or pod.exited or 0) - pod.deleted for pod in passed.pods if pod.deleted]
-    if max(container.hook.seconds, min(ends, default=0)) >= lag.seconds:
+    if max(shutdown_of(workload, container).accepts_for, min(ends, default=0)) >= lag.seconds:
         return None
     return replace(_sleep(workload, container, "closed-while-routed", lag.sleep), required=True)
 
 
 def _probes(
-    workload: Workload, container: Container, result: DrillResult, request: RequestSpec
+    workload: Workload, container: Container, spec: KubeObject, result: DrillResult, request: RequestSpec
 ) -> Iterator[Change]:
     """Readiness probes, the cheapest first: an open port, the container's other probes, the drilled path."""
     ports = (
@@ -149,23 +151,29 @@ def _probes(
         if container in route.containers
         for port in route.ports
     )
-    port, current = next(ports, None), container.spec.get("readinessProbe") or {}
+    port, current = next(ports, None), spec.get("readinessProbe") or {}
     handlers: list[KubeObject] = []
     if not current and any((pod.listener_opened or 0) > (pod.ready or 0) for pod in result.pods if pod.new):
         handlers.append({"tcpSocket": {"port": port}})
     for other in ("startupProbe", "livenessProbe"):
-        handlers += [{kind: h} for kind in ("httpGet", "grpc") if (h := dig(container.spec, other, kind))]
-    # A probe would keep a query or a header, which may be secret, in the manifest.
-    is_plain = request.method == "GET" and "?" not in request.path and not request.headers
-    if is_plain and request.protocol in (None, "http"):
+        handlers += [{kind: h} for kind in ("httpGet", "grpc") if (h := dig(spec, other, kind))]
+    if request.method == "GET" and not request.headers and request.protocol in (None, "http"):
         handlers.append({"httpGet": {"path": request.path, "port": port}})
     timing = {key: value for key, value in current.items() if not isinstance(value, dict)}
     for handler in handlers if port else ():
         kind = next(iter(handler))
+        if _may_hold_a_secret(handler[kind]):
+            continue
         what = f"GET {handler[kind].get('path', '/')}" if kind == "httpGet" else kind
         summary = f"Send {container.name} no requests until a readiness probe ({what}) succeeds"
         probe = handler | (timing or {"periodSeconds": PROBE_SECONDS})
         yield Change("probe", container.name, probe, "routed-before-ready", summary)
+
+
+def _may_hold_a_secret(handler: KubeObject) -> bool:
+    """A probe's query and headers would go into the patch, and so into every report."""
+    headers = {each["name"].lower() for each in handler.get("httpHeaders") or ()}
+    return "?" in handler.get("path", "") or bool(headers - {"host"})
 
 
 def _serving(result: DrillResult) -> str | None:
