@@ -71,6 +71,13 @@ def web(pod=(), annotations=(), **options):
     return body
 
 
+def mounting(path, **mount):
+    return {
+        "volumes": [{"name": "node", "hostPath": {"path": path}}],
+        "containers": [{"name": "web", "volumeMounts": [{"name": "node", "mountPath": "/a", **mount}]}],
+    }
+
+
 def claim(*modes):
     return {"metadata": {"name": "data"}, "spec": {"accessModes": list(modes)}}
 
@@ -83,12 +90,22 @@ def claim(*modes):
         (web({"initContainers": [{"ports": [{"hostPort": 80}]}]}), [], "node's ports"),
         (web(), [claim("ReadWriteOnce")], "single-writer volume data"),
         (web({"volumes": [{"name": "disk", "iscsi": {}}]}), [], "single-writer volume disk"),
+        (web(mounting("/var/lib/web")), [], "write to /var/lib/web on the node"),
+        (web(mounting("/var/run/agent"), kind="DaemonSet"), [], "write to /var/run/agent"),
         (web(annotations={"dapr.io/app-id": "web"}), [], "Dapr would send live requests"),
     ],
 )
 def test_what_a_copy_could_harm_is_refused(body, claims, reason):
     assert reason in why_not_copied(body, claims)
     assert why_not_copied(web(), [claim("ReadWriteOnce", "ReadWriteMany")]) is None
+
+
+@pytest.mark.parametrize(
+    "pod",
+    [mounting("/var/lib/web", readOnly=True), mounting("/etc/localtime"), mounting("/var/run/datadog/")],
+)
+def test_a_path_on_the_node_that_holds_none_of_the_pods_data_can_be_shared(pod):
+    assert why_not_copied(web(pod), []) is None
 
 
 @pytest.mark.parametrize("replicas", [1, 2, 10])

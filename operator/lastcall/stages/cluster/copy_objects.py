@@ -25,6 +25,8 @@ _BLOCK_VOLUMES = {
     *("awsElasticBlockStore", "azureDisk", "cinder", "fc", "gcePersistentDisk", "iscsi"),
     *("photonPersistentDisk", "portworxVolume", "rbd", "scaleIO", "storageos", "vsphereVolume"),
 }
+# Pods mount these for the time zone or an agent's socket, and seldom mark them as read-only.
+_SHARED_NODE_PATH = re.compile(r"/(etc|usr/share|run|var/run)/")
 # With these a pod joins the live service whatever its labels are.
 _REGISTRIES = {"dapr.io/app-id": "Dapr", "consul.hashicorp.com/connect-service": "Consul"}
 _BALANCER_GATE = re.compile(r"target-health\.|cloud\.google\.com/load-balancer")
@@ -114,10 +116,20 @@ def why_not_copied(workload: KubeObject, claims: list[KubeObject]) -> str | None
     alone += [each["name"] for each in spec.get("volumes") or [] if _BLOCK_VOLUMES & each.keys()]
     if alone:
         return f"the copy would share the single-writer volume {alone[0]}"
+    if path := _written_node_path(workload["kind"], spec.get("volumes") or [], containers):
+        return f"the copy could write to {path} on the node, as the live pods do"
     for annotation, registry in _REGISTRIES.items():
         if dig(template, "metadata", "annotations", annotation):
             return f"{registry} would send live requests to the copy, because of the annotation {annotation}"
     return None
+
+
+def _written_node_path(kind: str, volumes: list[KubeObject], containers: list[KubeObject]) -> str | None:
+    mounts = (mount for container in containers for mount in container.get("volumeMounts") or [])
+    writable = {mount["name"] for mount in mounts if not mount.get("readOnly")}
+    paths = (each["hostPath"]["path"] for each in volumes if "hostPath" in each and each["name"] in writable)
+    # A DaemonSet may be the agent that makes the socket.
+    return next((path for path in paths if kind == "DaemonSet" or not _SHARED_NODE_PATH.match(path)), None)
 
 
 def copy_deployment(workload: KubeObject, name: str, run_id: str, labels: dict[str, str]) -> KubeObject:
