@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from lastcall.cli.ci import _drill_settings
+
 ROOT = Path(__file__).parents[2]
 HOOKS = {hook["id"]: hook for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())}
 
@@ -21,6 +23,7 @@ FIXED = ROOT / "examples/ci/fixed.yaml"
     [
         (["--context=staging", "--image=web:1"], "push the image"),
         (["--context="], "--context is empty"),
+        (["--manifests="], "--manifests is empty"),
         (["--ready-timeout=soon"], "--ready-timeout takes a time"),
         (["--workload=web"], "must be deploy/NAME"),
         (["--", "--pth=/orders"], "--pth"),
@@ -105,3 +108,9 @@ def test_the_fix_hook_mends_what_the_audit_hook_finds(lastcall, tmp_path):
     hook("lastcall-fix")
     after = hook("lastcall-audit", "--fail-on=warning")
     assert after.returncode == 0, after.stdout
+
+
+def test_a_copy_is_never_asked_to_evict():
+    """`lastcall drill` refuses the two together, and a Rollout would otherwise get `--evict`."""
+    assert _drill_settings([], [], 1, "5m").restarts
+    assert not _drill_settings([], ["--copy"], 1, "5m").restarts

@@ -35,7 +35,7 @@ class DrillSettings:
     worker_options: Sequence[str]
     """In place of those, where no Service sends the workload requests."""
     restarts: bool
-    """The options ask for neither an eviction nor a trigger."""
+    """The options ask for no eviction, trigger or copy."""
     at_once: int
     ready_seconds: float
 

@@ -111,7 +111,10 @@ def command(
 ) -> None:
     """Audit manifests, apply them to a cluster, drill their workloads, and keep the reports."""
     # An unset shell variable must not turn into a default.
-    if empty := [name for name, value in invocation.params.items() if value == "" or value == ("",)]:
+    own = {name: value for name, value in invocation.params.items() if name != "drill_options"}
+    if empty := [
+        name for name, value in own.items() if "" in (value if isinstance(value, list | tuple) else [value])
+    ]:
         raise InputError(f"--{empty[0].replace('_', '-')} is empty")
     if cluster.image and cluster.context and not cluster.context.startswith("kind-"):
         raise InputError(
@@ -164,7 +167,7 @@ def _drill_settings(
         workloads=[(written, *parse_target([written])) for written in workloads],
         options=options,
         worker_options=options if given["url"] else _for_workers(given),
-        restarts=not (given["trigger"] or given["evict"]),
+        restarts=not (given["trigger"] or given["evict"] or given["copy"]),
         at_once=1 if alone else parallel or min(os.cpu_count() or 1, MOST_AT_ONCE),
         ready_seconds=ready_seconds or float("inf"),  # as for kubectl, 0 is no limit
     )
