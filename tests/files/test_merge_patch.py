@@ -107,3 +107,44 @@ def test_the_editor_turns_any_value_into_any_other(one, other, style):
     edited = Editor(text).edited(old, new)
 
     assert (json.loads(edited) if style == "json" else parse(edited)) == new
+
+
+@pytest.mark.parametrize(
+    ("in_file", "live", "change"),
+    [
+        ({"args": ["--db=${DB_URL}"]}, {"args": ["--db=secret"]}, {"args": ["--db=secret", "--drain"]}),
+        (
+            {"lifecycle": {"preStop": {"exec": {"command": ["a"]}}}},
+            {},
+            {"lifecycle": {"preStop": {"sleep": {"seconds": 5}}}},
+        ),
+        ({}, {"startupProbe": {"grpc": {"port": 1}}}, {"startupProbe": {"grpc": {"service": "a"}}}),
+        ({"name": "renamed"}, {}, SLEEP),
+    ],
+    ids=["variable", "other-hook", "no-probe", "other-container"],
+)
+def test_a_file_that_differs_from_the_live_workload_where_the_patch_applies_is_left(
+    repository, in_file, live, change
+):
+    body = next(yaml.safe_load_all(WEB))
+    body["spec"]["template"]["spec"]["containers"][0].update(in_file)
+    write({"web.yaml": yaml.safe_dump(body)})
+    files = WorkloadFiles(["web.yaml"], WorkloadRef(kind="Deployment", namespace="shop", name="web"))
+
+    fixed = files.patched({"spec": patch(change)["spec"]}, patch(live))
+
+    assert (fixed.files, "differs from the live workload" in fixed.left[0].reason) == ([], True)
+
+
+def test_the_api_servers_defaults_and_other_fields_are_no_difference(repository):
+    write({"web.yaml": WEB})
+    files = WorkloadFiles(["web.yaml"], WorkloadRef(kind="Deployment", namespace="shop", name="web"))
+    probe = {"httpGet": {"path": "/readyz", "port": 8080, "scheme": "HTTP"}, "periodSeconds": 10}
+    live = patch({"image": "shop/web:0", "readinessProbe": probe, "env": ENV[1:]})
+    live["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] = 30
+    change = patch(SLEEP | {"readinessProbe": {"httpGet": {"path": "/"}}, "env": ENV[:1]})
+    change["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] = 55
+
+    fixed = files.patched({"spec": change["spec"]}, live)
+
+    assert (len(fixed.files), fixed.left) == (1, [])

@@ -14,7 +14,7 @@ from lastcall.cli.options import option, with_groups
 from lastcall.cli.output import OutputOption, Outputs, exit_code
 from lastcall.cli.request_options import LoadFlags, PathOption
 from lastcall.drill.engine import Hooks
-from lastcall.model.base import WorkloadRef
+from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.errors import InputError
 from lastcall.model.prove import ProveResult
 from lastcall.report.text.live import live_prove_progress
@@ -49,6 +49,7 @@ def command(
     """Find a patch that stops the drops, and prove it on a private copy. No live pod is touched."""
     from lastcall.files.merge_patch import WorkloadFiles
     from lastcall.prove.run import Prover
+    from lastcall.stages.cluster.stage import read_workload
 
     outputs, (kind, name), options = Outputs(output), parse_target(target), pace.options(load, path)
     flags = WorkloadFlags(service=service, port=port, runners=runners, copy=True)
@@ -57,33 +58,36 @@ def command(
         raise InputError("the options for charts and overlays need --write")
     outputs.spare(write)
 
-    async def run(site: Site, interrupt: asyncio.Event) -> tuple[ProveResult, WorkloadFiles | None]:
+    async def run(
+        site: Site, interrupt: asyncio.Event
+    ) -> tuple[ProveResult, KubeObject, WorkloadFiles | None]:
         workload = WorkloadRef(kind=kind, namespace=site.namespace, name=name)
         files = None
         if write is not None:
             # Before the rounds, so that a wrong path costs no time.
             files = await asyncio.to_thread(WorkloadFiles, [write], workload, render.options(site.namespace))
+        live = await read_workload(site.kube, workload)
         hooks = Hooks(cluster.confirmation(site, options, "copy", dry_run=dry_run), output=print_output)
         with live_prove_progress() as show:
             prover = Prover(site.kube, workload, cluster_options, site.runner, options, hooks, show)
-            return await prover.run(interrupt), files
+            return await prover.run(live, interrupt), live, files
 
-    result, files = cluster.run(run)
+    result, live, files = cluster.run(run)
     try:
         if files and result.patch:
-            _write(result, files)
+            _write(result, live, files)
     finally:
         outputs.write(result)
     raise typer.Exit(exit_code(result))
 
 
-def _write(result: ProveResult, files: "WorkloadFiles") -> None:
+def _write(result: ProveResult, live: KubeObject, files: "WorkloadFiles") -> None:
     from lastcall.files.rewrite import replace_files
 
     if result.verdict != "pass":
         result.notes.append("No file was changed, since the patch is not proven.")
         return
-    fixed = files.patched(result.patch)
+    fixed = files.patched(result.patch, live)
     if fixed.left:
         raise InputError("the patch is proven, but was not written", output="\n".join(map(str, fixed.left)))
     replace_files(fixed.files)

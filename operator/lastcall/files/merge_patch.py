@@ -1,6 +1,6 @@
 """Write a strategic merge patch of one workload into the files that it comes from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from lastcall.audit.engine import DEFAULT_POLICY
@@ -14,7 +14,7 @@ from lastcall.files.written import RenderOptions, Written, written_of
 from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.errors import InputError
 from lastcall.objects.fields import dig
-from lastcall.objects.values import child, differences, listed
+from lastcall.objects.values import Named, NamedPath, child, differences, listed
 
 _MERGED_BY_NAME = ("containers", "initContainers", "env", "volumes")
 _MOST_ATTEMPTS = 3
@@ -32,8 +32,11 @@ class WorkloadFiles:
         self._written = written
         self._given = given
 
-    def patched(self, patch: KubeObject) -> Fixed:
-        """The files with the patch, unwritten. Where that cannot be done, `left` says why and what to set."""
+    def patched(self, patch: KubeObject, live: KubeObject | None = None) -> Fixed:
+        """The files with the patch, unwritten. Where that cannot be done, `left` says why and what to set.
+
+        `live` is the workload that the patch was made for.
+        """
         written = self._written
         change = Change(written, dict(differences(written.obj, merged(written.obj, patch))))
         avoid: dict[LayerId, str] = {}
@@ -41,6 +44,9 @@ class WorkloadFiles:
         for _ in range(_MOST_ATTEMPTS if change.edits else 0):
             edited = edit(self._manifests, [change], avoid)
             reason = edited.refused.get(change) or self._harm(change, edited.sources)
+            if not reason and live and (field := _differing_field(written.obj, live, change.edits)):
+                reason = f"{field} differs from the live workload, for which the patch was made"
+                break
             if not reason:
                 return Fixed([(self._manifests.source(each.name), each) for each in edited.sources], 1)
             if edited.refused:
@@ -64,6 +70,22 @@ class WorkloadFiles:
         if now is None or dict(differences(written.obj, now.obj)) != change.edits:
             return f"{written.deployed_by} would not render with just this change"
         return next(iter(others), "")
+
+
+def _differing_field(written: KubeObject, live: KubeObject, edited: Iterable[NamedPath]) -> str | None:
+    """A field to edit that the file has in another form, such as with a `${VARIABLE}` or a later change."""
+    for path in edited:
+        named = [index for index, step in enumerate(path) if isinstance(step, Named)]
+        if named and child(written, *path[: named[0] + 1]) is None:
+            return "the list of containers"
+        # A container's field, or one of its variables, is compared whole.
+        field = path[: named[1] + 1 if named[1:] else named[0] + 2] if named else path
+        in_file, in_cluster = child(written, *field), child(live, *field)
+        # The API server fills in defaults and drops empty values, but adds no hook, probe or argument.
+        is_missing = named and in_cluster and not in_file
+        if is_missing or any(value for _, value in differences(in_cluster, in_file)):
+            return next(step for step in reversed(field) if isinstance(step, str))
+    return None
 
 
 def _find(manifests: Manifests, workload: WorkloadRef, where: str) -> Written:

@@ -23,7 +23,6 @@ from lastcall.prove.result import build_result
 from lastcall.prove.search import Search
 from lastcall.stages.cluster.annotated import follow_annotations
 from lastcall.stages.cluster.copy import CopyStage
-from lastcall.stages.cluster.stage import read_workload
 
 
 class _InterruptedError(Exception):
@@ -41,11 +40,10 @@ class Prover:
     """Its `confirm` is asked before the first round only."""
     show: Callable[[ProveProgress], None]
 
-    async def run(self, interrupt: asyncio.Event) -> ProveResult:
+    async def run(self, original: KubeObject, interrupt: asyncio.Event) -> ProveResult:
+        """`original` is the target as the cluster has it."""
         started_at = datetime.now(UTC)
-        original, cache = await asyncio.gather(
-            read_workload(self.kube, self.target), read_cluster(self.kube, self.target.namespace)
-        )
+        cache = await read_cluster(self.kube, self.target.namespace)
         removal, interrupted, leftovers = AsyncExitStack(), False, []
 
         async def drill(workload: KubeObject, title: str) -> DrillResult:
