@@ -15,6 +15,7 @@ from lastcall.model.options import RUN_LABEL, RunnerSettings
 from lastcall.objects.fields import dig
 from lastcall.objects.references import selects
 from lastcall.stages.cluster import pods
+from lastcall.stages.cluster.copy_objects import COPY_LABEL
 from lastcall.stages.cluster.resource_limits import fit_resources
 from lastcall.stages.cluster.workload import pod_selector, unsteadiness
 
@@ -121,7 +122,7 @@ async def pods_as_they_start(
     """Yield each pod of a Job or Deployment of ours when it is up, or raise the reason why one is not."""
     begun = scheduled = monotonic()
     started: set[str] = set()
-    told = False
+    told, is_copy = False, COPY_LABEL in (dig(owner, "spec", "selector", "matchLabels") or {})
     while True:
         found = await _pods_of(kube, owner)
         for pod in found:
@@ -131,7 +132,7 @@ async def pods_as_they_start(
         if len(started) >= count:
             return
         waited = monotonic() - begun
-        problems = [_cannot_start(pod) for pod in found]
+        problems = [_cannot_start(pod, is_copy=is_copy) for pod in found]
         if waited > GRACE_SECONDS:
             problems.append(await _refusal(kube, owner, lacks_pods=len(found) < count))
         if no_node := next(filter(None, map(pods.unschedulable, found)), None):
@@ -144,7 +145,9 @@ async def pods_as_they_start(
         elif monotonic() - scheduled > START_SECONDS:
             problems.append(f"was not up in {START_SECONDS} s")
         if problem := next(filter(None, problems), None):
-            raise EnvironmentFailedError(f"{what} {problem}")
+            # A copy runs the user's pod, so what its containers or a webhook say can hold secrets.
+            reason, _, foreign = problem.partition(": ") if is_copy else (problem, "", "")
+            raise EnvironmentFailedError(f"{what} {reason}", output=foreign)
         await asyncio.sleep(POLL_SECONDS * (1 if waited < GRACE_SECONDS else 5))
 
 
@@ -162,12 +165,12 @@ async def _pods_of(kube: Kube, owner: KubeObject) -> list[KubeObject]:
     return await kube.items(PODS, owner["metadata"]["namespace"], labelSelector=pod_selector(owner))
 
 
-def _cannot_start(pod: KubeObject) -> str | None:
+def _cannot_start(pod: KubeObject, *, is_copy: bool) -> str | None:
     if not pods.is_live(pod) or pods.is_deleted(pod):
         ends = [dig(status, "state", "terminated", "message") for status in pods.statuses(pod).values()]
         return ": ".join(["ended as it started", *filter(None, ends)])
     problem = pods.cannot_start(pod)
-    if problem and "the image" in problem:
+    if problem and "the image" in problem and not is_copy:
         return f"{problem}: name one that the cluster can pull, with --base-image or --image"
     return problem
 
