@@ -31,7 +31,7 @@ from lastcall.report.words import printable_lines
 
 CLUSTER = "Cluster"
 MOST_AT_ONCE = 4
-WITHOUT_REQUESTS = ("repeat", "max_seconds", "evict", "trigger", "copy")
+WITHOUT_REQUESTS = ("repeat", "max_seconds", "evict", "trigger")
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,8 @@ class Prover:
         """`original` is the target as the cluster has it."""
         started_at = datetime.now(UTC)
         cache = await read_cluster(self.kube, self.target.namespace)
+        if why := cache.unread.get("Ingress"):
+            raise EnvironmentFailedError(f"cannot tell how long a sleep the live routes need: {why}")
         removal, interrupted, leftovers = AsyncExitStack(), False, []
 
         async def drill(workload: KubeObject, title: str) -> DrillResult:

@@ -7,7 +7,7 @@ from math import ceil
 
 from lastcall.audit.dependencies import callers, tiers
 from lastcall.audit.sleep_fix import MARGIN
-from lastcall.audit.timing import ASSUMED_LAG, routing_lag, shutdown_of
+from lastcall.audit.timing import ASSUMED_LAG, needed_sleep, routing_lag, shutdown_of
 from lastcall.model.base import KubeObject
 from lastcall.model.drill import Cause, DrillResult
 from lastcall.model.traffic import RequestSpec
@@ -66,7 +66,7 @@ def _for_shutdown(
         overran = any(
             each.hook_overran for pod in result.pods for each in pod.containers if each.name == name
         )
-        seconds = max(ceil(container.hook.seconds), routing_lag(workload, container).sleep)
+        seconds = max(ceil(container.hook.seconds), needed_sleep(workload, container))
         summary = f"Replace the failing preStop hook of {name} with a sleep of {seconds} s"
         note = (
             None if container.hook.only_sleeps else "Whatever else the hook was meant to do is left undone."
@@ -84,7 +84,7 @@ def _for_shutdown(
         yield _outlast(workload, container, cause, result)
     elif cause.cause in ("closed-while-routed", "errors-while-draining"):
         advised = (cause.advice and cause.advice.sleep_seconds) or 0
-        yield _sleep(workload, container, cause.cause, max(advised, routing_lag(workload, container).sleep))
+        yield _sleep(workload, container, cause.cause, max(advised, needed_sleep(workload, container)))
 
 
 def _server_remedy(container: Container, cause: Cause) -> Iterator[Change]:
@@ -138,7 +138,9 @@ def sleep_for_live_routes(workload: Workload, passed: DrillResult) -> Change | N
     ends = [(pod.listener_closed or pod.exited or 0) - pod.deleted for pod in passed.pods if pod.deleted]
     if max(shutdown_of(workload, container).accepts_for, min(ends, default=0)) >= lag.seconds:
         return None
-    return replace(_sleep(workload, container, "closed-while-routed", lag.sleep), required=True)
+    return replace(
+        _sleep(workload, container, "closed-while-routed", needed_sleep(workload, container)), required=True
+    )
 
 
 def _probes(

@@ -90,7 +90,7 @@ class CopyStage(Stage):
         plan, cluster_options, runner = follow_annotations(workload, plan, self._options, self._runner)
         live, port = await plan_routes(kube, plan, workload, [pod], cluster_options, runner)
         if not port or not live.routes:
-            raise InputError(f"{target} cannot be copied: no Service sends it requests")
+            raise InputError(f"{target} cannot be copied: a copy needs load through a Service")
         labels, notes = await self._private_labels(
             dig(workload, "spec", "template", "metadata", "labels") or {}
         )
