@@ -191,6 +191,7 @@ def test_a_pod_of_the_same_code_that_drained_clears_only_young_losses_at_the_fir
     lost = drop(sent, "reset", took=ended - sent, lane="reused", idle_race=True, pod="old")
 
     assert outcome(watched([probed("cut"), probed("drained", "other")], [lost]))[0] == verdict
+    assert outcome(watched([probed("left-open"), probed("drained", "other")], [lost]))[0] == "fail"
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ class Search:
     async def _round(self, changes: Changes, title: str) -> DrillResult:
         """One drill, or two where the first ran but was disturbed and so says nothing."""
         workload = self.workload(changes)
-        for attempt in (title, "Again, since that told nothing"):
+        for attempt in (title, "Again, as the last round was inconclusive"):
             result = await self._drill(workload, attempt)
             self.rounds.append(Round(attempt, workload, result))
             if result.verdict != "inconclusive" or open_causes(result) or not result.disrupted_at:

@@ -62,8 +62,11 @@ def _closed_idle_at(pod: PodTimeline, drop: Drop, cleared: set[int]) -> bool:
 
 
 def _only_crossed(stop: Stop, record: Record) -> bool:
-    """On a busy node every open request can meet the close. A pod of the same code then shows the truth."""
-    if _outcome(stop.pod) not in BREAKS or not any(_outcome(pod) in FINISHES for pod in record.pods):
+    """On a busy node every open request can meet the close. A pod of the same code then shows the truth.
+
+    That does not clear a pod that left connections open and unread, which its siblings show only at times.
+    """
+    if _outcome(stop.pod) != "cut" or not any(_outcome(pod) in FINISHES for pod in record.pods):
         return False
     own = [
         drop for drop in record.drops if drop.pod == stop.pod.name and stop.spans(drop.ended, record.slack)
@@ -108,8 +111,8 @@ CAUSE = CauseRule(
     explanation=(
         "Most servers close their idle kept-alive connections when they stop. A request that a client sends "
         "at that moment is lost, on about one deploy in a hundred at 100 requests/s. Browsers, proxies and "
-        "most libraries send it again if its method is idempotent, so this is only reported for GET, HEAD, "
-        "PUT, DELETE and the like. For POST, PATCH and gRPC it fails the drill even if no request was hit, "
+        "most libraries send it again if its method is idempotent, so it does not fail a drill of GET, HEAD, "
+        "PUT or DELETE. For POST, PATCH and gRPC it fails the drill even if no request was hit, "
         "unless `--max-dropped` allows some."
     ),
     describe=describe,
