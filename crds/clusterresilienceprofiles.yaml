@@ -326,7 +326,7 @@ spec:
                 type: object
                 description: 'The workloads that the profile is for, by their own labels. Unset: all in those namespaces.'
             type: object
-            description: What is demanded. Every field is optional.
+            description: What the workloads must meet. Every field is optional.
           status:
             properties:
               observedGeneration:

@@ -41,8 +41,7 @@ spec:
       jsonPath: .status.finishedAt
     schema:
       openAPIV3Schema:
-        description: The last conclusive drill of one workload. The operator or CLI writes it; it goes with its
-          workload.
+        description: The last conclusive drill of a workload, by the operator or the CLI. Deleted with the workload.
         properties:
           apiVersion:
             type: string
@@ -117,7 +116,7 @@ spec:
                 description: Whether a private copy was drilled, and not the live pods.
                 type: boolean
               coveredEveryRoute:
-                description: Whether all ways in had load through a whole restart, at a rate of 20 or more, with
+                description: Whether every route had load through a whole restart, at a rate of 20 or more, with
                   no drop excused.
                 type: boolean
             required:

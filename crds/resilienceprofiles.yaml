@@ -408,7 +408,7 @@ spec:
                   rule: '!has(self.fault) || self.target == ''demo'''
                 description: 'The drills to run. Unset: none.'
             type: object
-            description: What is demanded. Every field is optional.
+            description: What the workloads must meet. Every field is optional.
           status:
             properties:
               observedGeneration:

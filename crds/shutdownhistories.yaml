@@ -41,7 +41,7 @@ spec:
       jsonPath: .status.rollouts[0].finishedAt
     schema:
       openAPIV3Schema:
-        description: How one workload's pods last stopped. The operator writes it, and it goes with its workload.
+        description: How one workload's pods last stopped. The operator writes it. Deleted with the workload.
         properties:
           apiVersion:
             type: string
@@ -102,8 +102,7 @@ spec:
                       type: integer
                     unjudged:
                       default: 0
-                      description: How many of them say nothing of the workload, as after a lost node or a gap in
-                        the watch.
+                      description: How many of them could not be judged, as after a lost node or a gap in the watch.
                       type: integer
                     faults:
                       description: What went wrong.

@@ -411,7 +411,7 @@ spec:
                   rule: '!has(self.fault) || self.target == ''demo'''
                 description: 'The drills to run. Unset: none.'
             type: object
-            description: What is demanded. Every field is optional.
+            description: What the workloads must meet. Every field is optional.
           status:
             properties:
               observedGeneration:
@@ -929,7 +929,7 @@ spec:
                 type: object
                 description: 'The workloads that the profile is for, by their own labels. Unset: all in those namespaces.'
             type: object
-            description: What is demanded. Every field is optional.
+            description: What the workloads must meet. Every field is optional.
           status:
             properties:
               observedGeneration:
@@ -1356,8 +1356,7 @@ spec:
       jsonPath: .status.finishedAt
     schema:
       openAPIV3Schema:
-        description: The last conclusive drill of one workload. The operator or CLI writes it; it goes with its
-          workload.
+        description: The last conclusive drill of a workload, by the operator or the CLI. Deleted with the workload.
         properties:
           apiVersion:
             type: string
@@ -1432,7 +1431,7 @@ spec:
                 description: Whether a private copy was drilled, and not the live pods.
                 type: boolean
               coveredEveryRoute:
-                description: Whether all ways in had load through a whole restart, at a rate of 20 or more, with
+                description: Whether every route had load through a whole restart, at a rate of 20 or more, with
                   no drop excused.
                 type: boolean
             required:
@@ -1493,7 +1492,7 @@ spec:
       jsonPath: .status.rollouts[0].finishedAt
     schema:
       openAPIV3Schema:
-        description: How one workload's pods last stopped. The operator writes it, and it goes with its workload.
+        description: How one workload's pods last stopped. The operator writes it. Deleted with the workload.
         properties:
           apiVersion:
             type: string
@@ -1554,8 +1553,7 @@ spec:
                       type: integer
                     unjudged:
                       default: 0
-                      description: How many of them say nothing of the workload, as after a lost node or a gap in
-                        the watch.
+                      description: How many of them could not be judged, as after a lost node or a gap in the watch.
                       type: integer
                     faults:
                       description: What went wrong.

@@ -65,7 +65,9 @@ def command(
     ] = False,
     all_namespaces: Annotated[
         bool,
-        typer.Option("--all-namespaces", "-A", help="Audit them all.", rich_help_panel=cluster_options.PANEL),
+        typer.Option(
+            "--all-namespaces", "-A", help="Every namespace.", rich_help_panel=cluster_options.PANEL
+        ),
     ] = False,
     kubeconfig: cluster_options.Kubeconfig = None,
     context: cluster_options.Context = None,

@@ -62,7 +62,8 @@ class CiClusterFlags:
         ),
     ] = None
     runner_image: Annotated[
-        str | None, option(metavar="IMAGE", text="lastcall's own image, in place of that.", panel=CLUSTER)
+        str | None,
+        option(metavar="IMAGE", text="lastcall's own image, in place of --base-image.", panel=CLUSTER),
     ] = None
 
     def drill_options(self) -> list[str]:

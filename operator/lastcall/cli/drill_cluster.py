@@ -32,11 +32,13 @@ Runners = Annotated[int | None, _option(metavar="N", text="Spread the load over 
 class WorkloadFlags:
     service: Annotated[
         str | None,
-        _option(metavar="NAME", text="One of several Services that lead to the pods, or a caller's."),
+        _option(
+            metavar="NAME", text="The Service to load: the workload's, or that of a workload which calls it."
+        ),
     ] = None
     port: Port = None
     url: Annotated[
-        str | None, _option("--url", metavar="URL", text="Load this from here, with no runner pod.")
+        str | None, _option("--url", metavar="URL", text="Send the load to this URL from this machine.")
     ] = None
     skip_route: Annotated[
         list[str] | None,

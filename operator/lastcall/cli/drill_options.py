@@ -16,7 +16,7 @@ DryRun = Annotated[bool, option("--dry-run", text="Check, print the plan, and ch
 class DrillFlags:
     rate: Annotated[float, option(metavar="N", text="Requests per second, over all routes and lanes.")] = 100
     max_dropped: Annotated[int, option(metavar="N", text="Drops that still pass.")] = 0
-    repeat: Annotated[int, option(metavar="N", text="Rounds, under one unbroken load.")] = 1
+    repeat: Annotated[int, option(metavar="N", text="Restart this many times under one load.")] = 1
     baseline: Annotated[float, option(metavar="SECONDS", text="Load before the first round.")] = 2
     max_seconds: Annotated[
         float, option(metavar="SECONDS", text="Give up, as inconclusive, after this long.")

@@ -58,7 +58,7 @@ def command(
         int, _setting("ADMISSION_PORT", "The webhook's port.", min=1, max=65535)
     ] = DEFAULT.admission_port,
     host: Annotated[
-        str, _setting("HOST", "Where to serve health, metrics and the webhook; * is everywhere.")
+        str, _setting("HOST", "The address for health, metrics and the webhook; * is all.")
     ] = "127.0.0.1",
     port: Annotated[
         int, _setting("PORT", "The port of /healthz, /readyz and /metrics.", min=0, max=65535)

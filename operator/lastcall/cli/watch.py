@@ -48,7 +48,7 @@ def command(
     port: Port = None,
     url: Annotated[
         str | None,
-        option("--url", metavar="URL", text="Load this from here, with no runner pod.", panel=PANEL),
+        option("--url", metavar="URL", text="Send the load to this URL from this machine.", panel=PANEL),
     ] = None,
     skip_route: Annotated[
         list[str] | None,

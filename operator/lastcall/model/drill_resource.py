@@ -129,11 +129,11 @@ class RecordedDrill(Model):
     of_copy: bool = False
     """Whether a private copy was drilled, and not the live pods."""
     covered_every_route: bool
-    """Whether all ways in had load through a whole restart, at a rate of 20 or more, with no drop excused."""
+    """Whether every route had load through a whole restart, at a rate of 20 or more, with no drop excused."""
 
 
 class DrillRecord(CustomResource):
-    """The last conclusive drill of one workload. The operator or CLI writes it; it goes with its workload."""
+    """The last conclusive drill of a workload, by the operator or the CLI. Deleted with the workload."""
 
     kind: Literal["DrillRecord"] = "DrillRecord"
     status: RecordedDrill | None = None

@@ -66,7 +66,7 @@ class SeenRollout(Model):
     stopped: int
     """How many pods stopped."""
     unjudged: int = 0
-    """How many of them say nothing of the workload, as after a lost node or a gap in the watch."""
+    """How many of them could not be judged, as after a lost node or a gap in the watch."""
     faults: list[CountedFault] = Field(default_factory=list, max_length=MOST_FAULTS)
     """What went wrong."""
 
@@ -83,7 +83,7 @@ class History(Model):
 
 
 class ShutdownHistory(CustomResource):
-    """How one workload's pods last stopped. The operator writes it, and it goes with its workload."""
+    """How one workload's pods last stopped. The operator writes it. Deleted with the workload."""
 
     kind: Literal["ShutdownHistory"] = "ShutdownHistory"
     status: History | None = None

@@ -130,7 +130,7 @@ class ResilienceProfile(CustomResource):
 
     kind: Literal["ResilienceProfile"] = "ResilienceProfile"
     spec: ProfileSpec = Field(default_factory=ProfileSpec)
-    """What is demanded. Every field is optional."""
+    """What the workloads must meet. Every field is optional."""
     status: ProfileStatus = Field(default_factory=ProfileStatus)
     """What was found."""
 
@@ -140,7 +140,7 @@ class ClusterResilienceProfile(CustomResource):
 
     kind: Literal["ClusterResilienceProfile"] = "ClusterResilienceProfile"
     spec: ClusterProfileSpec = Field(default_factory=ClusterProfileSpec)
-    """What is demanded. Every field is optional."""
+    """What the workloads must meet. Every field is optional."""
     status: AuditStatus = Field(default_factory=AuditStatus)
     """What was found."""
 

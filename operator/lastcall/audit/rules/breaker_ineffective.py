@@ -13,7 +13,7 @@ def breaker_ineffective(workload: Workload) -> Iterator[Problem]:
 
     It can never open (every count is 0, a ratio above 1), a setting is ignored (a gateway-error count
     above the 5xx count, local failures that are not split out, Linkerd's annotations beside a
-    ServiceProfile), or it opens too far (one error may eject each of a few pods).
+    ServiceProfile), or it opens too easily (one error each may eject every pod).
 
     The finding names the setting to change.
 

@@ -19,11 +19,11 @@ def grace_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
     uvicorn, Spring Boot or .NET, whichever is longer. A server's default limit is not counted. Istio's
     `terminationDrainDuration` runs beside the application and must fit too.
 
-    Raise the grace period to the sum. A pod that finishes sooner still goes sooner.
+    Raise the grace period to the sum. A pod that finishes early does not wait for it.
 
     It is only a warning where a sidecar alone is cut short, or where a setting such as
     `SHUTDOWN_DELAY_SECONDS` uses the time up. A grace period of 0 for a worker that declares no
-    shutdown is only advice.
+    shutdown is `info`.
     """
     for container in workload.containers:
         shutdown = shutdown_of(workload, container)

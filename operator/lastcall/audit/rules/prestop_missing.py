@@ -20,7 +20,7 @@ def prestop_missing(workload: Workload) -> Iterator[Problem | Doubt]:
     need, and raise the grace period by as much. An application that keeps serving after its signal
     needs no hook: a passed drill that covered every route clears this finding.
 
-    It is an error where the profile sets `shutdown.requirePreStop`. Otherwise it is only advice behind a
+    It is an error where the profile sets `shutdown.requirePreStop`. Otherwise it is `info` behind a
     headless Service or for a database or queue, and is not reported for the only pod of one, since no
     other pod could take the requests.
     """

@@ -16,7 +16,7 @@ def readiness_missing(workload: Workload) -> Iterator[Problem]:
 
     Add a readiness probe on a path that answers only once the application can serve.
 
-    It is only advice where a startup probe or another container's probe holds the pod back, or behind a
+    It is `info` where a startup probe or another container's probe holds the pod back, or behind a
     headless Service.
     """
     others = [each for each in workload.containers if "readinessProbe" in each.spec and each.is_main]

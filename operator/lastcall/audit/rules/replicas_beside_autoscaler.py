@@ -17,7 +17,7 @@ def replicas_beside_autoscaler(workload: Workload) -> Iterator[Problem]:
     from the last applied configuration with `kubectl apply edit-last-applied`. For that reason
     `lastcall fix` leaves it alone.
 
-    It is only advice where the number is at least the autoscaler's minimum. It is not reported on a
+    It is `info` where the number is at least the autoscaler's minimum. It is not reported on a
     cluster, where the field is the autoscaler's own.
     """
     replicas, declared = workload.replicas, workload.entry.spec.get("replicas")

@@ -21,7 +21,7 @@ def retry_amplification(workload: Workload) -> Iterator[Problem]:
 
     Retry at one layer, and allow the others a single try.
 
-    It is an error above the profile's `breaker.attempts.max`, and only advice below 9 calls.
+    It is an error above the profile's `breaker.attempts.max`, and `info` below 9 calls.
     """
     chosen = [
         retry for retry in declared(workload, Retry) if not retry.attempts.default and 1 < _tries(retry) < inf

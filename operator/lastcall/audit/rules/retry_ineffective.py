@@ -16,7 +16,7 @@ def retry_ineffective(workload: Workload) -> Iterator[Problem]:
 
     The finding names the setting to change.
 
-    Istio's plain `attempts: 0` is taken to be meant, and is only advice.
+    Istio's plain `attempts: 0` is taken to be meant, and is `info`.
     """
     for retry in declared(workload, Retry):
         yield from retry.flaws

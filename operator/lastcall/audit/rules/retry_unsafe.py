@@ -16,7 +16,7 @@ def retry_unsafe(workload: Workload) -> Iterator[Problem]:
 
     Retry writes only on failures to connect, or give them a route of their own.
 
-    It is only advice where the route names no method, since it may get no writes.
+    It is `info` where the route names no method, since it may get no writes.
     """
     for retry in declared(workload, Retry):
         if retry.active and retry.repeats_writes != "no":

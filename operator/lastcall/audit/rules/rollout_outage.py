@@ -24,7 +24,7 @@ def rollout_outage(workload: Workload) -> Iterator[Problem]:
 
     It is not reported where another workload serves the same Service. It is a warning behind a headless
     Service. For a database or queue, or one pod that writes to a volume, the pause is what protects the
-    data: there it is only advice, and nothing is changed.
+    data: there it is `info`, and nothing is changed.
     """
     replicas = workload.replicas
     outage = workload.routes and workload.outage

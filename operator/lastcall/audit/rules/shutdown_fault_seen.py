@@ -7,7 +7,7 @@ from lastcall.objects.workload import Workload
 
 @rule("Drills", "error")
 def shutdown_fault_seen(workload: Workload) -> Iterator[Problem]:
-    """Pods of this workload went wrong when they were really stopped.
+    """The operator saw pods of this workload shut down badly.
 
     The operator follows every pod that a rollout, scale-down or drain stops. It sends no request, so it
     sees only what Kubernetes reports: a kill at the end of the grace period, a failed preStop hook, a

@@ -33,7 +33,7 @@ def sidecar_exits_first(workload: Workload) -> Iterator[Problem | Doubt]:
     Make the sidecar a native one (an init container with `restartPolicy: Always`), which is stopped
     last, or give it a sleep that outlasts the others.
 
-    It is only advice where nothing shows that the container takes requests. Files show neither how a
+    It is `info` where nothing shows that the container takes requests. Files show neither how a
     mesh injects its proxy nor its mesh-wide settings, so `lastcall fix` adds no sleep that the proxy may
     not outlast. Set `shutdown.nativeSidecars` in the profile, or audit the cluster, whose pods show both.
     """

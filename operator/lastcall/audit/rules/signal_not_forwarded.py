@@ -29,9 +29,9 @@ def signal_not_forwarded(workload: Workload) -> Iterator[Problem | Doubt]:
     Start the server with `exec`, or make it the container's command. A `trap` helps only if the server
     runs in the background and the script waits for it.
 
-    Debian's `sh` stays even for a single command, and so does BusyBox if the script ends with a line
+    Debian's `sh` stays PID 1 even for one command, and so does BusyBox if the script ends with a line
     break. Otherwise BusyBox and bash usually replace themselves with the last command of `-c`, so there
-    this is only advice. Start scripts are read from mounted ConfigMaps and through
+    this is `info`. Start scripts are read from mounted ConfigMaps and through
     [Dockerfiles](audit.md#images), and so are an image's ENTRYPOINT and CMD.
     """
     for container in workload.containers:

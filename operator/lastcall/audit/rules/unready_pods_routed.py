@@ -16,7 +16,7 @@ def unready_pods_routed(workload: Workload) -> Iterator[Problem]:
     Remove the field, and give peers that must find unready pods a headless Service of their own. Such a
     Service is not reported.
 
-    It is only advice for a StatefulSet, whose members often need it to form a cluster.
+    It is `info` for a StatefulSet, whose members often need it to form a cluster.
     """
     for route in workload.routes:
         if route.service.spec.get("publishNotReadyAddresses") and not route.by_name_only:
