@@ -31,7 +31,7 @@ bench: $(DEV) $(CHECKOV)
 	PATH=$$PATH:$$(command -v kustomize >/dev/null || scripts/lab tools) $(BIN)/python benchmarks/rendering.py
 	$(BIN)/python benchmarks/reports.py
 	$(BIN)/python benchmarks/pod_events.py
-	scripts/with-cluster sh -c 'python benchmarks/drill.py && python benchmarks/controller.py --keep'
+	scripts/with-cluster sh -c 'python benchmarks/prove.py && python benchmarks/drill.py && python benchmarks/controller.py --keep'
 
 lock: $(DEV)
 	$(LOCK) -o requirements/runtime.txt
