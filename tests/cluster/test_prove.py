@@ -4,7 +4,7 @@ import asyncio
 import json
 import signal
 from collections import Counter
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import aiohttp
 import pytest
@@ -75,12 +75,21 @@ async def live_client(kube, namespace):
     address, answers = (await kube.get(SERVICES, namespace, "web"))["spec"]["clusterIP"], Counter()
 
     async def ask():
-        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True)) as session:
-            while True:
-                async with session.get(f"http://{address}/") as reply:
-                    answers[await reply.text()] += 1
+        async with aiohttp.request("GET", f"http://{address}/") as reply:
+            answers[await reply.text()] += 1
+        return True
 
-    asking = asyncio.create_task(ask())
+    async def is_routed():
+        with suppress(aiohttp.ClientConnectorError):
+            return await ask()
+
+    async def keep_asking():
+        while True:
+            await ask()
+
+    # kube-proxy routes to a pod some time after it is ready.
+    await eventually(is_routed)
+    asking = asyncio.create_task(keep_asking())
     yield answers
     assert asking.cancel(), asking.exception()
 
