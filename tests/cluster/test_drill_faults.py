@@ -157,7 +157,7 @@ async def test_a_rollout_that_never_ends(web):
 async def test_the_time_limit(web):
     result = await drill(*web.args, "--yes", "--baseline", 60, "--max-seconds", 8)
 
-    await web.assert_cut_short(result, "not over in 8 s", "Nothing was restarted")
+    await web.assert_cut_short(result, "did not finish in 8 s", "Nothing was restarted")
 
 
 @soak

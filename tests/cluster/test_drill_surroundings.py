@@ -110,7 +110,7 @@ async def test_a_pod_that_someone_else_kills_is_not_the_rollouts(kube, namespace
     result = await result_of(process)
 
     assert result["verdict"] != "fail", story(result)
-    assert f"Not the drill's doing: {victim} was stopped by something else." in result["notes"]
+    assert f"Not caused by the drill: {victim} was stopped by something else." in result["notes"]
 
 
 async def test_watches_that_the_server_ends_are_taken_up_again(kube, namespace, image, demo, monkeypatch):

@@ -6,7 +6,7 @@ from time import monotonic
 
 import pytest
 
-from lastcall.drill.clock import align
+from lastcall.drill.clock import estimate_offset
 from lastcall.drill.engine import run_drill
 from lastcall.load.link import start_child_runner
 from lastcall.model.options import DrillOptions, LocalOptions
@@ -46,7 +46,7 @@ class Faraway:
 async def test_the_true_offset_is_within_the_stated_error(delay):
     link = await start_child_runner()
     try:
-        clock = await align(Faraway(link, delay))
+        clock = await estimate_offset(Faraway(link, delay))
     finally:
         await link.close()
 

@@ -27,7 +27,7 @@ def test_refusals_after_the_listener_closed_come_with_the_measured_lag_and_a_sle
         "observed",
     )
     assert cause.evidence == (
-        "web-7d9 closed its listener 0.1 s after deletion but was routed to for 0.9 s more: "
+        "web-7d9 closed its listener 0.1 s after deletion but got new connections for another 0.9 s: "
         "41 requests not accepted."
     )
     assert cause.fix == "Add a preStop sleep of 3 s."
@@ -43,8 +43,8 @@ def test_each_cause_has_a_service_that_shows_it():
 @pytest.mark.parametrize(
     ("overran", "killed", "fixes"),
     [
-        (True, True, {"killed-at-deadline": "The preStop hook takes all of it"}),
-        (True, False, {"hook-failed": "The preStop hook takes all of it"}),
+        (True, True, {"killed-at-deadline": "The preStop hook uses up the whole grace period"}),
+        (True, False, {"hook-failed": "The preStop hook uses up the whole grace period"}),
         (
             False,
             True,
@@ -147,7 +147,7 @@ def test_a_kill_or_a_failed_hook_fails_without_a_drop_and_whatever_the_budget(fa
 def test_a_hook_that_failed_late_may_have_stopped_its_own_container(closed_after, told):
     seen = record([old(closed_after=closed_after, hook_failure="FailedPreStopHook")])
 
-    assert ("stops the server itself" in judge(seen, 0).causes[0].fix) == told
+    assert ("If the hook stops the server" in judge(seen, 0).causes[0].fix) == told
 
 
 @pytest.mark.parametrize(("sent", "advice"), [(39.9, "Connection: close"), (12, "Limit its drain")])

@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from lastcall.drill.clock import align
+from lastcall.drill.clock import estimate_offset
 from lastcall.load.bundle import DEMO_SOURCES, RUNNER_SOURCES, launch_command, launch_input, zip_sources
 from lastcall.load.link import ChildLink
 from lastcall.model.errors import InputError
@@ -43,5 +43,5 @@ async def test_an_old_python_is_named():
     link = ChildLink(await asyncio.create_subprocess_exec(sys.executable, "-c", script, **pipes))
     await link.send_bytes(launch_input(stock_image=True))
     with pytest.raises(InputError, match=r"needs Python 3\.11 or later"):
-        await align(link)
+        await estimate_offset(link)
     await link.close()

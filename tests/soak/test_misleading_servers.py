@@ -41,7 +41,7 @@ async def test_replies_without_a_length_that_end_with_the_process_are_no_pass():
     result = await drill_tricky("no-length")
 
     assert result["verdict"] == "inconclusive", story(result)
-    assert "neither a length nor chunks" in result["reasons"][0]
+    assert "no Content-Length" in result["reasons"][0]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from lastcall.model.traffic import Drop
 ACCEPTED_CHANCE = 0.01
 LIKELY_CHANCE = 0.2
 SURE_CHANCE, SURE_CHANCE_IF_ONLY_AT_STOPS = 0.001, 0.05
-# A failing pod is noticed only after some probes, and routed to for a little longer.
+# Seconds around an outside change: a failing pod is noticed after some probes, and gets traffic a bit longer.
 BEFORE_CHANGE, AFTER_CHANGE = 10, 3
 SAME_OFFSET_SECONDS = 0.3
 
@@ -29,11 +29,11 @@ class Claim:
     cause: str
     matches: list[Match] = field(default_factory=list)
     chance: float = 1
-    """How likely errors that come at any time are to gather in these windows like this."""
+    """The probability that random errors would cluster in the cause's windows like this."""
     only_at_stops: bool = False
-    """Drops of a kind that a healthy service does not give, and that came at no other time."""
+    """A healthy service never drops requests this way, and this one did so only while pods stopped."""
     by_kind: bool = False
-    """The cause knows them by what they are, whatever their timing."""
+    """The cause recognises these drops by their kind, so their timing does not matter."""
 
     @property
     def accepted(self) -> bool:
@@ -41,7 +41,7 @@ class Claim:
 
     @property
     def sure(self) -> bool:
-        """More time at rest would not overturn it."""
+        """Whether the evidence is strong enough that more load after the rollout would not change it."""
         return self.chance <= (SURE_CHANCE_IF_ONLY_AT_STOPS if self.only_at_stops else SURE_CHANCE)
 
 
@@ -58,14 +58,14 @@ def drops_by_cause(record: Record) -> tuple[defaultdict[str, list[Match]], Count
         matches["container-stopped-first" if other else "errors-while-draining"] += own
     reused_ports: Counter[str] = Counter()
     for name in sorted(CAUSES.keys() - {"unexplained"}):
-        may_reuse_port, strays = port_reuse_test(matches[name], record), matches["unexplained"]
-        matches["unexplained"] = [match for match in strays if not may_reuse_port(match.drop)]
-        reused_ports[name] = total(strays) - total(matches["unexplained"])
+        may_reuse_port, unmatched = port_reuse_test(matches[name], record), matches["unexplained"]
+        matches["unexplained"] = [match for match in unmatched if not may_reuse_port(match.drop)]
+        reused_ports[name] = total(unmatched) - total(matches["unexplained"])
     return matches, reused_ports
 
 
 def attribute(record: Record) -> list[Claim]:
-    """Every drop is in exactly one claim; those that no window holds are claimed as `unexplained`."""
+    """Every drop is in exactly one claim; those outside all windows are claimed as `unexplained`."""
     by_kind = []
     for cause, rule in CAUSES.items():
         if rule.claims:
@@ -84,20 +84,20 @@ def _by_timing(record: Record) -> list[Claim]:
         for window in rule.windows(record):
             windows[cause, window.symptom, window.fit].append(window)
     claims: dict[Key, Claim] = {}
-    strays = Claim("unexplained")
+    unmatched = Claim("unexplained")
     for turn, drop in enumerate(record.drops):
         if best := _best_fits(drop, windows, record):
-            # Pods that are wrong at the same time get the same share of the traffic, and so of the blame.
+            # Pods that fail at the same time get equal shares of the traffic, so share the drops among them.
             key, fitting = best[turn % len(best)]
             claims.setdefault(key, Claim(key[0])).matches.append(Match(drop, fitting))
         else:
-            strays.matches.append(Match(drop, []))
-    with_background = {symptom for match in strays.matches for symptom in record.symptoms(match.drop)}
+            unmatched.matches.append(Match(drop, []))
+    with_background = {symptom for match in unmatched.matches for symptom in record.symptoms(match.drop)}
     for key, claim in claims.items():
         symptom = key[1]
         suspect = [window for other in claims if other[1] == symptom for window in windows[other]]
-        background = [match for match in strays.matches if symptom in record.symptoms(match.drop)]
-        # Errors that come in bursts are not each a chance of their own.
+        background = [match for match in unmatched.matches if symptom in record.symptoms(match.drop)]
+        # The errors of one burst are not independent, so count the burst as one.
         bursts = count_bursts(match.drop.sent for match in background)
         burst_size = total(background) / bursts if bursts else 1
         claim.chance = chance_of_clustering(
@@ -119,16 +119,16 @@ def _by_timing(record: Record) -> list[Claim]:
         chance = _chance_of_same_offset(
             [match for claim in alike for match in claim.matches], symptom, record
         )
-        # With no error at other times, a fault that is shown also explains those that fit less well.
+        # If there are no background errors, a proven fault also explains the errors that fit less well.
         if symptom == "error" and symptom not in with_background and any(claim.accepted for claim in alike):
             chance = min(chance, ACCEPTED_CHANCE)
         for claim in alike:
             claim.chance = min(claim.chance, chance)
-    return [*claims.values(), strays]
+    return [*claims.values(), unmatched]
 
 
 def _chance_of_same_offset(matches: list[Match], symptom: Symptom, record: Record) -> float:
-    """How likely it is by chance that these drops all come at one time after the deletion of several pods."""
+    """The probability that random drops would follow the deletions of several pods by the same delay."""
     deletions = [pod.deleted for pod in record.pods if pod.deleted is not None]
     times = sorted(moment(match.drop, symptom) for match in matches)
     bursts = count_bursts(times, SAME_OFFSET_SECONDS)
@@ -161,15 +161,15 @@ def _best_fits(
         for symptom in possible:
             time = moment(drop, symptom)
             keys = (key for key in windows if key[1] == symptom and key[2] == fit)
-            found = [(key, _holding(drop, time, windows[key], record)) for key in keys]
+            found = [(key, _containing(drop, time, windows[key], record)) for key in keys]
             if best := [(key, fitting) for key, fitting in found if fitting]:
                 return best
     return []
 
 
-def _holding(drop: Drop, time: float, windows: list[Window], record: Record) -> list[Window]:
-    """The windows that hold the drop: those of pods that were deleted by then first, then the latest."""
-    holding = [
+def _containing(drop: Drop, time: float, windows: list[Window], record: Record) -> list[Window]:
+    """The windows that contain the drop. Those of pods already deleted come first, then the latest."""
+    containing = [
         window
         for window in windows
         if window.start <= time <= window.end
@@ -177,7 +177,7 @@ def _holding(drop: Drop, time: float, windows: list[Window], record: Record) -> 
         and (drop.route not in record.proxied or drop.sent <= window.sent_by)
         and (not drop.pod or (window.pod and window.pod.name == drop.pod and window.pod.deleted is not None))
     ]
-    return sorted(holding, key=lambda window: (_not_yet_deleted(window, time), -window.start))
+    return sorted(containing, key=lambda window: (_not_yet_deleted(window, time), -window.start))
 
 
 def _not_yet_deleted(window: Window, time: float) -> bool:
@@ -192,7 +192,7 @@ def _near_outside_change(drop: Drop, record: Record) -> bool:
 
 
 def _is_unhealthy(claim: Claim, record: Record) -> bool:
-    """A healthy service gives the odd 500, but it does not refuse or cut just as a pod stops."""
+    """Whether these drops show a fault. A healthy service gives the odd 500, but never refuses or cuts."""
     # The probe counts a pod's errors only if it never served again.
     return any(match.drop.pod for match in claim.matches) or all(
         "error" not in record.symptoms(match.drop) and match.windows[0].fit <= Fit.CLOSE
@@ -201,7 +201,7 @@ def _is_unhealthy(claim: Claim, record: Record) -> bool:
 
 
 def _is_tied_to_a_pod(claim: Claim, record: Record) -> bool:
-    """By more than timing: by the connection, or by a fault that the pod was seen to have."""
+    """Whether the drops point to a pod: by clustering, by their connection, or by a fault that it showed."""
     seen = {id(pod) for pod in CAUSES[claim.cause].seen_in(record)}
     return (
         claim.chance <= LIKELY_CHANCE

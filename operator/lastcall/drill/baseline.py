@@ -1,4 +1,4 @@
-"""Check that the service handles the load before the rollout, so that later drops are the rollout's doing."""
+"""Check that the service handles the load before the rollout, so that later drops can be blamed on it."""
 
 from statistics import median
 
@@ -25,14 +25,14 @@ async def require_healthy(state: DrillState, options: DrillOptions) -> None:
         await state.until(lambda: traffic.dropped, RECHECK_SECONDS)
         if (latest := _first_and_last_latency(traffic)[1]) > last + GROWTH_SECONDS:
             raise EnvironmentFailedError(
-                f"the service does not keep up with {options.rate:g} requests/s: with no rollout under way, "
-                f"its replies went from taking {first:.2f} s to {latest:.2f} s. Lower the rate"
+                f"the service does not keep up with {options.rate:g} requests/s: its latency rose from "
+                f"{first:.2f} s to {latest:.2f} s before the rollout began. Lower the rate"
             )
     if traffic.dropped:
         drop = traffic.drops[0]
         raise EnvironmentFailedError(
-            f"the baseline failed: {count(traffic.dropped, 'request')} dropped with no rollout "
-            f"under way ({drop.route}: {drop.status or drop.outcome})"
+            f"the baseline failed: {count(traffic.dropped, 'request')} dropped before the rollout began "
+            f"({drop.route}: {drop.status or drop.outcome})"
         )
     if shortfall := traffic.shortfall(options.rate):
         raise EnvironmentFailedError(shortfall)

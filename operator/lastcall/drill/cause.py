@@ -36,9 +36,9 @@ class Window:
     fit: Fit
     pod: PodTimeline | None
     observed: bool
-    """The pod was seen in the state that is blamed, as against the timing only fitting it."""
+    """True if the pod was seen in the faulty state; False if only the timing fits."""
     sent_by: float = math.inf
-    """A proxy can have passed a request on to the pod only until then."""
+    """The latest time at which a proxy could have passed a request on to the pod."""
     sent_from: float = -math.inf
 
 
@@ -46,7 +46,7 @@ class Window:
 class Match:
     drop: Drop
     windows: list[Window]
-    """One or more that fit equally well, of one cause, the latest first."""
+    """The windows of one cause that fit the drop equally well, the latest first."""
 
 
 @dataclass(frozen=True)
@@ -64,16 +64,17 @@ class CauseRule:
     describe: Callable[[Record, list[Match]], Description]
     windows: Callable[[Record], Iterable[Window]] = lambda _: ()
     claims: Callable[[Record], Callable[[Drop], bool]] | None = None
-    """Gives a test for the drops that are its own by their kind. They are taken out before any timing."""
+    """Returns a test for the drops that this cause recognises by kind. They are assigned before the rest."""
     seen_in: Callable[[Record], list[PodTimeline]] = lambda _: []
     """The pods that showed the fault, whether or not a request was hit."""
     blames: Callable[[Record, list[Match]], bool] = lambda _record, _matches: True
     """Whether it counts against the service."""
     excuses: Callable[[Record, list[Match]], bool] = lambda _record, _matches: False
     """Whether a drill can pass in spite of these drops."""
-    unhit: Literal["fails", "fails-unless-measured", "within-any-budget"] = "fails-unless-measured"
-    """How a fault that was seen stands to `--max-dropped`: it always fails; it fails unless its own drops
-    were counted and are within the budget; or any budget covers it."""
+    when_seen: Literal["fails", "fails-unless-measured", "within-any-budget"] = "fails-unless-measured"
+    """What happens when a pod shows the fault. `fails`: the drill always fails. `fails-unless-measured`: it
+    fails unless the fault dropped requests and they are within `--max-dropped`. `within-any-budget`: any
+    `--max-dropped` above 0 allows it."""
 
 
 def sleep_for(lag: float) -> int:
@@ -94,7 +95,7 @@ def requests(matches: Iterable[Match]) -> str:
 
 
 def likeliest_pod(matches: list[Match]) -> tuple[PodTimeline, list[Match]]:
-    """The pod that the most drops point to first, and those drops."""
+    """The pod that is the best fit for the most drops, and those drops."""
     by_pod: dict[int, tuple[PodTimeline, list[Match]]] = {}
     for match in matches:
         if pod := match.windows[0].pod:
@@ -103,7 +104,7 @@ def likeliest_pod(matches: list[Match]) -> tuple[PodTimeline, list[Match]]:
 
 
 def serving_container(pod: PodTimeline) -> ContainerTimeline | None:
-    """That of the drilled port or, in a worker, the first."""
+    """The container that has the drilled port or, in a worker, the first container."""
     regular = [container for container in pod.containers if not container.sidecar]
     return next((container for container in pod.containers if container.serves), next(iter(regular), None))
 
@@ -120,7 +121,7 @@ def with_remedy(fix: str, container: ContainerTimeline | None) -> str:
 
 
 def sleep_advice(pod: PodTimeline, container: ContainerTimeline | None, sleep: int) -> Advice:
-    """A longer sleep comes out of the time to drain, so the grace period may have to grow with it."""
+    """Advise this sleep, and a longer grace period if the sleep would halve the time left to drain."""
     grace, before = pod.grace_seconds or 0, (container or pod).hook_seconds or 0
     keeps_half = grace - sleep >= (grace - before) / 2
     return Advice(

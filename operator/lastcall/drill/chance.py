@@ -11,7 +11,7 @@ BURST_GAP = 0.1
 
 
 def covered(spans: Iterable[Span]) -> float:
-    """The length of their union."""
+    """The total time that the spans cover, counting overlaps once."""
     length, reached = 0.0, -math.inf
     for start, end in sorted(spans):
         length += max(0, end - max(start, reached))

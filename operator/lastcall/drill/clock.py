@@ -8,19 +8,19 @@ from lastcall.model.errors import InputError
 from lastcall.model.wire import Failed, Ping, Pong
 
 PINGS = 5
-# Twice what a quartz clock is apt to drift.
+# Twice the usual drift of a quartz clock, in seconds per second.
 DRIFT = 1e-4
 
 
 @dataclass(frozen=True)
-class Alignment:
+class ClockOffset:
     offset: float
-    """Our monotonic time less the runner's."""
+    """Our monotonic time minus the runner's."""
     error: float
 
 
-async def align(link: RunnerLink) -> Alignment:
-    """The runner read its clock at some moment of each round trip, so the quickest says the most."""
+async def estimate_offset(link: RunnerLink) -> ClockOffset:
+    """Ping the runner and use the quickest round trip, which gives the smallest error."""
     found = []
     for _ in range(PINGS):
         asked = monotonic()
@@ -30,5 +30,5 @@ async def align(link: RunnerLink) -> Alignment:
             raise InputError(pong.message)
         assert isinstance(pong, Pong)
         half = (monotonic() - asked) / 2
-        found.append(Alignment(asked + half - pong.time, half))
-    return min(found, key=lambda alignment: alignment.error)
+        found.append(ClockOffset(asked + half - pong.time, half))
+    return min(found, key=lambda estimate: estimate.error)

@@ -1,7 +1,7 @@
-"""Connects that fail because an earlier one did.
+"""Recognise connections that fail because of a stale conntrack entry.
 
 The node's connection tracking remembers where it sent a connection that got no answer, or was reset. A later
-one from the same port goes to the same pod, though that is gone and routing has long caught up.
+one from the same port goes to the same pod, even though the pod is gone and routing has caught up.
 """
 
 from collections.abc import Callable
@@ -16,7 +16,7 @@ UNANSWERED_SECONDS, RESET_SECONDS = 120, 10
 
 
 def port_reuse_test(matches: list[Match], record: Record) -> Callable[[Drop], bool]:
-    """Gives a test of whether another drop can have reused the port of one of these."""
+    """Return a test of whether another drop may have reused the source port of one of these."""
     spans: dict[str, tuple[float, float]] = {}
     for drop in (match.drop for match in matches if not match.drop.pod):
         if seconds := _remembered_for(drop):
@@ -31,7 +31,7 @@ def port_reuse_test(matches: list[Match], record: Record) -> Callable[[Drop], bo
 
 
 def _remembered_for(drop: Drop) -> float:
-    """A refused connection is forgotten at once."""
+    """How long conntrack keeps the drop's entry. It forgets a refused connection at once."""
     if is_unanswered(drop):
         return UNANSWERED_SECONDS
     return RESET_SECONDS if drop.outcome in ("reset", "cut-body") else 0

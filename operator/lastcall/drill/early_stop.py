@@ -1,4 +1,4 @@
-"""End a drill whose errors are heavy and lasting, since the service's users meet them too."""
+"""End a drill whose errors are heavy and lasting, since the service's users get those errors too."""
 
 import asyncio
 from collections import deque

@@ -28,12 +28,12 @@ from lastcall.model.wire import SetAddresses
 PROGRESS_SECONDS = 0.1
 LAST_REPORT_SECONDS = 1
 SPARE_SECONDS = 60
-# Connections go to replicas at random: with this many each, all but one in fifty get one.
+# Connections go to replicas at random: with this many per replica, 98% of replicas get at least one.
 CONNECTIONS_PER_REPLICA = 4
 
 
 async def _proceed(_: object) -> None:
-    """Nothing to ask and nobody to tell."""
+    """The default hook, which does nothing."""
 
 
 @dataclass(frozen=True)
@@ -69,16 +69,20 @@ class _Drill:
     async def run(self, interrupt: asyncio.Event) -> DrillResult:
         cleanup = AsyncExitStack()
         try:
-            afterword = await self._abandon(error) if (error := await self._race(cleanup, interrupt)) else []
+            more_reasons = (
+                await self._abandon(error) if (error := await self._run_steps(cleanup, interrupt)) else []
+            )
             result = self._conclude()
-            result.reasons += afterword
+            result.reasons += more_reasons
         finally:
             leftovers = await _uninterrupted(self._clean_up(cleanup))
         result.notes += leftovers
         return result
 
-    async def _race(self, cleanup: AsyncExitStack, interrupt: asyncio.Event) -> EnvironmentFailedError | None:
-        """Why the drill was cut short, if it was."""
+    async def _run_steps(
+        self, cleanup: AsyncExitStack, interrupt: asyncio.Event
+    ) -> EnvironmentFailedError | None:
+        """Run the steps until they end, fail or are interrupted. Returns the error that cut them short."""
         failure = self._state.failure
         try:
             if await run_unless_stopped(self._steps(cleanup), interrupt, failure):
@@ -119,7 +123,7 @@ class _Drill:
 
     async def _time_limit(self) -> None:
         await asyncio.sleep(self._options.max_seconds)
-        raise EnvironmentFailedError(f"the drill was not over in {self._options.max_seconds:g} s")
+        raise EnvironmentFailedError(f"the drill did not finish in {self._options.max_seconds:g} s")
 
     async def _enter(self, phase: Phase) -> None:
         await self._hooks.phase(phase)
@@ -170,7 +174,7 @@ class _Drill:
             connections=min(1000, max(8, CONNECTIONS_PER_REPLICA * plan.replicas)),
             duration=options.max_seconds + SPARE_SECONDS,
         )
-        clock_error = max(clock.error for clock in runners.alignments)
+        clock_error = max(clock.error for clock in runners.clock_offsets)
         self._start_clock(options.rate, clock_error, clients_of(spec, plan))
         runners.start(spec)
         state.spawn(_forward_routing(state.subscribe(events.RoutingChanged), runners, plan))
@@ -202,7 +206,7 @@ class _Drill:
         if counted_drops(record) <= budget and not record.starved and judge(record, budget).verdict != "fail":
             return True
         self._plan = replace(self._plan, disruption="evict").with_note(
-            "One pod was evicted first. That already went wrong, so no other was restarted."
+            "One pod was evicted first, as a trial. It went wrong, so the other pods were not restarted."
         )
         return False
 
@@ -212,12 +216,12 @@ class _Drill:
             await settle(self._state, self._plan, self._options)
 
     async def _end(self, timeout: float) -> bool:
-        """Stop the load. Says whether every open request came to its outcome in time."""
+        """Stop the load. Returns whether every open request ended in time."""
         self._state.emit(events.Ended(self._state.now()))
         return not self._runners or await self._runners.stop(timeout)
 
     async def _abandon(self, error: EnvironmentFailedError) -> list[str]:
-        """Stop the load and record why. Returns what is to be said after a verdict that stands anyway."""
+        """Stop the load and record why. If the drill has already failed, returns the reasons to add."""
         state, setup = self._state, self._setup
         if error.output and self._hooks.output:
             self._hooks.output(error.output)
@@ -227,7 +231,7 @@ class _Drill:
         sentences = [f"The drill was cut short: {str(error).rstrip('.')}.", aftermath]
         if isinstance(error, HeavyErrorsError):
             sentences.append(
-                "The errors may last longer than was seen: --keep-going follows them to their end."
+                "The errors may have gone on after that. Use --keep-going to measure all of them."
             )
             if judge(state.record(), self._options.max_dropped).verdict == "fail":
                 return sentences
@@ -246,7 +250,7 @@ class _Drill:
         try:
             await cleanup.aclose()
         except EnvironmentFailedError as error:
-            return [f"Could not remove all that the drill made: {error}"]
+            return [f"Could not remove everything that the drill created: {error}"]
         return []
 
 
@@ -256,7 +260,7 @@ async def _forward_routing(
     while True:
         change = await changes.get()
         if any(route.name == change.route for route in plan.routes):
-            runners.tell_all(SetAddresses(route=change.route, addresses=list(change.addresses)))
+            runners.send_to_all(SetAddresses(route=change.route, addresses=list(change.addresses)))
 
 
 async def _uninterrupted(work: Awaitable[list[str]]) -> list[str]:

@@ -18,7 +18,7 @@ class Started(Event):
     """The load begins. What happened to pods until now is not part of the drill."""
 
     rate: float = 0
-    """Requests per second that were promised. 0: no load is sent."""
+    """The requests per second that were asked for; 0 if no load is sent."""
     proxied: tuple[str, ...] = ()
     on_readiness_route: bool = False
     least_delay: float = 0
@@ -31,7 +31,7 @@ class Started(Event):
 
 @dataclass(frozen=True)
 class Disrupted(Event):
-    """A round begins. The deletions that such a disruption explains count as the drill's own."""
+    """A round begins. Pod deletions that this kind of disruption explains are counted as the drill's."""
 
     how: Disruption = "restart"
     evicted: str | None = None
@@ -74,7 +74,7 @@ class RunnerReported(Event):
     runner: int
     report: Tick | Done
     offset: float
-    """Added to the runner's times, it gives the drill's."""
+    """Add this to a time of the runner to get the drill's time."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class ServerRecognised(Event):
 
 @dataclass(frozen=True)
 class OutsideChange(Event):
-    """Something that was not the drill's doing happened to the service's pods."""
+    """Something other than the drill changed the service's pods."""
 
     what: str
 
@@ -145,7 +145,7 @@ class PodDeleted(PodEvent):
 
     grace_seconds: float | None = None
     forced_by: str | None = None
-    """Set where no rollout would stop it so: the reason of its `DisruptionTarget` condition,
+    """Set if the pod was not stopped as in a rollout: the reason of its `DisruptionTarget` condition,
     `ShortGracePeriod`, or `NotDeleted` if it ended or vanished without a graceful deletion."""
 
 

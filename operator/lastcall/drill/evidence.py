@@ -18,8 +18,8 @@ LONG_REPLY_SECONDS = 1
 HEAD_START_SECONDS = 0.9
 MOST_OF_A_REPLY = 0.7
 NO_LENGTH = (
-    "A reply or stream that has neither a length nor chunks ended as its pod exited, so it may have been "
-    "cut. Send it chunked, and end it before the process exits."
+    "A reply or stream ended just as its pod exited. It had no Content-Length and was not chunked, so it "
+    "may have been cut. Send it chunked, and end it before the process exits."
 )
 NONE_OPEN = (
     "No request was open on a pod as it stopped, so an abrupt exit would have gone unseen. "
@@ -28,7 +28,7 @@ NONE_OPEN = (
 
 
 def missing_evidence(record: Record, measured: set[str]) -> list[str]:
-    """`measured` names the causes that dropped requests, whose cost is known and so is no near miss."""
+    """Why the drill cannot pass. `measured` names the causes that dropped requests: they are judged apart."""
     if not stops(record):
         return ["No pod was seen to stop."]
     missing = [
@@ -39,7 +39,8 @@ def missing_evidence(record: Record, measured: set[str]) -> list[str]:
     if record.loaded:
         missing += _near_misses(record, measured)[:1]
         missing += [
-            f"The new pod {pod.name} was never seen to serve." for pod in unproven_new_pods(record)[:1]
+            f"The new pod {pod.name} was never seen to serve a request."
+            for pod in unproven_new_pods(record)[:1]
         ]
         if not (missing or "cut-in-flight" in measured):
             missing += _unproven_drain(record) or _short_drain(record)
@@ -53,7 +54,7 @@ def limits(record: Record) -> list[str]:
     if {pod.drain.outcome for pod in record.pods if pod.drain} - {"unseen"} != {"too-quick"}:
         return []
     return [
-        f"Replies took under {TOO_QUICK_SECONDS * 1000:.0f} ms, too little for an exit to cut one. "
+        f"Replies took under {TOO_QUICK_SECONDS * 1000:.0f} ms, too short a time for an exit to cut one. "
         "To test that slower requests are finished, name one with --slow-path."
     ]
 
@@ -71,14 +72,14 @@ def unproven_new_pods(record: Record) -> list[PodTimeline]:
 
 
 def _may_have_been_killed(pod: PodTimeline) -> bool:
-    """The kubelet can lose a container's exit code."""
+    """Whether it lasted until its deadline and has no exit code, which the kubelet sometimes loses."""
     if pod.exit_code is not None or pod.gone is None or not pod.grace_seconds:
         return False
     return pod.gone >= pod.deadline
 
 
 def _near_misses(record: Record, measured: set[str]) -> list[str]:
-    """With many replicas or little load, a pod that is sure to refuse requests can go unhit."""
+    """Faults that dropped nothing only by luck, as can happen with many replicas or little load."""
     misses = []
     if "no-endpoints" not in measured:
         misses += [
@@ -88,13 +89,13 @@ def _near_misses(record: Record, measured: set[str]) -> list[str]:
     if not measured & {"closed-while-routed", "no-endpoints"}:
         misses += [
             f"{pod.name} stopped listening {seconds(stopped_after(pod) or 0)} after deletion, "
-            "too soon for routing to follow, but no request happened to be hit. Add a preStop sleep."
+            "too soon for routing to catch up. Only by luck was no request hit. Add a preStop sleep."
             for pod in stopped_too_soon(record)
         ]
     if "routed-before-ready" not in measured:
         misses += [
-            f"{pod.name} began to listen {seconds(pod.listener_opened - pod.ready)} after it counted as "
-            "ready, but no request happened to be hit. Add a readiness probe on the serving port."
+            f"{pod.name} began to listen {seconds(pod.listener_opened - pod.ready)} after it became ready. "
+            "Only by luck was no request hit. Add a readiness probe on the serving port."
             for pod in record.pods
             if pod.ready is not None
             and pod.listener_opened is not None
@@ -104,7 +105,7 @@ def _near_misses(record: Record, measured: set[str]) -> list[str]:
 
 
 def _unproven_drain(record: Record) -> list[str]:
-    """The pods run the same code, so one that stopped with no request open is covered by another."""
+    """Why draining was not shown, if so. The pods run the same code, so one pod is enough to show it."""
     clients = record.clients
     if not clients.pods_reached:
         if clients.streams and record.unsized:
@@ -127,7 +128,7 @@ def _unproven_drain(record: Record) -> list[str]:
 
 
 def _unlikely_to_hit(record: Record) -> list[str]:
-    """Pods that cannot be probed must be hit by the load itself, if they exit abruptly."""
+    """For pods that cannot be probed: say so if the load alone would probably miss an abrupt exit."""
     clients, stopped = record.clients, len(stops(record))
     reply_seconds = max(record.reply_seconds - TIMER_SECONDS, record.reply_seconds / 10, 1e-4)
     rate = clients.route_rate * clients.kept_alive_share
@@ -148,20 +149,20 @@ def _unlikely_to_hit(record: Record) -> list[str]:
 
 
 def chance_of_hit(open_requests: float, replicas: int, stopped: int) -> float:
-    """That a request is open on one of the pods as it stops, when each open one is on any pod alike."""
+    """The probability that some pod has a request open as it stops, if requests are spread evenly."""
     whole, part = divmod(open_requests, 1)
     share = 1 / max(replicas, 1)
     return float(1 - ((1 - share) ** whole * (1 - share * part)) ** stopped)
 
 
 def _rounded_up(number: float) -> int:
-    """To two digits."""
+    """Round up to two significant digits."""
     step = int(10 ** max(0, len(str(math.ceil(number))) - 2))
     return math.ceil(number / step) * step
 
 
 def _short_drain(record: Record) -> list[str]:
-    """Long replies that are rare, or that have no length, can be cut by a drain that lost nothing here."""
+    """Say so if the drain lost nothing here, but is too short for replies that are rare or have no length."""
     drains, usual = [pod.drain for pod in record.pods if pod.drain], record.reply_seconds
     waited = max(_waited(stop, record) for stop in stops(record))
     too_short = f"no pod was seen to wait more than {seconds(waited)} for its open requests"
@@ -176,7 +177,10 @@ def _short_drain(record: Record) -> list[str]:
         and waited < usual
         and not any(each.longest_finished >= MOST_OF_A_REPLY * usual for each in drains)
     ):
-        hidden = " They have neither a length nor chunks, so a cut looks like their end." * record.unsized
+        hidden = (
+            " They have no Content-Length and are not chunked, so a cut reply looks complete."
+            * record.unsized
+        )
         return [
             f"Replies take {seconds(usual)}, but {too_short}.{hidden} Let it finish them before it exits."
         ]
@@ -191,7 +195,7 @@ def _short_drain(record: Record) -> list[str]:
 
 
 def _waited(stop: Stop, record: Record) -> float:
-    """For how long the pod surely lived on after it got its last request."""
+    """The least time for which the pod kept running after it got its last request."""
     pod, drain = stop.pod, stop.pod.drain
     alive = max(_earliest_exit(pod, record), pod.listener_closed or 0, (drain and drain.last_reply) or 0)
     if drain and drain.stopped is not None:

@@ -51,7 +51,7 @@ class PodProber:
         self._runners = runners
         self._plan = plan
         self._changes = state.subscribe(PodEvent)
-        self._told: set[tuple[str, str]] = set()
+        self._steps_done: set[tuple[str, str]] = set()
 
     def start(self) -> None:
         for work in (self._follow_pods(), self._read_reports(), self._sample_on_errors()):
@@ -67,15 +67,15 @@ class PodProber:
         if pod.exited is not None or pod.gone is not None:
             # Its address may soon be another pod's.
             if self._first_time(pod, "release"):
-                self._runners.tell_first(wire.Release(pod=pod.name))
+                self._runners.send_to_first(wire.Release(pod=pod.name))
         elif pod.deleted is not None:
             if self._first_time(pod, "closed"):
-                self._runners.tell_first(wire.Probe(pod=pod.name, address=address, until="closed"))
+                self._runners.send_to_first(wire.Probe(pod=pod.name, address=address, until="closed"))
                 if self._plan.probes_drain and not pod.foreign and (pod.ready is not None or not pod.new):
                     self._state.spawn(self._probe_drain(pod, address))
         elif pod.new:
             if self._first_time(pod, "open"):
-                self._runners.tell_first(wire.Probe(pod=pod.name, address=address, until="open"))
+                self._runners.send_to_first(wire.Probe(pod=pod.name, address=address, until="open"))
             if pod.ready is not None and self._first_time(pod, "ready"):
                 self._state.spawn(self._ask_until_served(pod, address))
 
@@ -84,10 +84,10 @@ class PodProber:
         await asyncio.sleep((pod.signal_delay or 0) - LEAD_SECONDS)
         if _is_stopping(pod):
             route = self._plan.routes[0].name
-            self._runners.tell_first(wire.ProbeDrain(pod=pod.name, address=address, route=route))
+            self._runners.send_to_first(wire.ProbeDrain(pod=pod.name, address=address, route=route))
 
     async def _ask_until_served(self, pod: PodState, address: str) -> None:
-        """Session affinity and kept-alive connections can keep the whole load away from a new pod."""
+        """Ask a new pod directly: session affinity and kept-alive connections can keep the load off it."""
         while _is_new(pod, self._state.now()):
             sample = await self._ask(pod, address, "new")
             if sample.served or pod.deleted is None:
@@ -104,8 +104,8 @@ class PodProber:
         return PodSampled(asked, pod.uid, answer.served, took, answer.status, timed_out)
 
     def _first_time(self, pod: PodState, step: str) -> bool:
-        known = (pod.uid, step) in self._told
-        self._told.add((pod.uid, step))
+        known = (pod.uid, step) in self._steps_done
+        self._steps_done.add((pod.uid, step))
         return not known
 
     async def _read_reports(self) -> None:
@@ -116,16 +116,16 @@ class PodProber:
 
     def _event_of(self, report: wire.Listener | wire.DrainProbed, offset: float) -> PodEvent:
         # A StatefulSet's new pod has the name of its old one.
-        namesakes = [pod for pod in reversed(self._state.seen.pods.values()) if pod.name == report.pod]
+        same_name = [pod for pod in reversed(self._state.seen.pods.values()) if pod.name == report.pod]
         if isinstance(report, wire.Listener) and report.state == "open":
-            return ListenerOpened(report.time + offset, namesakes[0].uid)
-        uid = next(pod.uid for pod in namesakes if pod.deleted is not None)
+            return ListenerOpened(report.time + offset, same_name[0].uid)
+        uid = next(pod.uid for pod in same_name if pod.deleted is not None)
         if isinstance(report, wire.Listener):
             return ListenerClosed(report.time + offset, uid)
         return DrainProbed(self._state.now(), uid, report.drain.shifted(offset))
 
     async def _sample_on_errors(self) -> None:
-        """An old pod drains just as a new one warms up, so timing cannot tell whose errors they are."""
+        """On errors, ask the stopping and new pods directly. Timing cannot tell which of them failed."""
         state = self._state
         drops, seen = state.seen.traffic.drops, 0
         while True:

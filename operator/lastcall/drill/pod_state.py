@@ -43,13 +43,13 @@ class PodState(PodTimeline):
     def stopping(self) -> bool:
         return self.deleted is not None and self.gone is None
 
-    def name_server(self, server: str) -> None:
-        """For a serving container whose command and image did not tell."""
+    def set_server(self, server: str) -> None:
+        """Set the serving container's server, if its command and image did not reveal it."""
         for container in self.containers:
             if container.serves and not container.server:
                 container.server = server
 
-    def forget_start(self) -> None:
+    def mark_as_old(self) -> None:
         self.new = False
         self.created = self.started = self.ready = self.endpoint_withdrawn = None
 
@@ -60,7 +60,7 @@ class PodState(PodTimeline):
             setattr(self, milestone, event.time)
 
     def update_container(self, event: events.ContainerEvent, slack: float) -> None:
-        """`slack` is how much sooner than us the kubelet can have heard of the deletion."""
+        """Apply a container's event. The kubelet may have heard of the deletion `slack` seconds before us."""
         container = next((each for each in self.containers if each.name == event.container), None)
         deadline = self.deadline - slack
         match event:
@@ -69,7 +69,8 @@ class PodState(PodTimeline):
             case events.ContainerSignalled() if container:
                 container.signalled = event.time
             case events.ContainerExited() if container:
-                # The node's times hold however late the watch is, and ours whatever the node's clock says.
+                # Either clock will do: the node's is right when the watch is late, ours when the node's is
+                # off.
                 overdue = event.at_deadline or event.time >= deadline - ROUNDING_SECONDS
                 self._exit(container, event, overdue=overdue)
 
@@ -82,8 +83,8 @@ class PodState(PodTimeline):
         return PodTimeline(**_rounded(fields | {"containers": containers}))
 
     def sidecar_notes(self) -> list[str]:
-        """A native sidecar is signalled only after the other containers end, so its faults cut no request."""
-        sidecars = [each for each in self.containers if self._is_spared(each)]
+        """Faults of native sidecars are only notes: a sidecar is signalled last, so it cuts no request."""
+        sidecars = [each for each in self.containers if self._is_helper_sidecar(each)]
         return [
             *(
                 f"The preStop hook of the native sidecar {each.name} failed."
@@ -97,7 +98,7 @@ class PodState(PodTimeline):
             ),
         ]
 
-    def _is_spared(self, container: ContainerTimeline) -> bool:
+    def _is_helper_sidecar(self, container: ContainerTimeline) -> bool:
         return container.sidecar and container.name != self.main
 
     def _fail_hook(self, container: ContainerTimeline | None, *, overran: bool) -> None:
@@ -105,7 +106,7 @@ class PodState(PodTimeline):
         failure = f"FailedPreStopHook in container {container.name}" if container else "FailedPreStopHook"
         if container and not container.hook_failure:
             container.hook_failure, container.hook_overran = failure, overran
-        if not self.hook_failure and not (container and self._is_spared(container)):
+        if not self.hook_failure and not (container and self._is_helper_sidecar(container)):
             self.hook_failure, self.hook_overran = failure, overran
 
     def _exit(self, container: ContainerTimeline, event: events.ContainerExited, *, overdue: bool) -> None:
@@ -114,7 +115,9 @@ class PodState(PodTimeline):
         container.killed = event.exit_code == KILLED and overdue and not (event.out_of_memory or self.foreign)
         if container.name == self.main:
             self.exited, self.exit_code = event.time, event.exit_code
-        if killed := [each.name for each in self.containers if each.killed and not self._is_spared(each)]:
+        if killed := [
+            each.name for each in self.containers if each.killed and not self._is_helper_sidecar(each)
+        ]:
             self.killed, self.killed_beside = True, None if self.main in killed else min(killed)
 
     def _signalled(self, container: ContainerTimeline) -> float | None:

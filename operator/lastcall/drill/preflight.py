@@ -53,7 +53,7 @@ async def preflight(state: DrillState, runners: Runners, plan: Plan) -> Plan:
 
 
 def current_routes(state: DrillState, plan: Plan) -> list[Route]:
-    """The plan's routes, where those that lastcall itself balances have their addresses as of now."""
+    """The plan's routes, with the current addresses of those that lastcall itself balances."""
     routing = state.seen.routing
     return [
         replace(route, addresses=list(routing[route.name])) if route.name in routing else route

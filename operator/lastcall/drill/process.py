@@ -1,4 +1,4 @@
-"""A user's command, run as a container runs: when its first process ends, so does all that it started."""
+"""Run a user's command like a container: when its first process ends, all its children are killed."""
 
 import asyncio
 import errno
@@ -47,7 +47,7 @@ def _is_taken(host: str, port: int) -> bool:
 
 @cache
 def pid_1_launcher() -> tuple[str, ...]:
-    """The words that start a command as PID 1 of a new namespace. Empty where that is not allowed."""
+    """The prefix that starts a command as PID 1 of a new namespace. Empty where that is not allowed."""
     if Path(f"/proc/self/task/{os.getpid()}/children").exists() and (unshare := shutil.which("unshare")):
         launcher = (unshare, *(("--map-current-user",) if os.geteuid() else ()), *_NAMESPACE)
         if subprocess.run([*launcher, "true"], capture_output=True, check=False).returncode == 0:
@@ -136,7 +136,7 @@ class Process:
 
     def signal_group(self, number: signal.Signals) -> None:
         if not self._ended.done():
-            # The launcher first: it cannot pass on that its child was killed.
+            # Signal the launcher first, because it cannot report that its child died of SIGKILL.
             _signal_groups((self._child.pid, self._leader), number)
 
     async def wait(self, timeout: float | None = None) -> bool:
@@ -159,7 +159,7 @@ class Process:
 
 
 def _stop_passing_on_ignored_signals() -> None:
-    """A container ignores no signal at its start, but `&` and `nohup` have lastcall ignore some."""
+    """Keep children from inheriting signals that `&` or `nohup` ignore. A container starts with none."""
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)

@@ -8,7 +8,7 @@ from lastcall.model.traffic import Drop
 
 Span = tuple[float, float]
 
-# A watch tells of a change after the fact, and may tell us later than it tells the kubelet.
+# A watch reports a change after it happened, and may reach us later than it reaches the kubelet.
 LEAST_WATCH_DELAY = 0.5
 
 
@@ -73,30 +73,30 @@ class Record:
     """Routes on which a proxy turns a connection's failure into a status."""
     on_readiness_route: bool = False
     least_delay: float = 0
-    """A listener that closes sooner than this after deletion is bound to refuse requests on some deploy."""
+    """A pod that stops listening sooner than this after deletion will refuse requests on some deploys."""
     clock_error: float = 0
     """How far a runner's times can be from ours."""
     watch_delay: float = LEAST_WATCH_DELAY
     abort_reasons: list[str] = field(default_factory=list)
     """Why the drill did not see the whole rollout."""
     starved: str | None = None
-    """Why lastcall did not send or watch as promised."""
+    """Why lastcall itself fell behind in sending load or watching pods, if it did."""
     loaded: bool = True
     """Whether any load was sent."""
     clients: Clients = field(default_factory=Clients)
     reply_seconds: float = 0
-    """The median over the load."""
+    """The median latency of the load."""
     longest_reply: float = 0
-    """Of the requests that were sent before the rollout."""
+    """The highest latency of the requests that were sent before the rollout."""
     unsized: bool = False
-    """Whether replies had neither a length nor chunks, so that a cut looked like their end."""
+    """Whether replies had no Content-Length and were not chunked, so that a cut reply looked complete."""
     advised_sleep: int = 0
     """What another cause advises for the serving container. Set only while the causes are described."""
     notes: list[str] = field(default_factory=list)
 
     @property
     def slack(self) -> float:
-        """How much earlier than we saw it a change to a pod can have happened."""
+        """The timing error: a pod may have changed this many seconds before we saw it change."""
         return self.watch_delay + self.clock_error
 
     def symptoms(self, drop: Drop) -> tuple[Symptom, ...]:

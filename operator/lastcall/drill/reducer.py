@@ -25,7 +25,7 @@ class Reducer:
         """The addresses of each route that lastcall itself balances."""
         self.started: events.Started | None = None
         self.disruption: events.Disrupted | None = None
-        """The latest."""
+        """The start of the latest round."""
         self.ended: float | None = None
         self.last_change = 0.0
         """When a round began, or a pod last changed."""
@@ -59,7 +59,7 @@ class Reducer:
             case events.ServerRecognised():
                 self._server = event.server
                 for pod in self.pods.values():
-                    pod.name_server(event.server)
+                    pod.set_server(event.server)
             case _:
                 self._apply_to_drill(event)
 
@@ -67,7 +67,7 @@ class Reducer:
         """All that was seen until now."""
         seen, pods = self._record, list(self.pods.values())
         duration = now if self.ended is None else self.ended
-        # Changes were timed late by as much as we stalled. In a long stall, a pod can have stopped unwatched.
+        # While we stall, changes get late timestamps. In a long stall, a pod may stop unseen.
         stall = self._longest_stall()
         return replace(
             seen,
@@ -106,7 +106,7 @@ class Reducer:
         self.started, self.last_change, self._outage_since = event, event.time, None
         self.pods = {uid: pod for uid, pod in self.pods.items() if pod.deleted is None}
         for pod in self.pods.values():
-            pod.forget_start()
+            pod.mark_as_old()
         self._record = replace(
             self._record,
             outside_changes=[],
@@ -124,7 +124,7 @@ class Reducer:
     def _add_pod(self, event: events.PodCreated) -> None:
         self.pods[event.uid], self.last_change = PodState.of(event), event.time
         if self._server:
-            self.pods[event.uid].name_server(self._server)
+            self.pods[event.uid].set_server(self._server)
 
     def _apply_to_pod(self, event: events.PodEvent, pod: PodState) -> None:
         match event:
@@ -170,7 +170,7 @@ class Reducer:
             begun = event.report.end + event.offset - latency.max
             if begun < min(self._record.disrupted_at, default=inf):
                 self._record.longest_reply = max(self._record.longest_reply, latency.max)
-        # A report comes the way that watches do, so its delay shows when we or the connection stalled.
+        # Reports travel the same way as watch events, so a late one shows that we or the connection stalled.
         self._note_delay(event.report.end + event.offset, event.time)
 
     def _note_delay(self, start: float, end: float) -> None:

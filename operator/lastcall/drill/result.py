@@ -17,7 +17,9 @@ def build_result(
 ) -> DrillResult:
     judgement = judge(record, options.max_dropped)
     stopped = [pod for pod in record.pods if pod.deleted is not None]
-    changes = [f"Not the drill's doing: {each.what}." for each in record.outside_changes[:MOST_CHANGE_NOTES]]
+    changes = [
+        f"Not caused by the drill: {each.what}." for each in record.outside_changes[:MOST_CHANGE_NOTES]
+    ]
     reach = None
     if record.disrupted_at and record.loaded:
         reach = Reach(

@@ -1,11 +1,11 @@
-"""The runners of one drill, commanded as one."""
+"""Send commands to the load runners of one drill, and read their reports."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from time import monotonic
 
-from lastcall.drill.clock import Alignment, align
+from lastcall.drill.clock import ClockOffset, estimate_offset
 from lastcall.drill.events import RunnerReported
 from lastcall.drill.state import DrillState
 from lastcall.load.link import RunnerLink
@@ -22,19 +22,19 @@ class Runners:
     def __init__(self, state: DrillState, links: Sequence[RunnerLink]) -> None:
         self.reports: asyncio.Queue[tuple[wire.Message, float]] = asyncio.Queue()
         """What they found on single pods, each with the offset from the runner's times to the drill's."""
-        self.alignments: list[Alignment] = []
+        self.clock_offsets: list[ClockOffset] = []
         self._state = state
         self._links = links
         self._outboxes: list[asyncio.Queue[wire.Command]] = [asyncio.Queue() for _ in links]
         self._answers: dict[frozenset[str], asyncio.Future[dict[str, wire.Answer]]] = {}
-        self._heard: dict[int, float] = {}
+        self._last_heard: dict[int, float] = {}
         """When each runner that is under load last spoke."""
         self._stopping = False
 
     async def connect(self) -> None:
         try:
             async with asyncio.timeout(START_SECONDS):
-                self.alignments = [await align(link) for link in self._links]
+                self.clock_offsets = [await estimate_offset(link) for link in self._links]
         except TimeoutError:
             raise EnvironmentFailedError(f"the load runner did not answer in {START_SECONDS} s") from None
         for index in range(len(self._links)):
@@ -42,34 +42,34 @@ class Runners:
             self._state.spawn(self._write(index))
         self._state.spawn(self._watch_for_silence())
 
-    def tell_first(self, command: wire.Command) -> None:
+    def send_to_first(self, command: wire.Command) -> None:
         self._outboxes[0].put_nowait(command)
 
-    def tell_all(self, command: wire.Command) -> None:
+    def send_to_all(self, command: wire.Command) -> None:
         for outbox in self._outboxes:
             outbox.put_nowait(command)
 
     async def ask(self, routes: list[Route], request: RequestSpec) -> dict[str, wire.Answer]:
-        """One unrecorded request down each route."""
+        """Send one request on each route. It is not counted as load."""
         if not routes:
             return {}
         answers = self._answers[frozenset(route.name for route in routes)] = asyncio.Future()
-        self.tell_first(wire.Check(routes=routes, request=request))
+        self.send_to_first(wire.Check(routes=routes, request=request))
         try:
             return await asyncio.wait_for(answers, request.timeout + START_SECONDS)
         except TimeoutError:
             raise EnvironmentFailedError("the load runner stopped answering") from None
 
     def start(self, spec: LoadSpec) -> None:
-        self._heard = dict.fromkeys(range(len(self._links)), monotonic())
-        self.tell_all(wire.Start(spec=replace(spec, rate=spec.rate / len(self._links))))
+        self._last_heard = dict.fromkeys(range(len(self._links)), monotonic())
+        self.send_to_all(wire.Start(spec=replace(spec, rate=spec.rate / len(self._links))))
 
     async def stop(self, timeout: float) -> bool:
-        """Whether every request came to its outcome in time."""
+        """Stop the load. Returns whether every open request ended in time."""
         if not self._stopping:
             self._stopping = True
-            self.tell_all(wire.Stop())
-        return await self._state.until(lambda: not self._heard, timeout)
+            self.send_to_all(wire.Stop())
+        return await self._state.until(lambda: not self._last_heard, timeout)
 
     async def _write(self, index: int) -> None:
         while True:
@@ -78,12 +78,12 @@ class Runners:
     async def _read(self, index: int) -> None:
         while True:
             message = await self._links[index].receive()
-            if index in self._heard:
-                self._heard[index] = monotonic()
+            if index in self._last_heard:
+                self._last_heard[index] = monotonic()
             self._take(message, index)
 
     def _take(self, message: wire.Message, index: int) -> None:
-        offset = self.alignments[index].offset - self._state.origin
+        offset = self.clock_offsets[index].offset - self._state.origin
         match message:
             case wire.Tick():
                 self._state.emit(RunnerReported(self._state.now(), index, message, offset))
@@ -95,7 +95,7 @@ class Runners:
                 if not self._stopping:
                     raise EnvironmentFailedError("the load ended before the drill did")
                 self._state.emit(RunnerReported(self._state.now(), index, message, offset))
-                self._heard.pop(index, None)
+                self._last_heard.pop(index, None)
             case wire.Failed():
                 raise (InputError if message.bad_input else EnvironmentFailedError)(message.message)
             case _:
@@ -104,7 +104,7 @@ class Runners:
     async def _watch_for_silence(self) -> None:
         def silent() -> bool:
             return not self._stopping and any(
-                monotonic() - at > SILENCE_SECONDS for at in self._heard.values()
+                monotonic() - at > SILENCE_SECONDS for at in self._last_heard.values()
             )
 
         await self._state.until(silent)

@@ -1,4 +1,4 @@
-"""Keep the load going after the rollout, until it is known how long the drops last and whose they are."""
+"""Keep the load going after the rollout, until it is clear how long the drops last and what causes them."""
 
 import asyncio
 
@@ -31,7 +31,7 @@ async def settle(state: DrillState, plan: Plan, options: DrillOptions) -> None:
 
 
 def _is_still_dropping(state: DrillState, plan: Plan, waited: int) -> bool:
-    """The fix rests on how long the drops went on, so the load must outlast them."""
+    """Whether drops are still coming. The advised sleep depends on when they end, so the load waits."""
     if not (drops := state.seen.traffic.drops):
         return False
     last = drops[-1]

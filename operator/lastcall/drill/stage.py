@@ -13,7 +13,7 @@ from lastcall.model.drill import Disruption, DrillResult
 from lastcall.model.options import DrillOptions
 from lastcall.model.traffic import RequestSpec, Route
 
-# kube-proxy can put off a change for a second, so only luck spares a server that stops sooner.
+# kube-proxy can take a second to apply a change, so a server that stops sooner drops requests at times.
 KUBE_PROXY_LAG = 0.9
 WORKER_NOTE = (
     "No load was sent: the drill checked only that each preStop hook worked and each pod ended in time. "
@@ -35,22 +35,22 @@ class Plan:
     proxied: frozenset[str] = frozenset()
     """The routes that lead through a proxy."""
     pod_origin: str | None = None
-    """The origin under which the runner can ask a pod directly. None where it cannot, or must not."""
+    """The URL origin for requests sent straight to a pod. None if the runner cannot or must not send them."""
     probes_drain: bool = False
-    """Whether clients of the first route keep connections to a pod, which the runner may then imitate."""
+    """Whether to keep requests open on stopping pods. True if the first route's clients do so too."""
     route_timeout: float = 10
     """How long the first route may take to begin serving, as after a deploy or in a mesh."""
     route_is_new: bool = False
-    """Until its proxy has learnt of the first route, it may give any answer."""
+    """The first route was just created, so it may give any answer until its proxy has loaded it."""
     canary: bool = False
     """Evict one pod first, and stop there if that goes wrong."""
     spare_rounds: int = 0
-    """Rounds that may be added if no request was open as the pods stopped. Only where no user is served."""
+    """Extra rounds allowed if no request was open as the pods stopped. 0 for pods that serve users."""
     through_caller: bool = False
     """The load goes to another service, which calls the workload."""
     on_readiness_route: bool = False
     least_delay: float = KUBE_PROXY_LAG
-    """A listener that closes sooner than this after deletion is bound to refuse requests on some deploy."""
+    """A pod that stops listening sooner than this after deletion will refuse requests on some deploys."""
     watch_delay: float = LEAST_WATCH_DELAY
     client_nodes: tuple[str, ...] = ()
     """Where the runners are, if the Service routes only to pods on the client's node."""

@@ -1,4 +1,4 @@
-"""A running drill: its clock, its background tasks, and the way that events take to the reducer."""
+"""A running drill: its clock, its background tasks, and the delivery of events to the reducer."""
 
 import asyncio
 from collections.abc import Callable, Coroutine

@@ -21,9 +21,9 @@ class Stop:
     signalled: float | None
     """None where the hook's length is unknown."""
     closed: Span
-    """The earliest and the latest that its listener can have closed."""
+    """The earliest and the latest time at which its listener may have closed."""
     ended: float
-    """The latest that its process can have ended."""
+    """The latest time at which its process may have ended."""
     moments: list[Span]
     """The short times at which a server most often breaks requests: its signal, closing and exit."""
 

@@ -5,8 +5,8 @@ from typing import Literal
 from lastcall.model.traffic import Drop
 
 Symptom = Literal["connect", "unaccepted", "cut", "error"]
-"""The pod was not reached; it left a new connection in its queue; it broke off a request; it answered wrongly
-or not in time."""
+"""`connect`: the pod was not reached. `unaccepted`: it left a new connection in its accept queue.
+`cut`: it broke off a request. `error`: it answered wrongly or too late."""
 
 # RFC 9209 error types.
 PROXY_ERRORS: dict[str, Symptom] = {
@@ -24,7 +24,7 @@ ACCEPT_SECONDS = 0.005
 
 
 def symptoms(drop: Drop, proxied: bool) -> tuple[Symptom, ...]:
-    """One symptom or, behind a proxy that does not say what it met, all that fit."""
+    """One symptom or, behind a proxy that does not say what went wrong, all that are possible."""
     if drop.outcome == "refused" or is_unanswered(drop):
         return ("connect",)
     if drop.outcome == "reset" and _is_first_and_unread(drop):
@@ -34,7 +34,7 @@ def symptoms(drop: Drop, proxied: bool) -> tuple[Symptom, ...]:
     if told := PROXY_ERRORS.get(drop.detail.partition("=")[0]):
         return (told,)
     if proxied and not drop.pod and drop.outcome == "timeout":
-        # A proxy tells of a cut at once.
+        # A proxy reports a cut at once, so a timeout is not one.
         return ("connect", "error")
     if proxied and not drop.pod and drop.status in GATEWAY_STATUSES:
         return ("connect", "cut", "error")
@@ -57,7 +57,7 @@ def moment(drop: Drop, symptom: Symptom) -> float:
 
 
 def _is_first_and_unread(drop: Drop) -> bool:
-    """A listener that closes resets the connections in its queue. An exit just closes those it has read."""
+    """Whether it may have been in the accept queue: closing a listener resets those connections."""
     return drop.connected == drop.sent and (drop.unread or "reset" in drop.detail)
 
 

@@ -32,10 +32,10 @@ class _Finding:
 def judge(record: Record, max_dropped: int) -> Judgement:
     if record.starved:
         # A runner that is held up reads late, connects to stale addresses and keeps pods from draining.
-        strays = [Match(drop, []) for drop in record.drops]
+        unmatched = [Match(drop, []) for drop in record.drops]
         reasons = [*record.abort_reasons, f"{record.starved}, so the service cannot be judged."]
         return Judgement(
-            "inconclusive", reasons, [_find("unexplained", strays, record).cause] if strays else []
+            "inconclusive", reasons, [_find("unexplained", unmatched, record).cause] if unmatched else []
         )
     findings = _findings(record, max_dropped)
     causes = [finding.cause for finding in findings]
@@ -51,7 +51,7 @@ def judge(record: Record, max_dropped: int) -> Judgement:
 
 
 def find_causes(record: Record, max_dropped: int = 0) -> list[Cause]:
-    """The largest first. A record with no load gives those that the pods' timelines show."""
+    """The causes, with the most drops first. Without load, they come from the pods' timelines alone."""
     return [finding.cause for finding in _findings(record, max_dropped)]
 
 
@@ -61,11 +61,11 @@ def counted_drops(record: Record) -> int:
 
 
 def needs_more_background(record: Record, max_dropped: int) -> bool:
-    """Whether more time at rest could show if the drops are the rollout's doing."""
+    """Whether more load after the rollout could tell its drops from background errors."""
     claims = attribute(record)
     sure = sum(total(claim.matches) for claim in claims if claim.sure)
     timed = sum(total(claim.matches) for claim in claims if not claim.by_kind)
-    seen = any(rule.seen_in(record) for rule in CAUSES.values() if rule.unhit == "fails")
+    seen = any(rule.seen_in(record) for rule in CAUSES.values() if rule.when_seen == "fails")
     return not seen and sure <= max_dropped < timed
 
 
@@ -85,18 +85,21 @@ def _findings(record: Record, max_dropped: int) -> list[_Finding]:
                 record = replace(record, advised_sleep=max(sleep, record.advised_sleep))
     over_budget = sum(finding.cause.dropped for finding in findings if finding.blamed) > max_dropped
     for finding in findings:
-        cause, unhit = finding.cause, CAUSES[finding.cause.cause].unhit
-        uncovered = unhit == "fails" or not (cause.dropped or (unhit == "within-any-budget" and max_dropped))
+        cause, when_seen = finding.cause, CAUSES[finding.cause.cause].when_seen
+        uncovered = when_seen == "fails" or not (
+            cause.dropped or (when_seen == "within-any-budget" and max_dropped)
+        )
         cause.fails = finding.blamed and ((over_budget and cause.dropped > 0) or (finding.seen and uncovered))
     return sorted(findings, key=lambda each: (each.excused, -each.cause.dropped, not each.cause.fails))
 
 
 def _find(name: str, matches: list[Match], record: Record, reused_ports: int = 0) -> _Finding:
     rule = CAUSES[name]
-    # Connects that reused a port say nothing of how long routing took, so the fix does not rest on them.
+    # Connections that reused a port do not show how long routing took, so the fix ignores them.
     description = rule.describe(record, matches)
     later = (
-        f" {reused_ports:,} more found no pod later, as when a connection reuses the port of one of those."
+        f" {reused_ports:,} more failed to connect later, probably because of stale conntrack entries from "
+        "those."
     )
     traced = [] if name == "unexplained" else matches
     seen = [pod.name for pod in rule.seen_in(record)]
@@ -165,6 +168,7 @@ def _why_it_passed(record: Record, findings: list[_Finding], max_dropped: int) -
         ]
     if excused := sum(finding.cause.dropped for finding in findings):
         return [
-            f"{count(excused, 'request')} dropped while {stopped} stopped, by no cause that fails a drill."
+            f"{count(excused, 'request')} dropped while {stopped} stopped, but the cause does not count "
+            "against the service."
         ]
     return [f"No request was dropped while {stopped} stopped."]

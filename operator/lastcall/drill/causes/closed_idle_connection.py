@@ -20,10 +20,10 @@ BREAKS = ("cut", "left-open")
 
 def claims(record: Record) -> Callable[[Drop], bool]:
     all_stops = stops(record)
-    cleared = {id(stop.pod) for stop in all_stops if _only_crossed(stop, record)}
+    cleared = {id(stop.pod) for stop in all_stops if _lost_only_idle_races(stop, record)}
 
-    def crossed_a_close(drop: Drop) -> bool:
-        if not _may_have_crossed(drop):
+    def is_idle_race(drop: Drop) -> bool:
+        if not _may_be_idle_race(drop):
             return False
         suspects = [
             stop.pod
@@ -35,7 +35,7 @@ def claims(record: Record) -> Callable[[Drop], bool]:
         too_young = drop.ended - drop.sent < min(IDLE_RACE_SECONDS, record.reply_seconds / 3)
         return drop.unread or too_young or any(_closed_idle_at(pod, drop, cleared) for pod in suspects)
 
-    return crossed_a_close
+    return is_idle_race
 
 
 def _outcome(pod: PodTimeline) -> str | None:
@@ -46,7 +46,7 @@ def _broke_off(pod: PodTimeline, cleared: set[int]) -> bool:
     return pod.killed or (_outcome(pod) in BREAKS and id(pod) not in cleared)
 
 
-def _may_have_crossed(drop: Drop) -> bool:
+def _may_be_idle_race(drop: Drop) -> bool:
     return drop.idle_race and drop.ended - drop.sent < LONGEST_CLOSE_SECONDS
 
 
@@ -61,17 +61,18 @@ def _closed_idle_at(pod: PodTimeline, drop: Drop, cleared: set[int]) -> bool:
     )
 
 
-def _only_crossed(stop: Stop, record: Record) -> bool:
-    """On a busy node every open request can meet the close. A pod of the same code then shows the truth.
+def _lost_only_idle_races(stop: Stop, record: Record) -> bool:
+    """Whether a pod's cut requests were all just sent as it closed idle connections, as on a busy node.
 
-    That does not clear a pod that left connections open and unread, which its siblings show only at times.
+    This needs another pod to have drained well. It never applies to a pod that left connections open and
+    unread, since that fault shows only in some pods.
     """
     if _outcome(stop.pod) != "cut" or not any(_outcome(pod) in FINISHES for pod in record.pods):
         return False
     own = [
         drop for drop in record.drops if drop.pod == stop.pod.name and stop.spans(drop.ended, record.slack)
     ]
-    return all(_may_have_crossed(drop) and _at_first_close(stop.pod, drop) for drop in own)
+    return all(_may_be_idle_race(drop) and _at_first_close(stop.pod, drop) for drop in own)
 
 
 def seen_in(record: Record) -> list[PodTimeline]:
@@ -120,5 +121,5 @@ CAUSE = CauseRule(
     seen_in=seen_in,
     blames=lambda record, _: not record.clients.resend,
     excuses=lambda record, _: record.clients.resend,
-    unhit="within-any-budget",
+    when_seen="within-any-budget",
 )

@@ -17,6 +17,7 @@ from lastcall.drill.cause import (
     serving_container,
     sleep_advice,
     sleep_for,
+    total,
 )
 from lastcall.drill.record import Record
 from lastcall.drill.stops import Stop, stops
@@ -33,7 +34,7 @@ def closing_windows(record: Record, *, after_failed_hook: bool) -> Iterator[Wind
     failed = sorted(
         drop.sent for drop in record.drops if {"connect", "unaccepted"} & {*record.symptoms(drop)}
     )
-    # A server that hangs on its kept-alive connections too has another fault than not accepting.
+    # If kept-alive connections hang too, the fault is not that the server stopped accepting.
     hung = [drop.sent for drop in record.drops if drop.outcome == "timeout" and drop.connected < drop.sent]
     for stop in stops(record):
         if stop.pod.hook_broke == after_failed_hook:
@@ -47,18 +48,18 @@ def _routed_after_closing(
     seen = stop.pod.listener_closed is not None
     longest = stop.withdrawn + (LONGEST_PROXY_LAG if record.proxied else LONGEST_SERVICE_LAG)
     # A server may stop accepting at the signal and close its listener later.
-    deaf = min(stop.closed[0], (stop.signalled or stop.deleted) - record.slack)
+    stopped_accepting = min(stop.closed[0], (stop.signalled or stop.deleted) - record.slack)
     if not hangs:
         end = _end_of_run(stop.withdrawn + USUAL_LAG, failed, longest)
-        yield Window("unaccepted", deaf, end, Fit.CLOSE, stop.pod, False)
+        yield Window("unaccepted", stopped_accepting, end, Fit.CLOSE, stop.pod, False)
     if stop.closed[0] <= longest:
         end = _end_of_run(max(stop.withdrawn + USUAL_LAG, stop.closed[1] + record.slack), failed, longest)
         for until, fit in ((end, Fit.CLOSE), (longest, Fit.LOOSE)):
-            yield Window("connect", stop.closed[0], until, fit, stop.pod, seen, sent_from=deaf)
+            yield Window("connect", stop.closed[0], until, fit, stop.pod, seen, sent_from=stopped_accepting)
 
 
 def _end_of_run(end: float, failed: list[float], longest: float) -> float:
-    """Slow routing shows as one unbroken run of drops."""
+    """Extend `end` for as long as the drops go on without a gap, which is how slow routing shows."""
     for time in failed[bisect_left(failed, end - RUN_GAP) :]:
         if time > min(end + RUN_GAP, longest):
             break
@@ -67,25 +68,25 @@ def _end_of_run(end: float, failed: list[float], longest: float) -> float:
 
 
 def stopped_too_soon(record: Record) -> list[PodTimeline]:
-    """The pods that stopped listening before routing can have followed."""
+    """The pods that stopped listening before routing could catch up."""
     return [
         pod for pod in record.pods if (after := stopped_after(pod)) is not None and after < record.least_delay
     ]
 
 
 def stopped_after(pod: PodTimeline) -> float | None:
-    """How long after its deletion it was found to listen no more."""
+    """How long after its deletion the pod was seen to stop listening."""
     closed = pod.listener_closed or pod.exited
     return None if pod.deleted is None or closed is None else closed - pod.deleted
 
 
 def seen_in(record: Record) -> list[PodTimeline]:
-    """Under load the drops tell, and a pod that nothing hit is only a near miss."""
+    """Only without load. Under load the drops show the fault, and a pod with none is a near miss."""
     return [] if record.loaded else [pod for pod in stopped_too_soon(record) if not pod.hook_broke]
 
 
 def routing_lag(matches: list[Match]) -> float:
-    """The longest that a request was sent after the deletion of the pod that it points to."""
+    """The longest time from a pod's deletion to the sending of a request that it dropped."""
     pods = ((match.drop, match.windows[0].pod) for match in matches)
     return max(drop.sent - pod.deleted for drop, pod in pods if pod and pod.deleted is not None)
 
@@ -94,10 +95,10 @@ def describe(record: Record, matches: list[Match]) -> Description:
     if not matches:
         pod = seen_in(record)[0]
         who, after = named(pod, serving_container(pod)), seconds(stopped_after(pod) or 0)
-        evidence = f"{who} ended within {after} of deletion, before routing can have followed."
+        evidence = f"{who} ended within {after} of deletion, before routing could catch up."
         return _with_fix(evidence, pod, max(LEAST_SLEEP, math.ceil(record.least_delay)))
     pod, own = likeliest_pod(matches)
-    others = f", {requests(matches)} over all pods" if len(own) < len(matches) else ""
+    others = f" ({total(matches):,} across all pods)" if len(own) < len(matches) else ""
     routes = {match.drop.route for match in matches}
     through = (
         f" All of them went through {routes.pop()}." if len(routes) == 1 and routes <= record.proxied else ""
@@ -112,13 +113,13 @@ def _what_happened(pod: PodTimeline, own: list[Match]) -> str:
     if own[0].windows[0].symptom == "unaccepted" and (closed is None or closed - first > RUN_GAP):
         return (
             f"{who} stopped accepting {seconds(first - deleted)} after deletion with its listener still "
-            f"open, but was routed to for {seconds(last - first)} more"
+            f"open, but got new connections for another {seconds(last - first)}"
         )
     if closed is None or last < closed:
-        return f"{who} had stopped but was routed to until {seconds(last - deleted)} after deletion"
+        return f"{who} had stopped but got new connections until {seconds(last - deleted)} after deletion"
     return (
         f"{who} closed its listener {seconds(closed - deleted)} after deletion "
-        f"but was routed to for {seconds(last - closed)} more"
+        f"but got new connections for another {seconds(last - closed)}"
     )
 
 
@@ -134,15 +135,16 @@ def _with_fix(evidence: str, pod: PodTimeline, sleep: int) -> Description:
         fix = f"Begin the preStop hook{where} with a sleep of {sleep} s"
     else:
         fix = f"Add a preStop sleep of {sleep} s{where}"
-    fix += more_grace(advice)
+    fix += grace_clause(advice)
     if others:
         fix += (
-            f" If it depends on {' or '.join(others)}, give that a longer sleep, or more requests will fail."
+            f" If it depends on {' or '.join(others)}, give that container a longer sleep, or more requests "
+            "will fail."
         )
     return Description(evidence, fix, container, advice)
 
 
-def more_grace(advice: Advice) -> str:
+def grace_clause(advice: Advice) -> str:
     """The end of a sentence that advises a sleep."""
     return (
         f", and raise terminationGracePeriodSeconds to {advice.grace_seconds}."

@@ -12,7 +12,7 @@ from lastcall.drill.cause import (
     with_remedy,
     wrong_answers,
 )
-from lastcall.drill.causes.closed_while_routed import more_grace
+from lastcall.drill.causes.closed_while_routed import grace_clause
 from lastcall.drill.record import Record
 from lastcall.drill.stops import CONTAINER_EXIT_DELAY
 from lastcall.drill.symptoms import GATEWAY_STATUSES, moment
@@ -34,7 +34,7 @@ def stopped_container(pod: PodTimeline, matches: list[Match], record: Record) ->
     lead = _distance(serving, first) - _distance(nearest, first)
     if not _stopped_by(serving, first, record) or lead > record.slack:
         return nearest
-    # Where both fit the time, a proxy's own statuses point past it. A 503 is also a stopping server's own.
+    # If both fit the timing, a 502 or 504 points to the container behind the proxy. A 503 could be either's.
     by_proxy = all(match.drop.status in GATEWAY_STATUSES and match.drop.status != 503 for match in matches)
     return nearest if by_proxy else None
 
@@ -46,7 +46,7 @@ def _stopped_by(container: ContainerTimeline, time: float, record: Record) -> bo
 
 
 def _distance(container: ContainerTimeline, time: float) -> float:
-    """From its signal or its exit, which is reported late."""
+    """How far `time` is from the container's signal or exit. The exit is reported late."""
     distances = [math.inf if container.signalled is None else abs(time - container.signalled)]
     if container.exited is not None:
         distances.append(max(0, time - container.exited, container.exited - CONTAINER_EXIT_DELAY - time))
@@ -62,7 +62,7 @@ def _ended_first(pod: PodTimeline) -> ContainerTimeline | None:
 
 
 def seen_in(record: Record) -> list[PodTimeline]:
-    """Under load, errors show whether the server needed that container."""
+    """Only without load. Under load, errors show whether the server needed that container."""
     return [] if record.loaded else [pod for pod in record.pods if _ended_first(pod)]
 
 
@@ -82,7 +82,7 @@ def describe(record: Record, matches: list[Match]) -> Description:
         )
     else:
         evidence += f"and {serving.name} ran until {seconds((serving.exited or 0) - deleted)} after deletion."
-    # It must outlast the server's delay and the last request. One that was cut would have taken longer.
+    # It must outlast the server's delay and the last request. A cut request would have taken longer.
     longest = max([record.longest_reply, *(2 * (match.drop.ended - match.drop.sent) for match in matches)])
     served_for = max(record.advised_sleep, (pod.listener_closed or serving.exited or deleted) - deleted)
     sleep = round(max(served_for, container.hook_seconds or 0) + max(LEAST_MARGIN, longest))
@@ -91,7 +91,7 @@ def describe(record: Record, matches: list[Match]) -> Description:
     fix = (
         f"{start} {container.name} must outlast "
         f"{serving.name}: make it a native sidecar, or give it a preStop sleep of {sleep} "
-        f"s{more_grace(advice)}"
+        f"s{grace_clause(advice)}"
     )
     return Description(evidence, with_remedy(fix, container), container, advice)
 

@@ -37,7 +37,7 @@ def describe(record: Record, matches: list[Match]) -> Description:
     if pod.drain and pod.drain.outcome == "left-open":
         evidence = (
             f"{named(pod, container)} stopped reading its kept-alive connections but left them open until "
-            f"{after} after deletion, and lost what came in on them: {requests(matches)} over all pods."
+            f"{after} after deletion, and lost what came in on them: {requests(matches)} across all pods."
         )
         fix = (
             "When the server stops listening, it must close its idle connections and answer on the others "
@@ -45,13 +45,13 @@ def describe(record: Record, matches: list[Match]) -> Description:
         )
         return Description(evidence, with_remedy(fix, container), container)
     evidence = (
-        f"{named(pod, container)} broke off open connections {after} after deletion: {requests(matches)} cut "
-        f"over all pods, open for up to {max(longest, 0.001):.3f} s."
+        f"{named(pod, container)} broke off open connections {after} after deletion: {requests(matches)} "
+        f"cut across all pods, open for up to {max(longest, 0.001):.3f} s."
     )
     if pod.exit_code is not None:
         evidence += f" It exited with code {pod.exit_code}."
     if pod.exit_code == ENDED_BY_SIGTERM:
-        evidence += " So does a server with no SIGTERM handler, and a shell or npm in front of one."
+        evidence += " That often means that the server has no SIGTERM handler, or runs under a shell or npm."
     fix = (
         "On the stop signal, stop accepting, finish the open requests, and only then exit. "
         "A preStop sleep does not move kept-alive connections."

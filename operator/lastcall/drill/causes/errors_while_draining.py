@@ -27,7 +27,7 @@ def windows(record: Record) -> Iterator[Window]:
         if failed or not all(sample.served for sample in samples):
             yield Window("error", start, end, Fit.PROVEN, stop.pod, True)
             continue
-        # Samples clear a pod only for as long as they were taken.
+        # Good samples show only that the pod was healthy until the last of them.
         cleared = max((sample.time for sample in samples), default=start)
         if samples:
             yield Window("error", start, cleared, Fit.UNLIKELY, stop.pod, False)
@@ -47,10 +47,10 @@ def describe(record: Record, matches: list[Match]) -> Description:
     container = serving_container(pod)
     times = [moment(match.drop, "error") - (pod.deleted or 0) for match in own]
     return Description(
-        f"{named(pod, container)} ended requests in {wrong_answers(matches)} from {seconds(min(times))} to "
-        f"{seconds(max(times))} after deletion: {requests(matches)} over all pods.",
-        f"Keep serving as usual until the last request is done, for more than {seconds(max(times))} after "
-        "deletion. Fail only the readiness route, and close databases, clients and sidecars last.",
+        f"{named(pod, container)} failed requests with {wrong_answers(matches)} from {seconds(min(times))} "
+        f"to {seconds(max(times))} after deletion: {requests(matches)} across all pods.",
+        f"Keep serving as usual until the last request is done, which is more than {seconds(max(times))} "
+        "after deletion. Fail only the readiness route, and close databases, clients and sidecars last.",
         container,
     )
 

@@ -17,7 +17,7 @@ from lastcall.model.drill import PodTimeline
 
 
 def seen_in(record: Record) -> list[PodTimeline]:
-    """Where hook and server were killed together, the deadline is the whole story."""
+    """The pods whose hook failed. If hook and server were both killed, the cause is `killed-at-deadline`."""
     return [pod for pod in record.pods if pod.hook_broke or (pod.hook_overran and not pod.killed)]
 
 
@@ -39,7 +39,10 @@ def describe(record: Record, matches: list[Match]) -> Description:
     )
     if pod.listener_closed and pod.deleted and pod.listener_closed - pod.deleted > USUAL_LAG:
         evidence += f" The server listened for {seconds(pod.listener_closed - pod.deleted)} after deletion."
-        fix += " A hook that stops the server itself is killed with it, and fails: leave that to the signal."
+        fix += (
+            " If the hook stops the server, it is killed with the container and fails. Let the signal stop "
+            "the server."
+        )
     return Description(evidence, fix, container, sleep_advice(pod, container, sleep))
 
 
@@ -53,5 +56,5 @@ CAUSE = CauseRule(
     windows=partial(closing_windows, after_failed_hook=True),
     describe=describe,
     seen_in=seen_in,
-    unhit="fails",
+    when_seen="fails",
 )

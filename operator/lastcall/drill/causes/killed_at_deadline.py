@@ -20,7 +20,10 @@ from lastcall.model.drill import Advice, ContainerTimeline, PodTimeline
 # The kubelet counts the hook's time in whole seconds.
 ROUNDING = 1
 DEFAULT_GRACE = 30
-HOOK_TOO_LONG = "The preStop hook takes all of it. Shorten the hook, or raise terminationGracePeriodSeconds."
+HOOK_TOO_LONG = (
+    "The preStop hook uses up the whole grace period. Shorten the hook, or raise "
+    "terminationGracePeriodSeconds."
+)
 
 
 def windows(record: Record) -> Iterator[Window]:
@@ -54,7 +57,7 @@ def describe(record: Record, matches: list[Match]) -> Description:
         fix = f"The server ended, but the container {pod.killed_beside} did not. Make it handle the signal."
     elif (closed := pod.listener_closed) is not None and closed - deleted < grace - ROUNDING:
         fix = f"It closed its listener after {seconds(closed - deleted)} but "
-        if _served_on(pod, closed, matches):
+        if _kept_serving(pod, closed, matches):
             fix += "went on serving kept-alive connections. End them: answer with `Connection: close`."
         else:
             fix += f"did not end. Limit its drain, or raise terminationGracePeriodSeconds above {grace:g}."
@@ -67,7 +70,7 @@ def describe(record: Record, matches: list[Match]) -> Description:
     return Description(evidence, fix if advice else with_remedy(fix, container), container, advice)
 
 
-def _served_on(pod: PodTimeline, closed: float, matches: list[Match]) -> bool:
+def _kept_serving(pod: PodTimeline, closed: float, matches: list[Match]) -> bool:
     """Whether it still took new requests well after its listener had closed."""
     sent = [match.drop.sent for match in matches if match.drop.pod == pod.name and match.drop.lane != "slow"]
     if pod.drain and pod.drain.last_reply:
@@ -86,5 +89,5 @@ CAUSE = CauseRule(
     windows=windows,
     describe=describe,
     seen_in=seen_in,
-    unhit="fails",
+    when_seen="fails",
 )

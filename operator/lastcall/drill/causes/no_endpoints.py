@@ -36,7 +36,7 @@ def real_outages(record: Record) -> list[Span]:
 
 
 def seen_in(record: Record) -> list[PodTimeline]:
-    """Under load the drops tell, and an outage that nothing hit is only a near miss."""
+    """Only without load. Under load the drops show the fault, and an outage with none is a near miss."""
     outages = [] if record.loaded else real_outages(record)
     return [
         stop.pod

@@ -38,16 +38,16 @@ def claims(record: Record) -> Callable[[Drop], bool]:
         ]
         queued += [(sample.time, sample.ended) for sample in record.samples]
 
-    def is_our_doing(drop: Drop) -> bool:
+    def caused_by_drill(drop: Drop) -> bool:
         if drop.status == UNAVAILABLE:
             return _within(drop, throttled)
         return drop.status == TOO_MANY_REQUESTS or (drop.detail == "no reply" and _within(drop, queued))
 
-    return is_our_doing
+    return caused_by_drill
 
 
 def excuses(record: Record, matches: list[Match]) -> bool:
-    """Only a 429 says for sure that it is about the number of requests."""
+    """Whether all are 429s that came during the probe. No other status is certain to mean a rate limit."""
     throttled = _throttled(record)
     return all(match.drop.status == TOO_MANY_REQUESTS and _within(match.drop, throttled) for match in matches)
 
@@ -60,7 +60,7 @@ def describe(record: Record, matches: list[Match]) -> Description:
             "The service needs no change. To avoid these, drill a path or a client that has no rate limit.",
         )
     return Description(
-        f"{what}, which the drill's own requests can have caused.",
+        f"{what}, possibly because of the drill's own load.",
         "Lower --rate, or drill a path that is quicker and has no rate limit.",
     )
 

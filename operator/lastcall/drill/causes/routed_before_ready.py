@@ -72,7 +72,7 @@ def _first_failures(pod: PodTimeline, record: Record) -> list[Sample]:
 
 
 def seen_in(record: Record) -> list[PodTimeline]:
-    """One failure can be chance, unless it is a timeout or every new pod begins with one."""
+    """The new pods that failed direct requests several times, or timed out. Once is enough if all did."""
     asked = [(pod, _first_failures(pod, record)) for pod in record.pods if _samples(pod, record)]
     always = len(asked) > 1 and all(failures for _, failures in asked)
     return [
@@ -88,13 +88,14 @@ def describe(record: Record, matches: list[Match]) -> Description:
         until = max(match.drop.sent for match in own)
         refused = own[0].windows[0].symptom == "connect"
         how = "found nothing listening" if refused else f"ended in {wrong_answers(own)}"
-        hit = f": {requests(matches)} over all pods."
+        hit = f": {requests(matches)} across all pods."
     else:
         pod = seen_in(record)[0]
         until, last = 0, _first_failures(pod, record)[-1]
-        how = f"ended in {last.status or 'timeout'}" if last.status or last.timed_out else "were not taken"
+        how = f"ended in {last.status or 'timeout'}" if last.status or last.timed_out else "could not connect"
         hit = (
-            ". It was asked directly; session affinity or kept-alive connections kept the load away from it."
+            ". lastcall sent these straight to the pod, since session affinity or kept-alive connections "
+            "kept the load away from it."
         )
     early = seconds(max([until, *(each.ended for each in _first_failures(pod, record))]) - (pod.ready or 0))
     fix = (
@@ -102,7 +103,7 @@ def describe(record: Record, matches: list[Match]) -> Description:
         if pod.readiness_probed
         else "Add a readiness probe on the serving port, which passes only when the server can serve."
     )
-    evidence = f"For {early} after {pod.name} counted as ready, requests {how}{hit}"
+    evidence = f"For {early} after {pod.name} became ready, requests {how}{hit}"
     return Description(evidence, fix, serving_container(pod))
 
 

@@ -16,7 +16,7 @@ DEAD_SHARE = 0.8
 
 
 def dead_routes(record: Record) -> set[str]:
-    """Proxied routes that took no connection at the end. Routing that only lags fails some, and recovers."""
+    """The proxied routes that still refused connections at the end. Slow routing would have recovered."""
     if record.outages and record.outages[-1][1] >= record.duration - DEAD_SECONDS:
         return set()
     refused: Counter[str] = Counter()
@@ -51,7 +51,7 @@ def describe(record: Record, matches: list[Match]) -> Description:
             "Drill again when the pods are steady.",
         )
     return Description(
-        f"{what}, and cannot be told from errors that the service gives at any time.",
+        f"{what}. They cannot be told apart from errors that the service gives at any time.",
         "Look for them in the service's logs. If they come only with deploys, more rounds will show it.",
     )
 
@@ -59,9 +59,9 @@ def describe(record: Record, matches: list[Match]) -> Description:
 CAUSE = CauseRule(
     summary="Drops that cannot be tied to the rollout.",
     explanation=(
-        "They came when no pod was starting or stopping, or near a crash or other change that was not the "
-        "drill's doing, or too seldom to stand out from the service's background errors. By themselves they "
-        "make a drill inconclusive: it neither passes nor blames the shutdown."
+        "They came when no pod was starting or stopping, or near a crash or other change that was not "
+        "caused by the drill, or too seldom to stand out from the service's background errors. By "
+        "themselves they make a drill inconclusive: it neither passes nor blames the shutdown."
     ),
     describe=describe,
     claims=claims,
