@@ -3,6 +3,7 @@ BIN := .venv/bin
 RUNTIME := .venv/runtime.stamp
 DEV := .venv/dev.stamp
 CHECKOV := .venv/checkov/bin/checkov
+TWO_NODES := tests/cluster/test_two_nodes.py
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
 .PHONY: demo test lint e2e soak bench lock
@@ -23,7 +24,8 @@ e2e: $(DEV)
 	scripts/with-cluster pytest tests/cluster -m "not soak"
 
 soak: $(DEV)
-	scripts/with-cluster pytest -m soak
+	scripts/with-cluster pytest -m soak --ignore $(TWO_NODES)
+	LAB_NODES=2 LAB_PROXY_MODE=nftables scripts/with-cluster pytest $(TWO_NODES)
 
 bench: $(DEV) $(CHECKOV)
 	$(BIN)/python benchmarks/load.py
@@ -31,7 +33,7 @@ bench: $(DEV) $(CHECKOV)
 	PATH=$$PATH:$$(command -v kustomize >/dev/null || scripts/lab tools) $(BIN)/python benchmarks/rendering.py
 	$(BIN)/python benchmarks/reports.py
 	$(BIN)/python benchmarks/pod_events.py
-	scripts/with-cluster sh -c 'python benchmarks/prove.py && python benchmarks/drill.py && python benchmarks/controller.py --keep'
+	scripts/with-cluster sh -c 'cd benchmarks && python admission.py && python drill.py && python prove.py && python controller.py --keep'
 
 lock: $(DEV)
 	$(LOCK) -o requirements/runtime.txt

@@ -1,21 +1,21 @@
-"""What a cluster drill adds to the rollout that it watches, and how long its analysis takes at worst.
+"""What `drill` and `watch` add to a rollout on a cluster, and how long the analysis takes at worst.
 
-The first needs a throwaway cluster with lastcall's image, named by LASTCALL_TEST_KUBECONFIG.
+The first needs a throwaway cluster with the tests' images: run it under scripts/with-cluster.
 """
 
 import asyncio
 import os
 import resource
-import secrets
 import sys
 import time
 from pathlib import Path
 from statistics import median
 
+from cluster import IMAGE, SERVERS_IMAGE, scratch_namespace
+
 from lastcall.drill.record import Record
 from lastcall.drill.verdict import judge
-from lastcall.kube.client import connect
-from lastcall.kube.resources import NAMESPACES, PODS
+from lastcall.kube.resources import DEPLOYMENTS, PODS
 from lastcall.load.tally import MAX_DROPS
 from lastcall.model.drill import PodTimeline
 from lastcall.model.options import RUN_LABEL
@@ -23,10 +23,19 @@ from lastcall.model.traffic import Drop
 from lastcall.objects.fields import dig
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from tests.support.workloads import assert_outcome, deploy, drill, server_command, workload
+from tests.support.workloads import (
+    assert_outcome,
+    deploy,
+    drill,
+    reach_phase,
+    result_of,
+    server_command,
+    start_cli,
+    workload,
+)
 
-DRILLS = 5
-IMAGE = os.environ.get("LASTCALL_TEST_IMAGE", "lastcall.local/lastcall:dev")
+RUNS = {2: 3, 20: 1}
+"""By the number of replicas."""
 
 
 def analysis_seconds(replicas):
@@ -54,28 +63,46 @@ async def runner_up(kube, namespace):
     raise RuntimeError("the runner did not start")
 
 
-async def timed_drill(kube, namespace):
+async def timed_drill(kube, namespace, options):
     up, began = asyncio.create_task(runner_up(kube, namespace)), time.monotonic()
-    result = await drill("deploy/web", "-n", namespace, "--image", IMAGE, "--yes")
+    result = await drill("deploy/web", "-n", namespace, "--yes", *options)
     ended = time.monotonic()
     assert_outcome(result, None)
-    rollout = max(pod["gone"] or 0 for pod in result["pods"]) - result["disruptedAt"][0]
-    return await up - began, rollout, ended - await up - rollout
+    return await up - began, rollout_seconds(result), ended - await up - rollout_seconds(result)
+
+
+async def timed_watch(kube, namespace, options):
+    up, began = asyncio.create_task(runner_up(kube, namespace)), time.monotonic()
+    watch = await start_cli("watch", "deploy/web", "-n", namespace, "-o", "json", *options)
+    await reach_phase(watch, "Waiting for a deploy")
+    template = {"metadata": {"annotations": {"release": str(began)}}}
+    await kube.patch(DEPLOYMENTS, namespace, "web", {"spec": {"template": template}})
+    result = await result_of(watch)
+    ended = time.monotonic()
+    assert_outcome(result, None)
+    return await up - began, rollout_seconds(result), ended - await up - rollout_seconds(result)
+
+
+def rollout_seconds(result):
+    return max(pod["gone"] or 0 for pod in result["pods"]) - result["disruptedAt"][0]
 
 
 async def overhead():
-    async with connect(os.environ["LASTCALL_TEST_KUBECONFIG"]) as kube:
-        namespace = f"lastcall-bench-{secrets.token_hex(3)}"
-        await kube.create(NAMESPACES, None, {"metadata": {"name": namespace}})
-        try:
-            await deploy(kube, namespace, workload(IMAGE, server_command("demo")))
-            runs = [await timed_drill(kube, namespace) for _ in range(DRILLS)]
-        finally:
-            await kube.delete(NAMESPACES, None, namespace)
-    print(f"| A clean drill of 2 replicas, {DRILLS} runs | Median | Longest |\n| --- | --- | --- |")
-    names = ("Start to runner up", "Restart to last old pod gone", "All else, to exit")
-    for name, seconds in zip(names, zip(*runs, strict=True), strict=True):
-        print(f"| {name} | {median(seconds):.1f} s | {max(seconds):.1f} s |")
+    rows = {
+        "`drill --image`": (timed_drill, ["--image", IMAGE]),
+        "`drill`": (timed_drill, []),
+        "`watch`": (timed_watch, []),
+    }
+    print("| Command | Replicas | Until the runner is up | The rollout | All else |")
+    print("| --- | ---: | ---: | ---: | ---: |")
+    for replicas, runs in RUNS.items():
+        async with scratch_namespace() as (kube, namespace):
+            body = workload(SERVERS_IMAGE, server_command("node"), replicas=replicas, pre_stop=4)
+            await deploy(kube, namespace, body)
+            for name, (timed, options) in rows.items():
+                times = zip(*[await timed(kube, namespace, options) for _ in range(runs)], strict=True)
+                cells = " | ".join(f"{median(each):.1f} s" for each in times)
+                print(f"| {name} | {replicas} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":
@@ -86,5 +113,4 @@ if __name__ == "__main__":
         print(f"| {replicas} replicas | {seconds:.2f} s | {megabytes:.0f} MB |")
     if "LASTCALL_TEST_KUBECONFIG" in os.environ:
         print()
-        os.environ["KUBECONFIG"] = os.environ["LASTCALL_TEST_KUBECONFIG"]
         asyncio.run(overhead())

@@ -1,27 +1,15 @@
 """Every known way of stopping gets its verdict and its cause, on a real cluster."""
 
-import shlex
-
 import pytest
 
 from tests.support.cases import CASES, cases
-from tests.support.workloads import assert_outcome, deploy, drill, server_command, workload
+from tests.support.workloads import assert_outcome, deploy, drill
 
 
 @pytest.fixture
 def deploy_case(kube, namespace, image, servers_image):
     async def make(case):
-        command = server_command(case.server)
-        body = workload(
-            image if case.server == "demo" else servers_image,
-            ["sh", "-c", f"{shlex.join(command)}; true"] if case.shell else command,
-            env=case.env,
-            pre_stop=case.pre_stop,
-            grace=case.grace,
-            probe=case.probe,
-            strategy={"type": "Recreate" if case.recreate else "RollingUpdate"},
-        )
-        await deploy(kube, namespace, body)
+        await deploy(kube, namespace, case.workload(image, servers_image))
         return ["deploy/web", "-n", namespace, "--image", image, "--yes", *case.options]
 
     return make

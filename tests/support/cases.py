@@ -1,8 +1,11 @@
 """Services with a known way of stopping, and the first cause that a drill must name. None: it must pass."""
 
+import shlex
 from dataclasses import dataclass, field
 
 import pytest
+
+from tests.support.workloads import server_command, workload
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,18 @@ class Case:
     @property
     def exists_locally(self):
         return not self.shell and not isinstance(self.pre_stop, list)
+
+    def workload(self, demo_image, servers_image):
+        command = server_command(self.server)
+        return workload(
+            demo_image if self.server == "demo" else servers_image,
+            ["sh", "-c", f"{shlex.join(command)}; true"] if self.shell else command,
+            env=self.env,
+            pre_stop=self.pre_stop,
+            grace=self.grace,
+            probe=self.probe,
+            strategy={"type": "Recreate" if self.recreate else "RollingUpdate"},
+        )
 
 
 def demo(fault, cause, **more):

@@ -13,6 +13,7 @@ from lastcall.model.options import DrillOptions
 
 INGRESS = "Through an Ingress"
 LONGEST_SERVICE_LAG, LONGEST_INGRESS_LAG = 5, 30
+RATE_PER_RUNNER = 25
 
 
 @with_groups
@@ -28,6 +29,9 @@ def command(
             max=600,
         ),
     ] = None,
+    runners: Annotated[
+        int, option(metavar="N", text="Load pods, spread over the nodes; the slowest counts.", min=1, max=32)
+    ] = 3,
     output: OutputOption = None,
     host: Annotated[
         str | None,
@@ -52,7 +56,7 @@ def command(
     watched = longest_lag or (LONGEST_INGRESS_LAG if host else LONGEST_SERVICE_LAG)
     options = validated(
         DrillOptions,
-        rate=50,
+        rate=RATE_PER_RUNNER * runners,
         lanes=["fresh"],
         keep_going=True,
         repeat=repeat,
@@ -61,7 +65,7 @@ def command(
 
     def stage(site: Site) -> Stage:
         return CalibrationStage(
-            site.kube, site.namespace, watched, ingress if host else None, site.runner, site.run_id
+            site.kube, site.namespace, watched, ingress if host else None, site.runner, site.run_id, runners
         )
 
     outputs.finish(cluster.drill(stage, options, subject="demo"))

@@ -155,7 +155,7 @@ class _Drill:
                 watch_delay=plan.watch_delay,
                 clock_error=clock_error,
                 clients=clients,
-                client_nodes=plan.client_nodes,
+                client_nodes=plan.runner_nodes if plan.node_local else (),
             )
         )
         self._state.spawn(self._keep_showing())

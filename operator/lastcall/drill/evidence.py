@@ -4,7 +4,7 @@ import math
 
 from lastcall.drill.cause import seconds
 from lastcall.drill.causes.closed_while_routed import stopped_after, stopped_too_soon
-from lastcall.drill.causes.no_endpoints import real_outages
+from lastcall.drill.causes.no_endpoints import LOCAL_FIX, real_outages
 from lastcall.drill.record import Record
 from lastcall.drill.stops import CONTAINER_EXIT_DELAY, EXIT_REPORT_DELAY, Stop, stops
 from lastcall.model.drill import PodTimeline
@@ -86,6 +86,11 @@ def _near_misses(record: Record, measured: set[str]) -> list[str]:
             f"The Service had no ready endpoint for {seconds(end - start)}, though no request was hit."
             for start, end in real_outages(record)
         ]
+        if record.nodes_left_empty and not record.outages:
+            misses.append(
+                f"Node {min(record.nodes_left_empty)} was left with no ready endpoint, but no load came "
+                f"from it. {LOCAL_FIX}"
+            )
     if not measured & {"closed-while-routed", "no-endpoints"}:
         misses += [
             f"{pod.name} stopped listening {seconds(stopped_after(pod) or 0)} after deletion, "

@@ -67,6 +67,8 @@ class Record:
     disrupted_at: list[float] = field(default_factory=list)
     outages: list[Span] = field(default_factory=list)
     """When the Service had no ready endpoint."""
+    nodes_left_empty: set[str] = field(default_factory=set)
+    """Those that lost their last ready endpoint, if the Service routes only within a node."""
     outside_changes: list[OutsideChange] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     proxied: set[str] = field(default_factory=set)

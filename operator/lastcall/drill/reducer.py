@@ -31,6 +31,7 @@ class Reducer:
         """When a round began, or a pod last changed."""
         self._record = Record(drops=self.traffic.drops)
         self._endpoints: tuple[str, ...] | None = None
+        self._served_nodes: set[str] = set()
         self._outage_since: float | None = None
         self._server: str | None = None
         self._stalls: list[Span] = []
@@ -182,6 +183,9 @@ class Reducer:
             return
         client_nodes = self.started.client_nodes if self.started else ()
         ready = min(map(self._endpoints.count, client_nodes), default=len(self._endpoints))
+        if client_nodes:
+            self._served_nodes.update(self._endpoints)
+            self._record.nodes_left_empty |= self._served_nodes - set(self._endpoints)
         if not ready and self._outage_since is None:
             self._outage_since = time
         elif ready and self._outage_since is not None:

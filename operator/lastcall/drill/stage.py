@@ -52,8 +52,9 @@ class Plan:
     least_delay: float = KUBE_PROXY_LAG
     """A pod that stops listening sooner than this after deletion will refuse requests on some deploys."""
     watch_delay: float = LEAST_WATCH_DELAY
-    client_nodes: tuple[str, ...] = ()
-    """Where the runners are, if the Service routes only to pods on the client's node."""
+    runner_nodes: tuple[str, ...] = ()
+    node_local: bool = False
+    """The Service routes only to pods on the client's node."""
     certain_outage: str | None = None
     untested_routes: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()

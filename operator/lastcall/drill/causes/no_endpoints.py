@@ -15,6 +15,11 @@ from lastcall.drill.stops import stops
 from lastcall.drill.symptoms import Symptom
 from lastcall.model.drill import PodTimeline
 
+LOCAL_FIX = (
+    "With internalTrafficPolicy: Local, each node needs a ready pod at all times: run a DaemonSet with "
+    "maxUnavailable 0 and maxSurge 1, or remove that policy."
+)
+
 
 def windows(record: Record) -> Iterator[Window]:
     # A proxy with nowhere to send a request answers by itself, and not always with a 5xx.
@@ -48,10 +53,12 @@ def seen_in(record: Record) -> list[PodTimeline]:
 def describe(record: Record, matches: list[Match]) -> Description:
     longest = max(end - start for start, end in record.outages)
     hit = f": {requests(matches)} had nowhere to go" if matches else ""
+    if record.nodes_left_empty:
+        return Description(f"A runner's node had no ready endpoint for {seconds(longest)}{hit}.", LOCAL_FIX)
     return Description(
         f"The Service had no ready endpoint for {seconds(longest)}{hit}.",
         "Keep a pod ready at all times: run at least 2 replicas, and roll with the strategy RollingUpdate, "
-        "maxUnavailable 0 and maxSurge 1.",
+        "maxUnavailable 0 and maxSurge 1. For node drains, add a PodDisruptionBudget.",
     )
 
 

@@ -19,6 +19,7 @@ from lastcall.model.base import KubeObject
 from lastcall.model.drill import DrillResult
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import DrillOptions, RunnerSettings
+from lastcall.model.plural import count
 from lastcall.objects.fields import dig
 from lastcall.stages.cluster.demo import TemporaryDemo
 from lastcall.stages.demo import DemoSetup
@@ -37,8 +38,9 @@ class CalibrationStage(Stage):
         ingress: KubeObject | None,
         runner: RunnerSettings,
         run_id: str,
+        runners: int,
     ) -> None:
-        self._demo = TemporaryDemo(kube, namespace, runner, run_id)
+        self._demo = TemporaryDemo(kube, namespace, runner, run_id, runners)
         self.outline = self._demo.outline
         self._kube = kube
         self._longest_lag = longest_lag
@@ -55,6 +57,8 @@ class CalibrationStage(Stage):
             await self._make_ingress(self._ingress)
         setup = await demo.set_up(state, cleanup)
         plan = replace(setup.plan, routes=setup.plan.routes[-1:], probes_drain=False, notes=())
+        nodes = plan.runner_nodes
+        plan = plan.with_note(f"The load came from {count(len(nodes), 'node')}: {', '.join(nodes)}.")
         if self._ingress:
             # A cloud load balancer serves some minutes after it has an address.
             plan = replace(plan, route_timeout=ADDRESS_SECONDS, route_is_new=True)

@@ -91,6 +91,11 @@ class CopyStage(Stage):
         live, port = await plan_routes(kube, plan, workload, [pod], cluster_options, runner)
         if not port or not live.routes:
             raise InputError(f"{target} cannot be copied: a copy needs load through a Service")
+        if port.node_local:
+            raise InputError(
+                f"{target} cannot be copied: {port.route_name} has internalTrafficPolicy: Local, so its "
+                "drops depend on which nodes the live pods are on"
+            )
         labels, notes = await self._private_labels(
             dig(workload, "spec", "template", "metadata", "labels") or {}
         )
@@ -198,7 +203,7 @@ class _Started:
     def __init__(self, links: Sequence[RunnerLink]) -> None:
         self._links = links
 
-    async def check(self, workload: KubeObject, pod: KubeObject, options: DrillOptions) -> None:
+    async def check(self, workload: KubeObject, pod: KubeObject, options: DrillOptions, plan: Plan) -> None:
         """They were checked before the copy was made."""
 
     async def start(self, cleanup: AsyncExitStack) -> Sequence[RunnerLink]:

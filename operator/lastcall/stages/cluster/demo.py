@@ -28,10 +28,12 @@ from lastcall.stages.demo import GATEWAY_ENV, DemoSetup, demo_code, demo_objects
 class TemporaryDemo:
     """The objects of a demo that lives for one drill, and the cluster stage that drills it."""
 
-    def __init__(self, kube: Kube, namespace: str, runner: RunnerSettings, run_id: str) -> None:
+    def __init__(
+        self, kube: Kube, namespace: str, runner: RunnerSettings, run_id: str, runners: int = 1
+    ) -> None:
         self.name = f"lastcall-demo-{run_id}"[:50].rstrip("-").replace(".", "-")
         target = WorkloadRef(kind="Deployment", namespace=namespace, name=self.name)
-        self._stage = ClusterStage(kube, target, ClusterOptions(), runner, run_id)
+        self._stage = ClusterStage(kube, target, ClusterOptions(runners=runners), runner, run_id)
         self.outline = self._stage.outline
         self._kube = kube
         self._namespace = namespace

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import Protocol
 
+from lastcall.drill.stage import Plan
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import JOBS
 from lastcall.load.link import RunnerLink, start_child_runner
@@ -18,7 +19,7 @@ from lastcall.stages.cluster.runner_job import check_runners, runner_job, start_
 class LoadSource(Protocol):
     needs: Sequence[rights.Right]
 
-    async def check(self, workload: KubeObject, pod: KubeObject, options: DrillOptions) -> None:
+    async def check(self, workload: KubeObject, pod: KubeObject, options: DrillOptions, plan: Plan) -> None:
         """Make sure that the runners can start, and change nothing. `pod` is one of the workload's."""
 
     async def start(self, cleanup: AsyncExitStack) -> Sequence[RunnerLink]: ...
@@ -29,7 +30,7 @@ class LocalRunner:
 
     needs: Sequence[rights.Right] = ()
 
-    async def check(self, workload: KubeObject, pod: KubeObject, options: DrillOptions) -> None:
+    async def check(self, workload: KubeObject, pod: KubeObject, options: DrillOptions, plan: Plan) -> None:
         """It needs nothing of the cluster."""
 
     async def start(self, cleanup: AsyncExitStack) -> Sequence[RunnerLink]:
@@ -63,15 +64,17 @@ class JobRunners:
         self.owner_reference: KubeObject = {}
         """Names the Job, once started. Kubernetes deletes what it owns soon after lastcall is killed."""
 
-    async def check(self, workload: KubeObject, pod: KubeObject, options: DrillOptions) -> None:
-        await self.check_beside(
-            surge_demand(workload, pod, evicting=self._evicting), pod, options.max_seconds
-        )
+    async def check(self, workload: KubeObject, pod: KubeObject, options: DrillOptions, plan: Plan) -> None:
+        surge = surge_demand(workload, pod, evicting=self._evicting)
+        selector = workload["spec"]["selector"] if plan.node_local else None
+        await self.check_beside(surge, pod, options.max_seconds, selector)
 
-    async def check_beside(self, others: list[PodDemand], peer: KubeObject, seconds: float) -> None:
+    async def check_beside(
+        self, others: list[PodDemand], peer: KubeObject, seconds: float, same_node: KubeObject | None = None
+    ) -> None:
         """Check for room for the runners and these pods. The runners join the mesh of `peer`."""
         rules = await NamespaceRules.read(self._kube, self._namespace)
-        self._job = runner_job(self._run_id, self._count, seconds, self._settings, peer, rules)
+        self._job = runner_job(self._run_id, self._count, seconds, self._settings, peer, rules, same_node)
         await check_runners(self._kube, self._namespace, self._job, rules, peer, others)
 
     async def start(self, cleanup: AsyncExitStack) -> Sequence[RunnerLink]:

@@ -153,10 +153,9 @@ def _with_service(plan: Plan, chosen: ServicePort, pod: KubeObject, options: Clu
             f"{route.name} is headless: the load followed its endpoints at once, where clients that cache "
             "DNS answers take longer."
         )
-    spec = chosen.service["spec"]
-    if spec.get("sessionAffinity") == "ClientIP" or spec.get("internalTrafficPolicy") == "Local":
+    if chosen.service["spec"].get("sessionAffinity") == "ClientIP" or chosen.node_local:
         plan = plan.with_note(f"{route.name} sends each runner's connections to only some of the pods.")
-    return plan
+    return replace(plan, node_local=chosen.node_local)
 
 
 def _with_url(plan: Plan, origin: str) -> Plan:

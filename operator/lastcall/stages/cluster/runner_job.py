@@ -30,6 +30,7 @@ HEADERS_DIR = "/var/run/lastcall/headers"
 STDIN, STDOUT, STDERR = b"\x00", b"\x01", b"\x02"
 FRAME_BYTES = 32_000
 CLOSE_SECONDS = 1
+NODE_LABEL = "kubernetes.io/hostname"
 
 # Copied from the workload's pod, so that the runner joins the same mesh.
 MESH_KEYS = ("sidecar.istio.io/inject", "istio.io/rev", "istio.io/dataplane-mode", "linkerd.io/inject")
@@ -46,9 +47,16 @@ STAY_ON_NODE = {
 
 
 def runner_job(
-    run_id: str, count: int, seconds: float, settings: RunnerSettings, peer: KubeObject, rules: NamespaceRules
+    run_id: str,
+    count: int,
+    seconds: float,
+    settings: RunnerSettings,
+    peer: KubeObject,
+    rules: NamespaceRules,
+    same_node: KubeObject | None = None,
 ) -> KubeObject:
-    """`peer` is a pod of the target, whose mesh the runners join."""
+    """The runners join the mesh of `peer`. They run on the nodes of the pods that `same_node` selects."""
+    name = f"lastcall-runner-{run_id}"[:56].rstrip("-.")
     container: KubeObject = {
         "name": CONTAINER,
         "command": launch_command(stock_image=not settings.image),
@@ -67,6 +75,7 @@ def runner_job(
         "restartPolicy": "Never",
         "terminationGracePeriodSeconds": 2,
         "containers": [container],
+        "affinity": _affinity(name, same_node),
         # Never ready, so that a Service which selects its labels sends it nothing.
         "readinessGates": [{"conditionType": "lastcall.dev/never"}],
     }
@@ -76,7 +85,7 @@ def runner_job(
     template = {"metadata": metadata, "spec": spec}
     confine(template, settings, run_id, rules)
     return {
-        "metadata": {"name": f"lastcall-runner-{run_id}"[:56].rstrip("-."), "labels": {RUN_LABEL: run_id}},
+        "metadata": {"name": name, "labels": {RUN_LABEL: run_id}},
         "spec": {
             "completionMode": "Indexed",
             "completions": count,
@@ -88,6 +97,17 @@ def runner_job(
             "template": template,
         },
     }
+
+
+def _affinity(job: str, same_node: KubeObject | None) -> KubeObject:
+    """Spread the runners, since each node's kube-proxy has a lag of its own."""
+    apart = {"topologyKey": NODE_LABEL, "labelSelector": {"matchLabels": {"job-name": job}}}
+    preferred = [{"weight": 100, "podAffinityTerm": apart}]
+    affinity: KubeObject = {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferred}}
+    if same_node:
+        required = [{"topologyKey": NODE_LABEL, "labelSelector": same_node}]
+        affinity["podAffinity"] = {"requiredDuringSchedulingIgnoredDuringExecution": required}
+    return affinity
 
 
 async def check_runners(

@@ -39,6 +39,10 @@ class ServicePort:
         return bool(self.service["spec"].get("clusterIP") == "None")
 
     @property
+    def node_local(self) -> bool:
+        return not self.headless and self.service["spec"].get("internalTrafficPolicy") == "Local"
+
+    @property
     def route_name(self) -> str:
         return f"service/{self.name}"
 

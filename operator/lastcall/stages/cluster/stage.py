@@ -10,6 +10,7 @@ from lastcall.kube.resources import PODS, WORKLOADS
 from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
+from lastcall.model.plural import count
 from lastcall.objects.rollout import certain_outage
 from lastcall.stages.cluster import pods, rights
 from lastcall.stages.cluster.annotated import follow_annotations
@@ -41,7 +42,7 @@ class ClusterStage(Stage):
         self._run_id = run_id
         self._given_load = load
         self._load = self._load_source()
-        self._checked: tuple[KubeObject, ServicePort | None] | None = None
+        self._checked: tuple[KubeObject, ServicePort | None, list[KubeObject]] | None = None
 
     def _load_source(self) -> LoadSource:
         options, namespace = self._options, self.outline.target.namespace
@@ -70,18 +71,21 @@ class ClusterStage(Stage):
         plan = await _plan_disruption(kube, plan, workload, ready[0])
         if plan.routes:
             rights.refuse(lacking, target.namespace)
-            await self._load.check(workload, ready[0], options)
-        self._checked = workload, port
+            await self._load.check(workload, ready[0], options, plan)
+        self._checked = workload, port, ready
         return plan
 
     async def set_up(self, plan: Plan, state: DrillState, cleanup: AsyncExitStack) -> Setup:
         assert self._checked
-        workload, port = self._checked
+        workload, port, ready = self._checked
         rollout = await self.observe(state, workload, port)
         links = await self._load.start(cleanup) if plan.routes else []
-        if port and not port.headless and port.service["spec"].get("internalTrafficPolicy") == "Local":
-            plan = replace(
-                plan, client_nodes=tuple(link.node for link in links if isinstance(link, AttachLink))
+        nodes = tuple(sorted({link.node for link in links if isinstance(link, AttachLink)}))
+        plan = replace(plan, runner_nodes=nodes)
+        if nodes and any(pod["spec"]["nodeName"] not in nodes for pod in ready):
+            plan = plan.with_note(
+                f"The load came only from {count(len(nodes), 'node')} ({', '.join(nodes)}), and routing may "
+                "be slower on others. Use --runners to send it from more."
             )
         return Setup(plan, links, rollout, rollout.aftermath)
 
