@@ -15,6 +15,7 @@ from lastcall.objects.inventory import Inventory, Key
 from lastcall.objects.workload import Workload
 from lastcall.prove.result import build_result
 from lastcall.prove.search import Search
+from lastcall.report import renderer
 from tests.support.workloads import service, workload
 
 SLEEP = {"preStop": {"sleep": {"seconds": 5}}}
@@ -264,3 +265,28 @@ async def test_a_new_readiness_probe_keeps_the_old_ones_timing_and_the_other_pro
     result = await prove(original, needs_an_http_probe)
     assert container_of(merged(original, result.patch))["readinessProbe"] == {"httpGet": live} | timing
     assert verdicts(result) == ["fail", "pass", "pass"]
+
+
+@pytest.mark.parametrize(
+    ("options", "shown"),
+    [
+        (
+            {"command": ["sh", "-c", "A=MARKER;./server --key 'MARKER 2' -p MARKER; echo done"]},
+            "exec ./server",
+        ),
+        ({"pre_stop": ["deregister", "--token=MARKER", "it's MARKER"]}, "sleep 5; …"),
+    ],
+)
+async def test_only_the_patch_itself_repeats_the_workloads_commands(options, shown):
+    def needs_sleep_and_exec(obj):
+        hook = dig(container_of(obj), "lifecycle", "preStop", "exec", "command")
+        return {"closed-while-routed": 9} if hook and "sleep" not in str(hook) else faults(obj)
+
+    result = await prove(web(**options), needs_sleep_and_exec)
+
+    assert (result.verdict, result.command) == ("pass", None)
+    assert "MARKER" in str(result.patch)
+    assert "MARKER" not in result.model_dump_json(exclude={"patch"})
+    assert shown in result.changes[0].snippet
+    for name in ("text", "html", "markdown", "sarif", "junit", "github"):
+        assert "MARKER" not in renderer(name).render(result)

@@ -3,14 +3,20 @@
 from datetime import UTC, datetime
 
 from lastcall.audit import patches
-from lastcall.model.base import Verdict
+from lastcall.model.base import KubeObject, Verdict
 from lastcall.model.drill import DrillResult
 from lastcall.model.plural import count
 from lastcall.model.prove import PatchPart, ProveResult
-from lastcall.objects.inventory import Entry
+from lastcall.objects.inventory import Entry, Key
 from lastcall.prove.changes import Change, merge_patch
+from lastcall.audit.redaction import redacted
 from lastcall.prove.search import CLEAN_ROUNDS, Search
 from lastcall.prove.suggestions import open_causes
+
+REPEATS_COMMAND = (
+    "The patch repeats a container's own command or variable, which may hold secrets. Reports show those "
+    "words as …, and only the JSON's `patch` and stderr have them."
+)
 
 
 def build_result(search: Search, entry: Entry, started_at: datetime, *, interrupted: bool) -> ProveResult:
@@ -18,6 +24,7 @@ def build_result(search: Search, entry: Entry, started_at: datetime, *, interrup
     last = max(index for index, each in enumerate(search.rounds) if each.workload == patched)
     after = search.rounds[last].result
     patch = merge_patch(search.original, patched)
+    is_private = redacted(patch, search.original) != patch
     verdict, reasons = _verdict(search, after, interrupted=interrupted)
     return ProveResult(
         verdict=verdict,
@@ -30,11 +37,15 @@ def build_result(search: Search, entry: Entry, started_at: datetime, *, interrup
         after=last if patch else None,
         patch=patch,
         changes=[_part(search, change) for change in search.changes],
-        command=patches.patch_command(entry.key, patch) if patch and entry.key.kind != "Rollout" else None,
+        command=None if is_private else patch_command(entry.key, patch),
         owner=patches.owner(entry),
         code_fixes=[*dict.fromkeys(cause.fix for cause in open_causes(after))] if verdict == "fail" else [],
-        notes=[f"Not measured: {route}" for route in after.untested_routes],
+        notes=[f"Not measured: {route}" for route in after.untested_routes] + [REPEATS_COMMAND] * is_private,
     )
+
+
+def patch_command(key: Key, patch: KubeObject) -> str | None:
+    return patches.patch_command(key, patch) if patch and key.kind != "Rollout" else None
 
 
 def _verdict(search: Search, after: DrillResult, *, interrupted: bool) -> tuple[Verdict, list[str]]:
@@ -56,11 +67,12 @@ def _verdict(search: Search, after: DrillResult, *, interrupted: bool) -> tuple[
 
 def _part(search: Search, change: Change) -> PatchPart:
     without = search.workload(tuple(each for each in search.changes if each != change))
+    patch = merge_patch(without, search.workload(search.changes))
     return PatchPart(
         summary=change.summary,
         cause=change.cause,
         container=change.container,
-        snippet="\n".join(patches.block_lines(merge_patch(without, search.workload(search.changes)))),
+        snippet="\n".join(patches.block_lines(redacted(patch, search.original))),
         drops_removed=search.drops_removed(change),
         note=change.note,
     )

@@ -19,7 +19,7 @@ from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.model.prove import ProveProgress, ProveResult
 from lastcall.objects.workload import Workload
-from lastcall.prove.result import build_result
+from lastcall.prove.result import build_result, patch_command
 from lastcall.prove.search import Search
 from lastcall.stages.cluster.annotated import follow_annotations
 from lastcall.stages.cluster.copy import CopyStage
@@ -66,9 +66,10 @@ class Prover:
             except EnvironmentFailedError as error:
                 leftovers.append(f"Could not remove all of the copies: {error}")
         interrupted = interrupted or (interrupt.is_set() and not search.proven)
-        result = build_result(
-            search, _in_its_place(cache, original).entry, started_at, interrupted=interrupted
-        )
+        entry = _in_its_place(cache, original).entry
+        result = build_result(search, entry, started_at, interrupted=interrupted)
+        if not result.command and self.hooks.output and (command := patch_command(entry.key, result.patch)):
+            self.hooks.output(f"The whole patch: {command}")
         result.notes += leftovers
         return result
 
