@@ -46,6 +46,8 @@ class ApiServer:
         self.refused = set()
         """Methods with the kinds for which they are forbidden."""
         self.url = None
+        self.before_write = lambda: None
+        """Called as a write arrives, so that a test can get a change in first."""
         self._folder, self._version = folder, 1
 
     def kubeconfig(self):
@@ -61,8 +63,8 @@ class ApiServer:
     def put(self, resource, obj):
         self._version += 1
         name = obj["metadata"].get("name", str(self._version))
-        given = {"namespace": "shop", "uid": name, "generation": 1, "resourceVersion": str(self._version)}
-        stored = resource.type_fields | obj | {"metadata": obj["metadata"] | given}
+        given = {"namespace": "shop", "generation": 1, "resourceVersion": str(self._version)}
+        stored = resource.type_fields | obj | {"metadata": {"uid": name} | obj["metadata"] | given}
         self.objects[resource][name] = stored
         return stored
 
@@ -80,7 +82,7 @@ class ApiServer:
         if (request.method, resource) in self.refused:
             return web.json_response({"message": f"{plural} is forbidden"}, status=403)
         if resource and request.method != "GET":
-            return self._write(resource, name, await request.json())
+            return self._write(request.method, resource, name, await request.json())
         if resource and not name:
             return await self._list_or_watch(resource, request.query)
         if name not in self.objects[resource]:
@@ -98,11 +100,18 @@ class ApiServer:
         groups = [{"name": PROFILES.group, "versions": [version], "preferredVersion": version}]
         return {"gitVersion": "v1.34.0", "versions": ["v1"], "groups": groups, "resources": resources}
 
-    def _write(self, resource, name, body):
-        stored = self.objects[resource].get(name, {})
-        if isinstance(body, list):
-            if not stored:
-                return web.json_response({"message": "not found"}, status=404)
+    def _write(self, method, resource, name, body):
+        self.before_write()
+        is_json_patch = isinstance(body, list)
+        sent = {} if is_json_patch else body.get("metadata", {})
+        stored = self.objects[resource].get(name or sent.get("name"), {})
+        if stored and method == "POST":
+            return web.json_response({"message": "already exists"}, status=409)
+        if not stored and (is_json_patch or method == "PUT"):
+            return web.json_response({"message": "not found"}, status=404)
+        if stored and sent.get("resourceVersion") not in (None, stored["metadata"]["resourceVersion"]):
+            return web.json_response({"message": "the object has been modified"}, status=409)
+        if is_json_patch:
             try:
                 body = jsonpatch.apply_patch(stored, body)
             except jsonpatch.JsonPatchTestFailed as error:

@@ -9,10 +9,8 @@ from prometheus_client import generate_latest
 
 from lastcall.controller.controller import Controller
 from lastcall.controller.drill_run import DrillRun
-from lastcall.controller.own_objects import OwnObjects
 from lastcall.controller.profiles import SETTLE_SECONDS
 from lastcall.kube.cache import AUDITED, ClusterCache, key_of
-from lastcall.kube.client import ApiError
 from lastcall.kube.resources import DEPLOYMENTS, DRILL_RECORDS, DRILLS, PROFILES, SERVICES
 from lastcall.model.drill import DrillResult
 from lastcall.model.installation import Installation
@@ -212,12 +210,3 @@ async def test_a_replica_writes_nothing_until_it_is_elected(api, kube):
     elected.set()
     await condition_when(api, "Compliant", "NoErrors")
     running.cancel()
-
-
-async def test_a_status_is_not_written_over_a_change_that_came_between(api, kube):
-    drills = OwnObjects(kube, DRILLS, None, lambda *_: None)
-    read = api.put(DRILLS, {"metadata": {"name": "now"}, "status": {"phase": "Pending"}})
-    api.put(DRILLS, read | {"status": {"phase": "Checking"}})
-    with pytest.raises(ApiError) as refusal:
-        await drills.replace_status(read, {"phase": "Finished"}, guard="resourceVersion")
-    assert (refusal.value.status, api.objects[DRILLS]["now"]["status"]) == (422, {"phase": "Checking"})
