@@ -5,7 +5,7 @@ a sleep from a variable: {hook: sleep $WAIT, env: {WAIT: 45}, finds: error, says
 a sleep that may only mean to use up the grace period: {hook: sleep 86400, finds: error, says: preStop 86400 s before}
 a sleep after the server has gone: {hook: "sleep 5; nginx -s quit; sleep 60", finds: nothing}
 no grace period: {hook: null, grace: 0, finds: error, says: Open requests need time, fixable: true}
-a worker with no grace period: {hook: null, grace: 0, service: null, finds: info, says: Work in hand}
+a worker with no grace period: {hook: null, grace: 0, service: null, finds: info, says: Running work}
 a worker whose hook outlasts it: {hook: sleep 40, service: null, finds: error, says: preStop 40 s, fixable: true}
 gunicorn:
   container: {command: [sh, -c, exec gunicorn --graceful-timeout=$LIMIT app]}

@@ -4,7 +4,7 @@ nothing better before 1.30: {hook: [sleep, "5"], version: [1, 29], finds: nothin
 a distroless image: {hook: sleep 5, container: {image: "shop/web:1-distroless"}, finds: warning, says: "`sh`"}
 its debug variant: {hook: "sleep 5; /drain", container: {image: "gcr.io/distroless/base:debug"}, finds: nothing}
 the image's own program: {hook: [/app, drain], container: {image: "web:distroless"}, finds: nothing}
-one word: {hook: [sleep 5], finds: error, says: one word}
+one word: {hook: [sleep 5], finds: error, says: one list item}
 a variable without a shell: {hook: [sleep, $(WAIT)], env: {WAIT: 5}, finds: error, says: Nothing expands variables}
 CoreDNS has no sleep:
   {container: {image: "coredns/coredns:1.11.3"}, hook: [sleep, "5"], finds: warning, says: its image has none}

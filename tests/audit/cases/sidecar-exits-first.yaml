@@ -51,7 +51,7 @@ a container that works in the background: {container: *nginx, sidecars: [{name: 
 the only application behind nginx:
   {container: *nginx, sidecars: [{name: app, image: shop}], finds: warning, says: end as 502, fixable: true}
 a container that may get no requests:
-  {sidecars: [{name: agent, image: agent}], finds: info, says: If requests depend on it}
+  {sidecars: [{name: agent, image: agent}], finds: info, says: Any request that depends on it}
 nginx known only by its command:
   {container: {command: [/usr/sbin/nginx]}, sidecars: [*app], finds: warning, says: end as 502, fixable: true}
 kept-alive connections reach nginx for its whole sleep:

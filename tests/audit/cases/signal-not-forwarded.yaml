@@ -25,10 +25,10 @@ and Red Hat's sh, which is bash:
 but not before a line break, as in a YAML block:
   container: {image: "python:alpine", command: [sh, -c, "uvicorn app\n"]}
   finds: warning
-  says: unless it replaces itself
+  says: unless it execs its last command
   fixable: true
 bash after another command:
-  {container: {command: [bash, -c, cd /app && uvicorn app]}, finds: info, says: unless it replaces itself}
+  {container: {command: [bash, -c, cd /app && uvicorn app]}, finds: info, says: unless it execs its last command}
 npm: {container: {command: [npm, start]}, finds: warning, says: npm, advises: node server.js}
 yarn behind exec: {container: {command: [sh, -c, exec yarn start]}, finds: warning, says: yarn}
 pnpm behind wrappers: {container: {command: [env, A=1, gosu, app, pnpm, start]}, finds: warning, says: pnpm}

@@ -34,7 +34,7 @@ def read(workload: Workload) -> Iterator[ResilienceSetting]:
         )
         if attempts == 0 and settings.get("codes"):
             retry.flaws.append(
-                Problem(retry.attempts.place, "With 0 attempts no code is retried.", "Set attempts.")
+                Problem(retry.attempts.place, "With 0 attempts nothing is retried.", "Set attempts.")
             )
         yield retry
 

@@ -53,7 +53,7 @@ def _settings(ingress: Entry) -> Iterator[ResilienceSetting]:
             Problem(
                 at(_CONDITIONS if "off" in conditions else _TRIES),
                 "nginx tries no other pod, so a connection that a stopping pod refuses ends as a 502.",
-                "Allow at least 2 tries on `error timeout`.",
+                "Set proxy-next-upstream to `error timeout`, and allow at least 2 tries.",
             )
         )
     yield retry

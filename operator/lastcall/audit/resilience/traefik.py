@@ -69,9 +69,7 @@ def _breaker(settings: KubeObject, place: Place) -> Breaker:
     if not expression or (ratio and (float(ratio[2]) > 1 or (float(ratio[2]) == 1 and ratio[1] == ">"))):
         breaker.can_trip = False
         message = "The expression can never be true, so the breaker never opens. A ratio is at most 1."
-        breaker.flaws.append(
-            Problem(place.at("expression"), message, "Use such as NetworkErrorRatio() > 0.5.")
-        )
+        breaker.flaws.append(Problem(place.at("expression"), message, "Try NetworkErrorRatio() > 0.5."))
     return breaker
 
 

@@ -9,11 +9,11 @@ from lastcall.objects.workload import Workload
 
 @rule("Breakers and retries", "warning")
 def breaker_ineffective(workload: Workload) -> Iterator[Problem]:
-    """A breaker is declared, but cannot do what it was declared for.
+    """A circuit breaker is declared, but its settings keep it from working.
 
-    It can never open (every count is 0, a ratio above 1), a setting is ignored (a gateway-error count
-    above the 5xx count, local failures that are not split out, Linkerd's annotations beside a
-    ServiceProfile), or it opens too easily (one error each may eject every pod).
+    It can never open (every count is 0, a ratio above 1), a setting is ignored (a gateway-error count above
+    the 5xx count, a count of local failures without `splitExternalLocalOriginErrors`, Linkerd's annotations
+    beside a ServiceProfile), or it opens too easily (one error each may eject every pod).
 
     The finding names the setting to change.
 

@@ -21,7 +21,7 @@ def breaker_missing(workload: Workload) -> Iterator[Problem | Doubt]:
 
     Declare one. If the application has its own, name its variable in `breaker.failureThreshold.env`.
 
-    A workload that no Service sends requests is judged only where the profile names variables.
+    A workload without a Service is checked only if the profile names variables.
     """
     policy = workload.policy.breaker
     if not policy.required or not workload.containers or not (workload.routes or policy.variable_names):

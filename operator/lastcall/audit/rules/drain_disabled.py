@@ -14,10 +14,10 @@ _ENOUGH_SECONDS = 20
 def drain_disabled(workload: Workload) -> Iterator[Problem | Doubt]:
     """A stop signal or a setting keeps the server from finishing its open requests.
 
-    nginx, php-fpm, Apache and HAProxy each drain only at a signal of their own. Their official images set
-    it, and pass it on to images that are built on them, where it can be the wrong one for another server.
-    A drain limit of 0, which is php-fpm's default, cuts requests too, and so does Spring Boot's
-    `server.shutdown=immediate`.
+    nginx, php-fpm, Apache and HAProxy finish open requests only on a particular signal, which their
+    official images set as STOPSIGNAL. An image built on one of them inherits that signal, even if it runs
+    another server. A drain limit of 0, which is php-fpm's default, cuts requests too, and so does Spring
+    Boot's `server.shutdown=immediate`.
 
     Set the signal or the setting that the finding names. A sleep does not replace it: kept-alive
     connections and long requests outlast the sleep.

@@ -16,7 +16,7 @@ _HOMES = {
 
 @rule("Shutdown", "error")
 def field_misplaced(workload: Workload) -> Iterator[Problem]:
-    """A shutdown setting stands where Kubernetes does not read it.
+    """A shutdown setting is in a place where Kubernetes does not read it.
 
     `terminationGracePeriodSeconds` belongs to the pod's spec, `lifecycle` to a container, and `preStop`
     to its `lifecycle`. Anywhere else, the API server drops the field, or refuses the object if the client

@@ -11,19 +11,18 @@ from lastcall.objects.workload import DEFAULT_GRACE, Workload
 
 @rule("Shutdown", "error")
 def grace_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
-    """The grace period ends before the shutdown that is declared.
+    """The grace period is shorter than the configured shutdown.
 
     The preStop hook, the server's own delay, its drain and the native sidecars' exit all come out of
-    `terminationGracePeriodSeconds`. When it ends, what still runs is killed, at most 2 s after its
-    signal. The drain is the profile's `shutdown.drainSeconds`, or a limit that is set for gunicorn,
-    uvicorn, Spring Boot or .NET, whichever is longer. A server's default limit is not counted. Istio's
+    `terminationGracePeriodSeconds`. Whatever still runs then is killed. The drain, the time for open
+    requests, is the profile's `shutdown.drainSeconds`, or a limit that is set for gunicorn, uvicorn, Spring
+    Boot or .NET, whichever is longer. A server's default limit is not counted. Istio's
     `terminationDrainDuration` runs beside the application and must fit too.
 
     Raise the grace period to the sum. A pod that finishes early does not wait for it.
 
-    It is only a warning where a sidecar alone is cut short, or where a setting such as
-    `SHUTDOWN_DELAY_SECONDS` uses the time up. A grace period of 0 for a worker that declares no
-    shutdown is `info`.
+    It is a warning if only a sidecar is cut short, or if the excess comes from a setting such as
+    `SHUTDOWN_DELAY_SECONDS`. A grace period of 0 is `info` for a worker with no hook.
     """
     for container in workload.containers:
         shutdown = shutdown_of(workload, container)
@@ -34,7 +33,7 @@ def grace_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
             yield _overrun(workload, container, shutdown)
         elif workload.grace == 0 and not workload.serving and container is workload.containers[0]:
             yield _problem(
-                workload, container.name, "Work in hand needs time to finish", DEFAULT_GRACE, "info"
+                workload, container.name, "Running work needs time to finish", DEFAULT_GRACE, "info"
             )
     proxy = workload.proxy
     drains = proxy and proxy.mesh == "Istio" and not proxy.native and not proxy.stays.default

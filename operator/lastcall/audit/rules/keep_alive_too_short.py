@@ -19,14 +19,14 @@ _MARGIN = 5
 def keep_alive_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
     """The server closes idle connections that the load balancer still uses.
 
-    A load balancer keeps its connections to a pod for reuse: an AWS ALB for its idle timeout, which is
-    60 s unless the Ingress sets another, and Google's for 600 s. If the server closes one sooner, a request
-    that is just on its way gets a 502. That happens at any time, and not only in a deploy.
+    A load balancer keeps its connections to a pod for reuse: an AWS ALB for its idle timeout, which is 60 s
+    unless the Ingress sets another, and Google's for 600 s. If the server closes one sooner, a request that
+    is sent at that moment gets a 502. That happens at any time, and not only in a deploy.
 
     Make the server's keep-alive timeout longer than the load balancer's, or turn keep-alive off.
 
-    The timeout is read for gunicorn, uvicorn, nginx, Apache, Puma and Spring Boot. Of their defaults only
-    uvicorn's counts, since the others may be changed in a file that was not read. A pod in a mesh is not
+    The timeout is read for gunicorn, uvicorn, nginx, Apache, Puma and Spring Boot. Only uvicorn's default
+    is reported, because the others may be overridden in a file that was not read. A pod in a mesh is not
     checked: its proxy holds the connections.
     """
     timeouts = [(timeout, route) for route in workload.routes for timeout in _idle_timeouts(route)]
@@ -43,7 +43,7 @@ def keep_alive_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
             yield Problem(
                 setting.place,
                 f"{server.name} closes an idle connection after {setting.value:g} s ({basis}), but "
-                f"{balancer} reuses it for {idle} s. A request that crosses the close gets a 502.",
+                f"{balancer} reuses it for {idle} s. A request sent at that moment gets a 502.",
                 f"Set {server.set_keep_alive.format(idle + _MARGIN)}.",
                 container=container.name,
             )

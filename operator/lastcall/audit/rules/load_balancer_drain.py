@@ -26,15 +26,15 @@ def load_balancer_drain(workload: Workload) -> Iterator[Problem | Doubt]:
     """The rollout does not wait for the cloud load balancer.
 
     A load balancer that sends requests straight to pods learns of changes slowly. On AWS, without a
-    readiness gate, old pods are stopped before the new targets are healthy. The gate does not cover an
-    Argo Rollout's blue-green switch. A deregistration delay that someone set should fit between the drain
-    and the grace period. On GKE, each serving container must stay for the routing lag plus the draining
-    timeout of its BackendConfig or GCPBackendPolicy.
+    readiness gate, old pods are stopped before the new targets are healthy. The gate does not cover an Argo
+    Rollout's blue-green switch. A target group's deregistration delay should be longer than open requests
+    take, and no longer than the grace period. On GKE, the server must keep accepting requests for the
+    routing lag plus the draining timeout of its BackendConfig or GCPBackendPolicy.
 
     On AWS, label the Namespace `elbv2.k8s.aws/pod-readiness-gate-inject: enabled`. On GKE, lengthen the
     preStop sleep.
 
-    AWS's default delay of 300 s is no fault. Targets that are nodes are not judged.
+    AWS's default delay of 300 s is not reported, nor is a load balancer whose targets are nodes.
     """
     on_aws = [route for route in workload.routes if route.balancer == "AWS"]
     active = dig(workload.entry.spec, "strategy", "blueGreen", "activeService")

@@ -24,8 +24,8 @@ def pdb_blocks_eviction(workload: Workload) -> Iterator[Problem]:
 
     Use one budget, with `maxUnavailable: 1`.
 
-    It is a warning where it blocks only at an autoscaler's minimum, or protects the only pod of a
-    database or another single writer, which may be meant.
+    It is a warning if it blocks only at an autoscaler's minimum. It is also a warning for a single pod that
+    holds data, where it may be intended.
     """
     budgets = workload.disruption_budgets
     if not budgets or not workload.replicas or workload.replicas.most == 0:
@@ -33,7 +33,7 @@ def pdb_blocks_eviction(workload: Workload) -> Iterator[Problem]:
     if len(budgets) > 1:
         yield Problem(
             Place(budgets[1], ("spec", "selector")),
-            f"{budgets[0]} and {budgets[1]} select the same pods, which bars their eviction. {_EFFECT}",
+            f"{budgets[0]} and {budgets[1]} select the same pods, so none can be evicted. {_EFFECT}",
             "Let only one budget select these pods.",
         )
     for budget in budgets:

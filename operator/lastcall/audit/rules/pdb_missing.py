@@ -9,8 +9,8 @@ from lastcall.objects.workload import Workload
 def pdb_missing(workload: Workload) -> Iterator[Problem]:
     """No disruption budget keeps a node drain from evicting every replica.
 
-    A rollout's limits do not bind evictions. Without a PodDisruptionBudget, a cluster upgrade or a
-    scale-down can take all pods at once.
+    A Deployment's `maxUnavailable` does not apply to evictions. Without a PodDisruptionBudget, a cluster
+    upgrade or a scale-down can take all pods at once.
 
     Add a PodDisruptionBudget with `maxUnavailable: 1` that selects the pods.
     """

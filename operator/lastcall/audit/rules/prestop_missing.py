@@ -13,16 +13,16 @@ from lastcall.servers import own_delay
 def prestop_missing(workload: Workload) -> Iterator[Problem | Doubt]:
     """Nothing delays the stop signal while requests still arrive.
 
-    Kubernetes signals a container and withdraws its pod from the Service at the same time. Until every
-    proxy has caught up, new requests reach a server that has closed its listener.
+    Kubernetes sends the stop signal (usually SIGTERM) and removes the pod from its Services at the same
+    time. Until every proxy has caught up, new requests reach a server that has closed its listener.
 
-    Add a preStop sleep at least as long as the routing lag, a longer one to each container that it may
-    need, and raise the grace period by as much. An application that keeps serving after its signal
+    Add a preStop sleep that covers this time, the routing lag, and raise the grace period by as much. Give
+    the sidecars that the server needs a longer sleep. An application that keeps serving after its signal
     needs no hook: a passed drill that covered every route clears this finding.
 
     It is an error where the profile sets `shutdown.requirePreStop`. Otherwise it is `info` behind a
-    headless Service or for a database or queue, and is not reported for the only pod of one, since no
-    other pod could take the requests.
+    headless Service, and for a database or queue. A database with one pod is not reported, since no other
+    pod could take the requests.
     """
     required = workload.policy.shutdown.require_pre_stop
     if not workload.routes:

@@ -36,8 +36,8 @@ def prestop_needs_binary(workload: Workload) -> Iterator[Problem]:
         hook, program = container.hook, shell.basename(argv[0])
         place = container.hook_place.at("exec", "command")
         if re.match(r"(/[\w/]+/)?(sleep|sh|bash)\s", argv[0]):
-            message = "The hook's program and arguments are one word, which names no program. It fails."
-            yield Problem(place, message, "Make each word an item of its own.", "error", container.name)
+            message = "The hook's whole command is one list item, so its program is not found. It fails."
+            yield Problem(place, message, "Make each word a separate item.", "error", container.name)
             continue
         if program == "sleep" and "$" in "".join(argv):
             message = "Nothing expands variables in a hook's arguments, so sleep fails at once."

@@ -19,7 +19,8 @@ def prestop_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
     Lengthen the sleep, or measure the lag with `lastcall calibrate` and set
     `shutdown.routingLagSeconds`.
 
-    It is an error where the profile sets the lag, or requires a hook and this one has no delay at all.
+    It is an error if the profile sets the lag, or if the profile requires a hook and this hook does not
+    wait at all.
     """
     required = workload.policy.shutdown.require_pre_stop
     for container in workload.stopped_first:

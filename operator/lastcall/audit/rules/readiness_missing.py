@@ -16,7 +16,7 @@ def readiness_missing(workload: Workload) -> Iterator[Problem]:
 
     Add a readiness probe on a path that answers only once the application can serve.
 
-    It is `info` where a startup probe or another container's probe holds the pod back, or behind a
+    It is `info` where a startup probe or another container's probe keeps a new pod unready, or behind a
     headless Service.
     """
     others = [each for each in workload.containers if "readinessProbe" in each.spec and each.is_main]
@@ -27,12 +27,10 @@ def readiness_missing(workload: Workload) -> Iterator[Problem]:
         if "readinessProbe" in container.spec or container.role == "istio":
             continue
         if "startupProbe" in container.spec:
-            message = (
-                "Its startup probe holds a new pod back, but nothing withdraws it if it later cannot serve."
-            )
+            message = "It has only a startup probe, so a pod that later cannot serve stays in the Service."
         elif others:
             message = (
-                f"Only the probe of {others[0].name} holds a new pod back; this container may not listen yet."
+                f"Only {others[0].name} has a readiness probe, so the pod may be ready before this container."
             )
         else:
             message = (

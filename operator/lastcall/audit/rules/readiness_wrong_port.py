@@ -10,16 +10,16 @@ from lastcall.objects.workload import Workload
 
 @rule("Routing", "warning")
 def readiness_wrong_port(workload: Workload) -> Iterator[Problem | Doubt]:
-    """The readiness probe asks a port that is not the server's.
+    """The readiness probe checks the wrong port.
 
-    A probe on a port where nothing listens keeps every new pod unready. One on a helper's port calls
-    the pod ready whatever the server does.
+    A probe on a port where nothing listens keeps every new pod unready. A probe on a sidecar's port passes
+    even when the server is down.
 
     Probe the port that the Service targets, or the application's own health port.
 
-    A port name that the container does not declare is an error. A number is a warning if it is the
-    Service's outer port or a helper's. Any other number that nothing else in the pod mentions is only
-    advice, since a server may listen on ports that it does not declare.
+    A port name that the container does not declare is an error. A number is a warning if it is a sidecar's
+    port, or the Service's `port` in place of its `targetPort`. Any other unknown number is `info`, since a
+    server may listen on ports that it does not declare.
     """
     for container in workload.serving:
         port, path = container.probe("readinessProbe") or (None, ())

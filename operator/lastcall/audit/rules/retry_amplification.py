@@ -15,9 +15,9 @@ _STORM = 9
 def retry_amplification(workload: Workload) -> Iterator[Problem]:
     """Retries at several layers multiply.
 
-    Three tries at the gateway, three in the mesh and three in the application make 27 calls on a
-    failing dependency for one request. Only counts that someone set are multiplied, the largest of
-    each layer.
+    Three tries at the gateway, three in the mesh and three in the application make 27 calls on a failing
+    dependency for one request. The rule multiplies the largest count at each layer, and leaves out
+    defaults.
 
     Retry at one layer, and allow the others a single try.
 

@@ -16,7 +16,7 @@ def retry_ineffective(workload: Workload) -> Iterator[Problem]:
 
     The finding names the setting to change.
 
-    Istio's plain `attempts: 0` is taken to be meant, and is `info`.
+    Istio's `attempts: 0` with no other setting is probably intended, so it is `info`.
     """
     for retry in declared(workload, Retry):
         yield from retry.flaws

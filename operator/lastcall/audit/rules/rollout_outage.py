@@ -7,7 +7,8 @@ from lastcall.objects.rollout import AUTOSCALERS
 from lastcall.objects.workload import Workload
 
 _FIXES = {
-    "StatefulSet": "Run at least 2 replicas if they can share the work. If not, exempt it.",
+    "StatefulSet": "Run at least 2 replicas if they can share the work. If not, accept the outage with the "
+    "annotation `exempt.lastcall.dev/rollout-outage: REASON`.",
     "DaemonSet": "Lower maxUnavailable, so that nodes are updated in turn.",
 }
 
@@ -23,8 +24,8 @@ def rollout_outage(workload: Workload) -> Iterator[Problem]:
     Use a rolling update with `maxUnavailable: 0` and a surge, or run more replicas.
 
     It is not reported where another workload serves the same Service. It is a warning behind a headless
-    Service. For a database or queue, or one pod that writes to a volume, the pause is what protects the
-    data: there it is `info`, and nothing is changed.
+    Service. For a database or queue, or one pod that writes to a volume, it is `info`, because stopping the
+    old pod first protects the data.
     """
     replicas = workload.replicas
     outage = workload.routes and workload.outage

@@ -23,7 +23,7 @@ def selector_changes_with_release(workload: Workload) -> Iterator[Problem]:
     Select only labels that stay the same, as the workload's own selector does.
 
     Such labels are `helm.sh/chart`, `chart`, `app.kubernetes.io/version` and any that holds the image's
-    tag. One that is in the workload's own selector cannot change, and is not reported.
+    tag. A label in the workload's own selector cannot change, so it is not reported.
     """
     fixed = dig(workload.entry.spec, "selector", "matchLabels") or {}
     tags = {each.image.partition("@")[0].rpartition("/")[2].partition(":")[2] for each in workload.containers}

@@ -26,9 +26,8 @@ def selector_matches_nothing(workload: Workload) -> Iterator[Problem]:
 
     Make the selector and the pod template agree.
 
-    It is taken to be meant for the workload if it has the same name, or selects the same `app` label,
-    while no other Service or budget serves the workload. An Argo Rollout is not judged, since its
-    controller gives canary, preview and experiment pods labels of their own.
+    It is reported if it has the workload's name or selects its `app` label, and no other Service or budget
+    selects the workload. Argo Rollouts are skipped, because their controller adds labels to the pods.
     """
     if not workload.containers or workload.entry.key.kind == "Rollout":
         return

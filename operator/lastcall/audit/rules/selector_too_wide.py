@@ -18,16 +18,16 @@ _FIX = "Add a label that only this workload's pods have, roll that out, and then
 def selector_too_wide(workload: Workload) -> Iterator[Problem]:
     """A Service or disruption budget also selects a Job's or a worker's pods.
 
-    The Service sends such pods their share of the requests, and they refuse them. A budget with a number
-    as `minAvailable` counts them in place of the servers. Any other budget allows no eviction while a
-    Job's pod exists, because a Job has no replica count.
+    The Service sends such pods their share of the requests, and they refuse them. A budget whose
+    `minAvailable` is a number counts them as available, so it protects too few servers. Any other budget
+    allows no eviction while a Job's pod exists, because a Job has no replica count.
 
     Give the servers' pods a label such as `app.kubernetes.io/component`, roll that out, and then add it
     to the selector.
 
-    A pod counts as a worker if it runs something else and neither declares, probes nor mentions the port.
-    A named `targetPort` keeps out the pods that lack the name, and a headless Service is not reported.
-    Where the files define a name twice, as a set of examples does, only those of one folder are compared.
+    A worker is a pod that runs another program and does not mention the port anywhere. A headless Service
+    is not reported, nor is a named `targetPort`, which leaves out the pods that lack the name. If the files
+    define any object twice, only objects in the same folder are compared.
     """
     for route in workload.routes:
         if not route.by_name_only and (found := _not_listening(workload, route)):

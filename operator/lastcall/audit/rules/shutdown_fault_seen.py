@@ -15,8 +15,8 @@ def shutdown_fault_seen(workload: Workload) -> Iterator[Problem]:
     application, and a Service with no ready pod.
 
     A lost node, an out-of-memory kill, a forced deletion or a gap in the operator's watch is not counted.
-    The finding clears once three pods in a row have stopped cleanly, or all pods of a smaller workload.
-    The deploy that brings a fix still stops the old pods, so it is the one after it that shows the fix.
+    The finding clears once three pods in a row have stopped cleanly, or all pods of a smaller workload. A
+    fix shows only in the deploy after the one that brings it, because that one still stops the old pods.
 
     It is a warning where the harm rests on an assumption: how long routing takes, or that the
     application needs its sidecar. A passed drill that covered every route clears those two.

@@ -25,17 +25,17 @@ _CLOUD_SQL_V1 = re.compile(r"gce-proxy|cloud_sql_proxy|-instances=|cloud-?sql-pr
 def sidecar_exits_first(workload: Workload) -> Iterator[Problem | Doubt]:
     """One container of the pod stops while another still needs it.
 
-    A hook delays only its own container. A reverse proxy such as nginx needs the application behind it
-    for as long as it sleeps. An application needs its database proxy, cache or mesh proxy until it has
-    drained. By default the Cloud SQL proxy exits at once, Linkerd's proxy refuses new requests at once,
-    Istio's exits after 5 s and Consul's after 30 s.
+    A hook delays only its own container. A reverse proxy such as nginx still passes requests to the
+    application during its own preStop sleep. An application needs its database proxy, cache or mesh proxy
+    until it has drained. By default the Cloud SQL proxy exits at once, Linkerd's proxy refuses new requests
+    at once, Istio's exits after 5 s and Consul's after 30 s.
 
     Make the sidecar a native one (an init container with `restartPolicy: Always`), which is stopped
     last, or give it a sleep that outlasts the others.
 
-    It is `info` where nothing shows that the container takes requests. Files show neither how a
-    mesh injects its proxy nor its mesh-wide settings, so `lastcall fix` adds no sleep that the proxy may
-    not outlast. Set `shutdown.nativeSidecars` in the profile, or audit the cluster, whose pods show both.
+    It is `info` if nothing shows that the sidecar takes requests. Manifests do not show whether a mesh
+    injects its proxy as a native sidecar, so `lastcall fix` adds no sleep longer than the proxy is sure to
+    stay. If your mesh does, set `shutdown.nativeSidecars` in the profile, or audit the cluster.
     """
     if len(workload.containers) == 1 and not workload.proxy:
         return
@@ -125,7 +125,7 @@ def _container(
         message += "" if called else " It waits only for the connections that are open."
         advice += _cloud_sql_advice(callee)
     elif not called:
-        message += "If requests depend on it, they then fail."
+        message += "Any request that depends on it then fails."
     elif caller.role == "front":
         message += f"Requests that {caller.name} passes to it end as 502."
     else:
@@ -138,7 +138,7 @@ def _cloud_sql_advice(proxy: Container) -> str:
     native = " Or move it to initContainers with `restartPolicy: Always`"
     # Version 1 refuses to start with a flag of version 2.
     if _CLOUD_SQL_V1.search(" ".join((proxy.image, *(word for word, _ in proxy.argv)))):
-        return f"{native}. Its -term_timeout waits only while a connection is open."
+        return f"{native}. The flag -term_timeout is not enough: it waits only while a connection is open."
     return f"{native}, or set --min-sigterm-delay."
 
 

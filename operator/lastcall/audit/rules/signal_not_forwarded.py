@@ -23,16 +23,15 @@ def signal_not_forwarded(workload: Workload) -> Iterator[Problem | Doubt]:
 
     The signal goes to the container's first process only. A shell does not pass it on, so the server or
     worker runs until it is killed. Under an init such as tini or dumb-init the shell dies of the signal,
-    which ends the container at once. `npm`, `yarn`, `go run`, `su` and others do one or the other, some
-    only in certain versions or with Debian's shell. `uv run`, `poetry run` and `bundle exec` are safe.
+    which ends the container at once. `npm`, `yarn`, `go run`, `su` and others fail in the same ways, some
+    only in certain versions. `uv run`, `poetry run` and `bundle exec` are safe.
 
     Start the server with `exec`, or make it the container's command. A `trap` helps only if the server
     runs in the background and the script waits for it.
 
-    Debian's `sh` stays PID 1 even for one command, and so does BusyBox if the script ends with a line
-    break. Otherwise BusyBox and bash usually replace themselves with the last command of `-c`, so there
-    this is `info`. Start scripts are read from mounted ConfigMaps and through
-    [Dockerfiles](audit.md#images), and so are an image's ENTRYPOINT and CMD.
+    bash and BusyBox usually `exec` the last command of `sh -c` by themselves, so with them this is at most
+    `info`. Debian's `sh` does not, nor does BusyBox if the script ends with a line break. ENTRYPOINT, CMD
+    and start scripts are read from [Dockerfiles](audit.md#images) and mounted ConfigMaps.
     """
     for container in workload.containers:
         matters = container in workload.serving or (container.is_main and not container.native)
@@ -76,7 +75,7 @@ def _shell_stays(workload: Workload, container: Container, script: Script) -> Pr
     replaced = simple and _replaces_itself(container, script)
     if replaced and len(script.commands) == 1:
         return None
-    unless = "" if script.file else ", unless it replaces itself,"
+    unless = "" if script.file else ", unless it execs its last command,"
     what = (
         f"dies of it, which ends the container while the {subject} is still at work."
         if script.under_init
@@ -89,7 +88,7 @@ def _shell_stays(workload: Workload, container: Container, script: Script) -> Pr
     editable = workload.owns(container) and _HANDLE_THEIR_SIGNAL.fullmatch(container.launch.program)
     serves = container in workload.stopped_first
     if serves and container.hook.kind == "none":
-        fix += " Add a preStop sleep with it, or the server will refuse what it now goes on serving."
+        fix += " Add a preStop sleep too, because the server will then stop while requests still arrive."
     return Problem(
         script.place,
         f"{script.file.name if script.file else script.interpreter} gets the stop signal and{unless} {what}",

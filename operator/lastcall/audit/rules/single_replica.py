@@ -9,13 +9,13 @@ from lastcall.objects.workload import Workload
 
 @rule("Rollout", "info", needs=AUTOSCALERS)
 def single_replica(workload: Workload) -> Iterator[Problem]:
-    """One pod serves the Service alone.
+    """The Service has only one pod.
 
     A rollout can start the new pod first, but an eviction cannot: when its node is drained, the Service
     has no pod until the replacement is ready.
 
-    Run at least two replicas, or raise the autoscaler's minimum. A database, a queue or a pod that
-    writes to a volume needs replication of its own first, and is told so.
+    Run at least two replicas, or raise the autoscaler's minimum. A database, a queue or a pod that writes
+    to a volume needs the product's own replication first.
     """
     replicas = workload.routes and workload.replicas
     if not replicas or replicas.fewest != 1 or not workload.sole_routes:

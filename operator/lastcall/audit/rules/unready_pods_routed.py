@@ -13,8 +13,8 @@ def unready_pods_routed(workload: Workload) -> Iterator[Problem]:
     `publishNotReadyAddresses: true` marks every endpoint ready, whatever the probes say and also while
     the pod terminates. No preStop delay helps then.
 
-    Remove the field, and give peers that must find unready pods a headless Service of their own. Such a
-    Service is not reported.
+    Remove the field. If peers must find unready pods, give them a separate headless Service, which is not
+    reported.
 
     It is `info` for a StatefulSet, whose members often need it to form a cluster.
     """
