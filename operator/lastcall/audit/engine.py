@@ -68,18 +68,18 @@ def audit_workload(
     result = WorkloadAudit(audited, written_name=entry.origin.written_name if entry.origin else None)
     affects = [audited.id] if origin else []
     for rule, reports in run_rules(workload):
-        problems = [report for report in reports if isinstance(report, Problem)]
         if reason := exemption(workload, rule):
-            if problems:
+            if any(isinstance(report, Problem) for report in reports):
                 result.exemptions.append(
                     Exemption(workload=ref, origin=origin, rule=rule.name, reason=reason)
                 )
             continue
-        result.findings += (_finding(workload, ref, affects, rule, problem) for problem in problems)
-        doubts = (report.message for report in reports if isinstance(report, Doubt))
-        result.unknowns += (
-            Unknown(workload=ref, origin=origin, rule=rule.name, message=doubt) for doubt in doubts
-        )
+        for report in reports:
+            if isinstance(report, Problem):
+                result.findings.append(_finding(workload, ref, affects, rule, report))
+            else:
+                unknown = Unknown(workload=ref, origin=origin, rule=rule.name, message=report.message)
+                result.unknowns.append(unknown)
     result.findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     # Only objects that came from no file can change afterwards.
     if entry.origin is None:
@@ -90,16 +90,18 @@ def audit_workload(
 def run_rules(workload: Workload) -> Iterator[tuple[Rule, list[Problem | Doubt]]]:
     if workload.is_only_a_template:
         return
-    for rule in RULES.values():
-        if workload.policy.rules.get(rule.name) == "ignore":
+    severities, unread = workload.policy.rules, workload.inventory.unread
+    for name, rule in RULES.items():
+        if severities.get(name) == "ignore" or not unread.isdisjoint(rule.needs):
             continue
-        if workload.inventory.unread.isdisjoint(rule.needs) and (reports := list(rule.check(workload))):
+        if reports := [*rule.check(workload)]:
             yield rule, reports
 
 
 def exemption(workload: Workload, rule: Rule) -> str:
     """The reason for which a workload is exempt from a rule. Without a reason it is not."""
-    notes = workload.entry.annotations if workload.policy.allow_exemptions else {}
+    if not (notes := workload.entry.annotations) or not workload.policy.allow_exemptions:
+        return ""
     reasons = (notes.get(name, "").strip() for name in (EXEMPT_FROM_RULE + rule.name, EXEMPT_FROM_ALL))
     return next((reason for reason in reasons if reason.lower() not in _NO_REASON), "")
 

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
+from functools import lru_cache
 from typing import Any
 
 from lastcall.audit.problems import Edit
@@ -14,6 +15,7 @@ from lastcall.objects.inventory import Entry, Key
 
 _MERGED_BY_NAME = ("containers", "initContainers")
 _PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][\w./-]*", re.I)
+_needs_no_quotes = lru_cache(maxsize=256)(_PLAIN.fullmatch)
 
 
 def owner(entry: Entry) -> str | None:
@@ -76,7 +78,7 @@ def block_lines(mapping: KubeObject, step: str = "  ", indent: str = "") -> list
 
 
 def scalar_text(value: Any) -> str:
-    if type(value) is int or (isinstance(value, str) and _PLAIN.fullmatch(value)):
+    if type(value) is int or (isinstance(value, str) and _needs_no_quotes(value)):
         return str(value)
     return json.dumps(value, ensure_ascii=False)
 

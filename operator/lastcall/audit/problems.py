@@ -1,6 +1,5 @@
 """What a rule reports, before a profile and exemptions have had their say."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from lastcall.model.audit import Severity
@@ -20,8 +19,7 @@ class Edit(NamedTuple):
     value: Any
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
+class Problem(NamedTuple):
     place: Place
     message: str
     fix: str

@@ -5,8 +5,8 @@ with errors where it used to close its connections.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from math import ceil
+from typing import NamedTuple
 
 from lastcall.audit.dependencies import Tier, callers, needed_for, proxy_needed_for, tiers
 from lastcall.audit.problems import Edit
@@ -20,8 +20,7 @@ from lastcall.servers import recognise
 MARGIN = 5
 
 
-@dataclass(frozen=True)
-class SleepFix:
+class SleepFix(NamedTuple):
     advice: str
     edits: tuple[Edit, ...]
     """For every container that needs a change, or none at all."""
@@ -69,7 +68,7 @@ def _shutdowns(workload: Workload, container: Container, seconds: float) -> dict
 
     def keep(each: Container, until: float) -> None:
         now = shutdown_of(workload, each)
-        changed[each] = replace(now, hook=ceil(max(until - now.delay, now.hook, 1)))
+        changed[each] = now._replace(hook=ceil(max(until - now.delay, now.hook, 1)))
 
     needs = [needed_for(each, shutdown_of(workload, each)) for each in callers(order, container)]
     if needs and seconds < max(needs):

@@ -1,6 +1,5 @@
 """Where the time between a pod's deletion and its end goes."""
 
-from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple
 
@@ -81,8 +80,7 @@ def when(seconds: float) -> str:
     return f"after {seconds:g} s" if seconds else "at once"
 
 
-@dataclass(frozen=True)
-class Shutdown:
+class Shutdown(NamedTuple):
     """The stages of one container's shutdown, which follow each other."""
 
     hook: float

@@ -68,3 +68,6 @@ def main() -> None:
         text = "\n".join(filter(None, (str(error), error.output)))
         print("error:", without_commands(printable_lines(text), as_python), file=sys.stderr)
         sys.exit(error.exit_code)
+    finally:
+        # Otherwise Python would search all objects for garbage several times as it exits.
+        gc.freeze()

@@ -105,7 +105,7 @@ class Document:
     def objects(self) -> Iterator["Located"]:
         """The objects in it; for a List, its items. Raises UnreadableError."""
         text = self.text
-        helm = _HELM_SOURCE.search(text)
+        helm = _HELM_SOURCE.search(text) if "# Source: " in text else None
         value = parse(parseable(text))
         waiting: list[tuple[Any, Path]] = [(value, ())]
         for item, path in waiting:
@@ -120,16 +120,18 @@ class Document:
 
     def locate(self, value: Any, path: Path) -> Location:
         """The line of a field under one of this document's values, or of the nearest that exists above it."""
-        lines = value.lines if isinstance(value, Mapping) else {}
-        line = lines.get("kind", min(lines.values(), default=0))
+        line = _line_of(value, "kind") if isinstance(value, Mapping) else 0
         for step in path:
-            inner = dig(value, step)
             if isinstance(value, Mapping) and step in value.lines:
-                line = value.lines[str(step)]
-            elif isinstance(inner, Mapping) and inner.lines:
-                line = inner.lines.get("name", min(inner.lines.values()))
-            value = inner
+                line, value = value.lines[step], value.get(step)
+            elif isinstance(value := dig(value, step), Mapping) and value.lines:
+                line = _line_of(value, "name")
         return self.source.location(self.first_line + line)
+
+
+def _line_of(mapping: Mapping, key: str) -> int:
+    """The line of this key, or else the mapping's first."""
+    return mapping.lines[key] if key in mapping.lines else min(mapping.lines.values(), default=0)
 
 
 def parseable(text: str) -> str:

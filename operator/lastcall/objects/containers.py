@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
-from typing import Self
+from functools import cached_property, partial, wraps
+from typing import Any, Self, TypeVar
 
 from lastcall.model.base import KubeObject
 from lastcall.objects import shell
@@ -26,6 +26,21 @@ NOT_REQUESTS = re.compile(
 _SERVER = re.compile(r"\b(fpm|uwsgi|gunicorn|uvicorn|hypercorn|puma)(\b|\d)")
 _OPTION_VARIABLES = ("JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "JAVA_OPTS", "GUNICORN_CMD_ARGS")
 
+T = TypeVar("T")
+
+
+def once_per_container(read: Callable[["Container"], T]) -> Callable[["Container"], T]:
+    """Keep a function's result with the container, since many rules ask the same of it."""
+
+    @wraps(read)
+    def remembered(container: "Container") -> T:
+        if read not in container.memo:
+            container.memo[read] = read(container)
+        result: T = container.memo[read]
+        return result
+
+    return remembered
+
 
 def long_running(pod_spec: KubeObject) -> Iterator[tuple[Path, KubeObject]]:
     """The regular containers and native sidecars, each with its path in the pod's spec."""
@@ -35,9 +50,12 @@ def long_running(pod_spec: KubeObject) -> Iterator[tuple[Path, KubeObject]]:
                 yield (field, index), spec
 
 
+def _config_map(view: View | None, namespace: str, name: str) -> Entry | None:
+    return view.get(Key("ConfigMap", namespace, name)) if view else None
+
+
 class Container:
     def __init__(self, spec: KubeObject, place: Place, view: View | None = None) -> None:
-        self._view = view
         self.spec = spec
         self.place = place
         self.name: str = spec.get("name", "")
@@ -45,16 +63,22 @@ class Container:
         self.native = "initContainers" in place.path
         """A native sidecar: it gets its signal after the other containers have exited."""
         self.image_config = (view and view.images(self.image)) or image_by_name(self.image)
+        # Not a method: `files` would then refer back to the container, and only the collector could free it.
+        self.config_map = partial(_config_map, view, place.entry.key.namespace)
         self.files = ContainerFiles(spec, place, self.image_config, self.config_map)
         self.environment = Environment(spec, self.config_map, self.image_config)
         self.hook = read_hook(spec, self.environment, self._runs, self.files)
-        self.hook_place = place.at("lifecycle", "preStop")
         self.ports: list[KubeObject] = spec.get("ports", [])
+        self.memo: dict[object, Any] = {}
 
     @classmethod
     def alone(cls, spec: KubeObject) -> Self:
         """A container with no workload around it, and so with no ConfigMap."""
         return cls(spec, Place(Entry(Key("Pod", "", ""), {})))
+
+    @property
+    def hook_place(self) -> Place:
+        return self.place.at("lifecycle", "preStop")
 
     @cached_property
     def role(self) -> Role:
@@ -100,8 +124,8 @@ class Container:
     @cached_property
     def words(self) -> list[Word]:
         """Every word that reaches the server as an option. A later one overrides an earlier one."""
-        options = (self.variable(name) for name in _OPTION_VARIABLES)
-        texts = [(option.text or "", option.place) for option in options if option]
+        options = filter(None, map(self.variable, _OPTION_VARIABLES))
+        texts = [(option.text or "", option.place) for option in options]
         script = shell.script_index([word.text for word in self.command_line])
         for index, (text, place) in enumerate(self.command_line):
             if index == script:
@@ -109,8 +133,7 @@ class Container:
                 text = " ".join(word for command in commands for word in command.words)
             texts.append((text, place))
         # What a start script's file adds.
-        given = {word.place for word in self.command_line}
-        if any(word.place not in given for word in self.launch.command):
+        if not {word.place for word in self.launch.command} <= {word.place for word in self.command_line}:
             texts += self.launch.command
         return [Word(word, place) for text, place in texts for word in text.split()]
 
@@ -121,7 +144,10 @@ class Container:
 
     def declared_port(self, port: int | str) -> KubeObject | None:
         field = "name" if isinstance(port, str) else "containerPort"
-        return next((declared for declared in self.ports if declared.get(field) == port), None)
+        for declared in self.ports:
+            if declared.get(field) == port:
+                return declared
+        return None
 
     def probe(self, name: str) -> tuple[int | str, Path] | None:
         """The port of the pod that a probe connects to."""
@@ -161,9 +187,6 @@ class Container:
         """The same as a duration; `unit` is that of a bare number."""
         option = self.option(flag, variable)
         return option.setting(lambda value: duration(value, unit)) if option else None
-
-    def config_map(self, name: str) -> Entry | None:
-        return self._view.get(Key("ConfigMap", self.place.entry.key.namespace, name)) if self._view else None
 
     def _runs(self, program: str) -> bool:
         """Whether the command or the image names this program as the server."""

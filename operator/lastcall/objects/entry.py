@@ -76,8 +76,9 @@ class Entry:
 
     @property
     def pod_template(self) -> KubeObject:
-        spec = dig(self.spec, "jobTemplate", "spec") if self.key.kind == "CronJob" else self.spec
-        return dig(spec, "template") or {}
+        if self.key.kind == "CronJob":
+            return dig(self.spec, "jobTemplate", "spec", "template") or {}
+        return self.obj["spec"].get("template") or {}
 
     def __str__(self) -> str:
         return f"{self.key.kind} {self.key.name}"

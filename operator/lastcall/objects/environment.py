@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lastcall.model.base import KubeObject
 from lastcall.objects.fields import Path, dig
@@ -18,8 +18,7 @@ _LONGEST_VALUE = 65_536
 _FROM_IMAGE = ("image",)
 
 
-@dataclass(frozen=True, slots=True)
-class Variable:
+class Variable(NamedTuple):
     value: str | None
     """None: it comes from a Secret, or from something else that cannot be seen."""
     path: Path

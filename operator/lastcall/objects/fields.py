@@ -1,6 +1,7 @@
 """Paths into objects, and the values that they hold."""
 
 import re
+from functools import lru_cache
 from math import ceil, floor
 from typing import Any
 
@@ -8,6 +9,7 @@ Path = tuple[str | int, ...]
 
 _SECONDS_PER_UNIT = {"ns": 1e-9, "us": 1e-6, "ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _NUMBER = r"(?:\d{1,12}(?:\.\d{0,12})?|\.\d{1,12})"
+_BARE_NUMBER = re.compile(_NUMBER)
 _PART = re.compile(rf"({_NUMBER})(ns|us|ms|s|m|h|d)")
 _ISO_DURATION = re.compile(r"pt(?=\d)")
 
@@ -22,6 +24,7 @@ def dig(value: Any, *path: str | int) -> Any:
     return value
 
 
+@lru_cache(maxsize=256)
 def dotted(path: Path) -> str:
     return "".join(map(_step_text, path)).removeprefix(".")
 
@@ -34,7 +37,7 @@ def _step_text(step: str | int) -> str:
 
 def number(value: object) -> float | None:
     text = str(value).strip()
-    return float(text) if re.fullmatch(_NUMBER, text) else None
+    return float(text) if _BARE_NUMBER.fullmatch(text) else None
 
 
 def duration(value: object, bare_unit: float = 1) -> float | None:

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from lastcall.model.base import KubeObject
 from lastcall.objects import shell
@@ -23,8 +22,7 @@ _SLEEP_TIME = re.compile(r"[\d.]+[smhd]?")
 _INTERPRETED_SLEEP = re.compile(r"(?:import time; ?time\.sleep\(|start-sleep (?:-s\w* )?)([\d.]+)\)?", re.I)
 
 
-@dataclass(frozen=True)
-class Hook:
+class Hook(NamedTuple):
     kind: Literal["none", "sleep", "other"]
     seconds: float = 0
     """It leaves the server running for at least this long."""
@@ -73,7 +71,7 @@ def read_hook(
     if files and commands and len(commands) == 1 and (file := _script_file(commands[0], files)):
         commands = shell.parse(environment.expand_in_shell(file.text))
         return (
-            replace(_add_up(commands, is_server), only_sleeps=False)
+            _add_up(commands, is_server)._replace(only_sleeps=False)
             if commands
             else Hook("other", exact=False)
         )

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from lastcall.objects.patterns import alternatives, matched_alternative
+
 # Manifests are for Linux, whose numbers differ from those of a Mac.
 _SIGNAL_NUMBERS = {
     "1": "HUP",
@@ -34,6 +36,7 @@ _SERVERS = {
     r"caddy:.*": ("caddy run", "SIGTERM"),
     r"tomcat:.*": ("catalina.sh run", "SIGTERM"),
 }
+_ANY_SERVER = alternatives(_SERVERS)
 _BUSYBOX = re.compile(r"alpine|^([\w./-]+/)?busybox|wolfi|^(caddy|traefik)(:|$)|\bapk (-\S+ )*add\b")
 _RED_HAT = re.compile(
     r"\bubi\d*\b|fedora|centos|(rocky|alma|amazon|oracle)linux|amazoncorretto|\b(yum|(micro)?dnf) "
@@ -97,6 +100,7 @@ class ImageConfig:
 Images = Callable[[str], ImageConfig | None]
 
 
+@lru_cache(maxsize=1024)
 def split_image(image: str) -> tuple[str, str]:
     """An image's repository, without Docker Hub's optional prefix, and its tag, which may be empty."""
     name = image.partition("@")[0]
@@ -120,7 +124,8 @@ def which_sh(clues: str) -> str | None:
 def image_by_name(image: str) -> ImageConfig:
     """What an image's name alone tells, which is much for a Docker official image and nothing for others."""
     repository, tag = split_image(image)
-    known = next((each for name, each in _SERVERS.items() if re.fullmatch(name, f"{repository}:{tag}")), None)
+    found = _ANY_SERVER.fullmatch(f"{repository}:{tag}")
+    known = list(_SERVERS.values())[matched_alternative(found)] if found else None
     # Without its tag, php may be any of three images.
     if not known and (not _PLAIN.fullmatch(repository) or (repository == "php" and not tag and "@" in image)):
         return ImageConfig(image, sh=which_sh(image))

@@ -1,6 +1,7 @@
 """The objects that an audit can see, indexed so that neither a lookup nor a change scans a namespace."""
 
 from collections.abc import Iterable, Iterator, MutableMapping
+from operator import attrgetter
 
 from lastcall.model.base import KubeObject
 from lastcall.model.history import History
@@ -12,6 +13,7 @@ from lastcall.objects.selectors import matches
 
 __all__ = ["Entry", "Inventory", "Key", "Location", "Origin", "Token", "View"]
 
+_BY_KEY = attrgetter("key")
 _ROLES = ("labelled", "selects")
 # The labels that say which application a selector is meant for.
 _NAME_LABELS = ("app", "app.kubernetes.io/name", "k8s-app", "name")
@@ -93,12 +95,13 @@ class Inventory:
     def filed(self, token: Token) -> dict[Entry, None]:
         return self._filed.get(token) or {}
 
-    def near(self, token: Token, subject: Entry) -> Iterator[Entry]:
+    def near(self, token: Token, subject: Entry) -> Iterable[Entry]:
         """Where files define a name twice, each definition goes with the files nearest to it."""
-        filed = self.filed(token)
-        if not self._twins:
-            yield from filed
-            return
+        filed = self._filed.get(token, ())
+        return self._nearest_twins(token, subject) if filed and self._twins else filed
+
+    def _nearest_twins(self, token: Token, subject: Entry) -> Iterator[Entry]:
+        filed = self._filed[token]
         if token not in self._distinct:
             self._distinct[token] = list(dict.fromkeys(entry.key for entry in filed))
         for key in self._distinct[token]:
@@ -181,23 +184,23 @@ class View:
         self.tokens: set[Token] = set()
 
     def get(self, key: Key) -> Entry | None:
-        return next(iter(self._lookup(key)), None)
+        found = self._lookup(key)
+        return found[0] if found else None
 
     def pointing_at(self, target: Key, *kinds: str) -> list[Entry]:
-        return [entry for entry in self._lookup(("points at", target)) if entry.key.kind in kinds]
+        found = self._lookup(("points at", target))
+        return [entry for entry in found if entry.key.kind in kinds] if found else []
 
     def selecting(self, labels: dict[str, str]) -> list[Entry]:
         """The Services and disruption budgets that select pods with these labels."""
         namespace = self._subject.key.namespace
-        return sorted(
-            (
-                entry
-                for pair in ((), *labels.items())
-                for entry in self._lookup(("selects", namespace, *pair))
-                if matches(pod_selector(entry.obj), labels)
-            ),
-            key=lambda entry: entry.key,
-        )
+        found = [
+            entry
+            for pair in ((), *labels.items())
+            for entry in self._lookup(("selects", namespace, *pair))
+            if matches(pod_selector(entry.obj), labels)
+        ]
+        return sorted(found, key=_BY_KEY)
 
     def others_selected(self, selecting: Entry) -> Iterator[Entry]:
         """The other workloads behind a Service or budget. Lazy, as there may be thousands."""
@@ -222,15 +225,14 @@ class View:
                 if entry.key != self._subject.key and matches(selector, entry.pod_labels):
                     yield entry
 
-    def _near(self, token: Token) -> Iterator[Entry]:
+    def _near(self, token: Token) -> Iterable[Entry]:
         self.tokens.add(token)
         return self._inventory.near(token, self._subject)
 
     def _lookup(self, token: Token) -> list[Entry]:
         if token not in self._found:
             self.tokens.add(token)
-            found = self._inventory.filed(token) and self._inventory.near(token, self._subject)
-            self._found[token] = sorted(found, key=lambda entry: entry.key)
+            self._found[token] = sorted(self._inventory.near(token, self._subject), key=_BY_KEY)
         return self._found[token]
 
 

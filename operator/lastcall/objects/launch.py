@@ -45,8 +45,7 @@ class Word(NamedTuple):
     place: Place
 
 
-@dataclass(frozen=True)
-class Script:
+class Script(NamedTuple):
     """A shell script that starts a command without `exec`."""
 
     interpreter: str

@@ -3,6 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
+from lastcall.objects.patterns import alternatives, matched_alternative
 from lastcall.objects.shell import basename
 
 
@@ -50,7 +51,7 @@ _MANAGERS = re.compile(
     r"|pm2(-runtime|-docker)?|forever|concurrently|turbo|nx|make|just|task|rake|deno task|hatch run|pixi run"
     r"|(micro)?mamba run|dotnet (run|watch)|bun (start|run (?!\S+\.[cm]?[jt]sx?\b)\S+))(?= |$)"
 )
-_ANY = re.compile("|".join(f"(?P<n{index}>{each.start}) " for index, each in enumerate(_LAUNCHERS)))
+_ANY = alternatives(f"(?:{each.start}) " for each in _LAUNCHERS)
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
 
@@ -65,7 +66,7 @@ def launched(argv: list[str]) -> tuple[int, bool] | None:
         return argv.index("--") + 1, False
     if not (found := _ANY.match(line)):
         return None
-    launcher = _LAUNCHERS[int(str(found.lastgroup)[1:])]
+    launcher = _LAUNCHERS[matched_alternative(found)]
     index, operands = found[0].count(" "), launcher.operands
     while index < len(argv):
         word = argv[index]

@@ -1,8 +1,7 @@
 """The proxy that Istio, Linkerd or Consul puts beside a workload's containers."""
 
 import re
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from lastcall.objects.containers import Container
 from lastcall.objects.fields import duration
@@ -31,8 +30,7 @@ _NATIVE = {
 }
 
 
-@dataclass(frozen=True)
-class Proxy:
+class Proxy(NamedTuple):
     mesh: Mesh
     native: bool | None
     container: Container | None

@@ -15,7 +15,7 @@ class Place(NamedTuple):
     """Where the value is really written, if the field only names the image that holds it."""
 
     def at(self, *steps: str | int) -> "Place":
-        return Place(self.entry, (*self.path, *steps))
+        return Place(self.entry, self.path + steps)
 
 
 class Setting(NamedTuple):

@@ -1,6 +1,6 @@
 """How many pods a rollout takes away at once, by the controllers' own arithmetic."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lastcall.model.base import KubeObject
 from lastcall.objects.fields import Path, dig, scaled
@@ -8,8 +8,7 @@ from lastcall.objects.fields import Path, dig, scaled
 AUTOSCALERS = ("HorizontalPodAutoscaler", "ScaledObject")
 
 
-@dataclass(frozen=True)
-class Outage:
+class Outage(NamedTuple):
     reason: str
     path: Path
     surges: bool = False

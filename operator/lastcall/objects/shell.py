@@ -3,9 +3,8 @@
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -25,8 +24,7 @@ _STATEMENTS = (*_SIMPLE, *_LOOPS, *_BRANCHES, *_GROUPS, "redirected_statement", 
 _STEPS = frozenset(_STATEMENTS) - {"elif_clause", "else_clause", "case_item"}
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
     words: tuple[str, ...]
     certain: bool = True
     """Not in a loop, a branch or a function, nor after `||`."""
@@ -119,8 +117,7 @@ def _commands(node: "Node", context: Command) -> Iterator[Command]:
         last = part.start_byte >= end or (after is not None and after.type == "||")
         yield from _commands(
             part,
-            replace(
-                context,
+            context._replace(
                 certain=context.certain and not alternative,
                 detached=context.detached or (after is not None and after.type == "&"),
                 final=context.final and last and not alternative,
@@ -131,14 +128,14 @@ def _commands(node: "Node", context: Command) -> Iterator[Command]:
 def _inside(node: "Node", context: Command) -> Command:
     if node.type == "case_item" and node.parent and (subject := node.parent.child_by_field_name("value")):
         patterns = tuple(map(_word, node.children_by_field_name("value")))
-        return replace(context, case=context.case or (_word(subject), patterns))
+        return context._replace(case=context.case or (_word(subject), patterns))
     if node.type in (*_LOOPS, *_BRANCHES):
-        return replace(context, certain=False)
+        return context._replace(certain=False)
     if node.type == "function_definition":
-        return replace(context, certain=False, final=False)
+        return context._replace(certain=False, final=False)
     if node.type == "pipeline":
-        return replace(context, detached=True)
-    return replace(context, in_subshell=True) if node.type == "subshell" else context
+        return context._replace(detached=True)
+    return context._replace(in_subshell=True) if node.type == "subshell" else context
 
 
 def _redirected(node: "Node", context: Command) -> Iterator[Command]:
@@ -148,10 +145,10 @@ def _redirected(node: "Node", context: Command) -> Iterator[Command]:
     # The grammar files the words after `> file` with the redirect, and hangs it on a whole `a && b`.
     more = [_word(word) for each in redirects for word in each.children_by_field_name("destination")[1:]]
     if commands:
-        commands[-1] = replace(commands[-1], words=(*commands[-1].words, *more), redirected=True)
+        commands[-1] = commands[-1]._replace(words=(*commands[-1].words, *more), redirected=True)
     # What follows `<<END` on its line is filed under the here-document.
     following = [command for each in redirects for command in _commands(each, context)]
-    yield from (replace(command, final=False) if following else command for command in commands)
+    yield from (command._replace(final=False) if following else command for command in commands)
     yield from following
 
 
@@ -162,8 +159,7 @@ def _simple(node: "Node", context: Command) -> Command:
         words = (_word(node),)
     else:
         words = tuple(_word(child) for child in node.children if child.type not in (*_REDIRECTS, "comment"))
-    return replace(
-        context,
+    return context._replace(
         words=words,
         certain=context.certain and not (context.in_subshell and words[0] == "exit"),
         line=node.start_point[0] + 1,

@@ -44,12 +44,12 @@ class Workload:
         self.pod_annotations: dict[str, str] = (
             dig(self.template.entry.spec, "template", "metadata", "annotations") or {}
         )
-        self.grace_place = self.template.at("spec", "terminationGracePeriodSeconds")
         self.declared_grace: int = self.pod_spec.get("terminationGracePeriodSeconds", DEFAULT_GRACE)
         self.live_pod = self._current_pod() if inventory.live else None
         self.containers = list(self._containers())
-        self._selecting = self.view.selecting(self.template.entry.pod_labels)
-        self.services = [entry for entry in self._selecting if entry.key.kind == "Service"]
+        selecting = self.view.selecting(self.template.entry.pod_labels)
+        self.services = [entry for entry in selecting if entry.key.kind == "Service"]
+        self.disruption_budgets = [entry for entry in selecting if entry.key.kind == "PodDisruptionBudget"]
         self.routes: list[Route] = [
             route
             for service in self.services
@@ -63,15 +63,15 @@ class Workload:
         """What higher layers have worked out about it, kept so that each rule need not do so again."""
 
     @property
-    def disruption_budgets(self) -> list[Entry]:
-        return [entry for entry in self._selecting if entry.key.kind == "PodDisruptionBudget"]
-
-    @property
     def grace(self) -> int:
         """A live pod's, which an admission webhook may have changed."""
         pod = self.live_pod.spec if self.live_pod else {}
         grace: int = pod.get("terminationGracePeriodSeconds", self.declared_grace)
         return grace
+
+    @property
+    def grace_place(self) -> Place:
+        return self.template.at("spec", "terminationGracePeriodSeconds")
 
     @property
     def namespace(self) -> Entry | None:

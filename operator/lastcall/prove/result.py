@@ -3,13 +3,13 @@
 from datetime import UTC, datetime
 
 from lastcall.audit import patches
+from lastcall.audit.redaction import redacted
 from lastcall.model.base import KubeObject, Verdict
 from lastcall.model.drill import DrillResult
 from lastcall.model.plural import count
 from lastcall.model.prove import PatchPart, ProveResult
 from lastcall.objects.inventory import Entry, Key
 from lastcall.prove.changes import Change, merge_patch
-from lastcall.audit.redaction import redacted
 from lastcall.prove.search import CLEAN_ROUNDS, Search
 from lastcall.prove.suggestions import open_causes
 

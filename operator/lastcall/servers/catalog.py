@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from weakref import WeakKeyDictionary
 
 from lastcall.model.base import KubeObject
-from lastcall.objects.containers import Container
+from lastcall.objects.containers import Container, once_per_container
 from lastcall.objects.images import split_image
+from lastcall.objects.patterns import alternatives, matched_alternative
 from lastcall.objects.shell import basename
 from lastcall.servers import (
     apache,
@@ -54,16 +54,11 @@ SERVERS: dict[str, Server] = {module.SERVER.name: module.SERVER for module in _M
 
 # A container that runs one of these does not run its image's server.
 _OTHER_PROGRAMS = re.compile(r"(php|python|ruby|perl)[\d.]*|celery|sidekiq|cron|crond|sleep|tail|supervisord")
-_recognised: WeakKeyDictionary[Container, Server | None] = WeakKeyDictionary()
 
 
 def recognise(container: Container | KubeObject) -> Server | None:
     """The server of a container, or of a container's spec: by its command, its image, then its settings."""
-    if not isinstance(container, Container):
-        return _recognise(Container.alone(container))
-    if container not in _recognised:
-        _recognised[container] = _recognise(container)
-    return _recognised[container]
+    return _recognise(container if isinstance(container, Container) else Container.alone(container))
 
 
 def recognise_command(command: Sequence[str], variables: Mapping[str, str] | None = None) -> Server | None:
@@ -83,6 +78,7 @@ def by_program(container: Container) -> Server | None:
     return _first("programs", map(basename, launch.argv if launch.program == "java" else launch.argv[:1]))
 
 
+@once_per_container
 def _recognise(container: Container) -> Server | None:
     by_image = None if _OTHER_PROGRAMS.fullmatch(container.launch.program) else _by_image(container)
     return (
@@ -90,7 +86,7 @@ def _recognise(container: Container) -> Server | None:
         or by_image
         or _first("flags", (word.text.partition("=")[0] for word in container.words))
         or _first("variables", container.environment.variables)
-        or next((server for server in SERVERS.values() if server.has_files(container)), None)
+        or next((each for each in SERVERS.values() if each.has_files and each.has_files(container)), None)
     )
 
 
@@ -101,13 +97,10 @@ def _by_image(container: Container) -> Server | None:
 
 
 def _first(clue: str, texts: Iterable[str]) -> Server | None:
-    found = [int(str(match.lastgroup)[1:]) for match in map(_pattern(clue).fullmatch, texts) if match]
+    found = [matched_alternative(match) for match in map(_pattern(clue).fullmatch, texts) if match]
     return _MODULES[min(found)].SERVER if found else None
 
 
 @cache
 def _pattern(clue: str) -> re.Pattern[str]:
-    patterns = (getattr(server, clue) for server in SERVERS.values())
-    return re.compile(
-        "|".join(f"(?P<n{index}>{pattern})" for index, pattern in enumerate(patterns) if pattern)
-    )
+    return alternatives(getattr(server, clue) for server in SERVERS.values())

@@ -50,7 +50,7 @@ class Server:
     flags: str = ""
     header: str = ""
     """The first word of a reply's Server header, without its version."""
-    has_files: Callable[[Container], object] = _unset
+    has_files: Callable[[Container], object] | None = None
     """Whether a container's files show this server."""
 
     drains_at: tuple[str, ...] | None = None

@@ -2,7 +2,7 @@
 
 import re
 
-from lastcall.objects.containers import Container
+from lastcall.objects.containers import Container, once_per_container
 from lastcall.objects.places import Setting, value_or_zero
 from lastcall.servers.catalog import recognise
 
@@ -21,6 +21,7 @@ def drain_limit(container: Container) -> Setting | None:
     return own if own and not own.default else container.seconds(_DRAIN_FLAG, _DRAIN_VARIABLE)
 
 
+@once_per_container
 def own_delay(container: Container) -> Setting | None:
     """A setting by which the server keeps accepting requests after its stop signal."""
     delay = _server_delay(container) or container.seconds(_DELAY_FLAG, _DELAY_VARIABLE)

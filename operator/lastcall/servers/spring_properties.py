@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from lastcall.objects.container_files import File
-from lastcall.objects.containers import Container
+from lastcall.objects.containers import Container, once_per_container
 from lastcall.objects.places import Option
 from lastcall.servers.config_files import yaml_properties
 
@@ -22,6 +22,7 @@ def key_of(name: str) -> str:
     return re.sub(r"[_.\[\]-]", "", name.upper())
 
 
+@once_per_container
 def properties(container: Container) -> Properties:
     """By `key_of` their names. Flags override variables, and those override files."""
     direct = dict(_direct(container))
@@ -34,13 +35,11 @@ def properties(container: Container) -> Properties:
         if (named := _FILE.fullmatch(file.name))
         for document in _documents(container, file)
     ]
+    if not documents:
+        return direct
     active = _merged(documents, set()) | direct
     profiles = (active["SPRINGPROFILESACTIVE"].text or "") if "SPRINGPROFILESACTIVE" in active else "default"
-    if (
-        documents
-        and "SPRINGPROFILESACTIVE" not in direct
-        and container.environment.hides("SPRING_PROFILES_ACTIVE")
-    ):
+    if "SPRINGPROFILESACTIVE" not in direct and container.environment.hides("SPRING_PROFILES_ACTIVE"):
         profiles = ""
     return _merged(documents, {each.strip() for each in profiles.split(",")}) | direct
 
