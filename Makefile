@@ -28,6 +28,7 @@ soak: $(DEV)
 	LAB_NODES=2 LAB_PROXY_MODE=nftables scripts/with-cluster pytest $(TWO_NODES)
 
 bench: $(DEV) $(CHECKOV)
+	$(BIN)/python -m compileall -q operator
 	$(BIN)/python benchmarks/load.py
 	CHECKOV=$(CHECKOV) $(BIN)/python benchmarks/audit.py
 	PATH=$$PATH:$$(command -v kustomize >/dev/null || scripts/lab tools) $(BIN)/python benchmarks/rendering.py
@@ -42,6 +43,7 @@ lock: $(DEV)
 $(RUNTIME): requirements/runtime.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-deps -r requirements/runtime.txt -e .
+	$(BIN)/python -m compileall -q operator # pip does this for a wheel, but not for -e
 	@touch $@
 
 $(CHECKOV):

@@ -90,6 +90,17 @@ def test_an_owned_object_gets_a_snippet_and_no_command(metadata, owner):
     assert "- name: web\n        lifecycle:\n          preStop:" in finding.snippet
 
 
+@pytest.mark.parametrize("kind", ["Deployment", "Rollout"])
+def test_a_fix_does_not_repeat_the_secrets_in_a_command(kind):
+    command = ["sh", "-c", "DB=hunter2 ./migrate && uvicorn app --password hunter2"]
+    found = findings(*objects(kind=kind, container={"command": command}), key=WEB._replace(kind=kind))
+
+    finding = found["signal-not-forwarded"]
+
+    assert "hunter2" not in finding.model_dump_json()
+    assert '"… && exec uvicorn …"' in finding.snippet
+
+
 def test_a_rollouts_patch_keeps_its_containers():
     finding = findings(*objects(hook=None, kind="Rollout"), key=WEB._replace(kind="Rollout"))[
         "prestop-missing"

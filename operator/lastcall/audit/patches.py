@@ -3,12 +3,13 @@
 import json
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from functools import lru_cache
 from typing import Any
 
 from lastcall.audit.problems import Edit
+from lastcall.audit.redaction import redacted
 from lastcall.model.base import KubeObject
 from lastcall.objects.fields import Path, dig
 from lastcall.objects.inventory import Entry, Key
@@ -34,15 +35,22 @@ def owner(entry: Entry) -> str | None:
     return None
 
 
-def snippet(entry: Entry, edits: Iterable[Edit]) -> str:
-    return "\n".join(block_lines(_merge_patch(entry.obj, edits)))
+def snippet(entry: Entry, edits: Sequence[Edit]) -> str:
+    """The edits as YAML, without the words that they repeat from a container's own command."""
+    patch = _merge_patch(entry.obj, edits)
+    has_command = any(isinstance(edit.value, list) for edit in edits)
+    return "\n".join(block_lines(redacted(patch, entry.obj) if has_command else patch))
 
 
-def command(entry: Entry, edits: Iterable[Edit]) -> str:
+def command(entry: Entry, edits: Sequence[Edit]) -> str | None:
+    """The `kubectl patch` for the edits, unless it would repeat words that may be secret."""
+    patch = _merge_patch(entry.obj, edits)
+    if redacted(patch, entry.obj) != patch:
+        return None
     if entry.key.kind == "Rollout":
         # A custom resource has no merge keys, so a merge patch would replace the list of containers.
         return patch_command(entry.key, list(_json_patch(deepcopy(entry.obj), edits)))
-    return patch_command(entry.key, _merge_patch(entry.obj, edits))
+    return patch_command(entry.key, patch)
 
 
 def patch_command(key: Key, patch: KubeObject | list[KubeObject]) -> str:

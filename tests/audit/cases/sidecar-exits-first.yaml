@@ -28,7 +28,7 @@ version 1, which lacks that flag:
   sidecars: [{name: sql, image: "gcr.io/cloudsql-docker/gce-proxy:1.37.10"}]
   finds: warning
   says: exits at once
-  advises: "`restartPolicy: Always`. Its -term_timeout"
+  advises: "`restartPolicy: Always`. The flag -term_timeout"
   fixable: true
 beside a worker: {hook: null, service: null, sidecars: [*sql], finds: nothing}
 beside a worker that sleeps: {service: null, sidecars: [*sql], finds: warning, says: may need it for 5 s, fixable: true}

@@ -138,7 +138,7 @@ def _finding(group: list[Finding], terminal: Terminal) -> Iterator[str]:
         yield f"{margin} = owner: {printable(first.owner)}; change it there, or the fix will be undone"
     if first.command:
         yield f"{margin} = run: {printable(first.command)}"
-    elif first.snippet and (first.owner or first.template):
+    elif first.snippet and (first.owner or first.template or not first.file):
         yield from (
             f"{margin}        {terminal.paint(printable(line), 'green')}"
             for line in first.snippet.split("\n")
