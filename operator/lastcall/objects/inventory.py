@@ -97,7 +97,7 @@ class Inventory:
 
     def near(self, token: Token, subject: Entry) -> Iterable[Entry]:
         """Where files define a name twice, each definition goes with the files nearest to it."""
-        filed = self._filed.get(token, ())
+        filed = self.filed(token)
         return self._nearest_twins(token, subject) if filed and self._twins else filed
 
     def _nearest_twins(self, token: Token, subject: Entry) -> Iterator[Entry]:
