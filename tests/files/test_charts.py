@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.manifests import WEB
 from tests.support.programs import need
 from tests.support.repositories import CHART, audit_paths, fix_paths, serious, write
 
@@ -95,3 +96,42 @@ def test_a_dependency_is_fetched_only_when_that_is_allowed(tmp_path, monkeypatch
 
     assert (offline.workloads, asked_offline) == ([], [])
     assert serious(online) == [("prestop-missing", "chart/Chart.yaml", "chart")]
+
+
+def deployment(name):
+    return WEB.partition("\n---")[0].replace("\n  name: web\n", f"\n  name: {name}\n") + "\n---\n"
+
+
+@pytest.mark.parametrize(
+    "documents",
+    [
+        [deployment("{{ print `a` }}"), deployment("{{ print `b` }}")],
+        ["{{ if false }}\n" + deployment("{{ .Release.Name }}-a"), "{{ end }}\n" + deployment("{{ `x` }}-b")],
+    ],
+    ids=["by order", "by name"],
+)
+def test_a_workload_is_found_among_the_others_of_its_template(documents):
+    text = "".join(documents)
+    write({"chart/templates/web.yaml": text})
+
+    (last,) = (each for each in audit_paths().workloads if each.name.endswith("b"))
+
+    assert last.line == text[: text.rindex("kind: Deployment")].count("\n") + 1
+
+
+def test_a_workload_that_the_default_values_turn_off_is_named():
+    write({"chart/templates/cache.yaml": "{{ if .Values.cache }}\n" + deployment("cache") + "{{ end }}"})
+
+    (gap,) = audit_paths().not_checked
+
+    assert gap.message == "its default values turn off templates/cache.yaml; see --values"
+    assert audit_paths(sets=["cache=false"]).not_checked == []
+
+
+def test_a_workload_that_cannot_be_read_is_not_said_to_be_turned_off():
+    old = (deployment("a") + deployment("b")).replace("apps/v1", "extensions/v1beta1")
+    write({"chart/templates/web.yaml": old, "web.yaml": WEB})
+
+    result = audit_paths()
+
+    assert (len(result.problems), result.not_checked) == (2, [])

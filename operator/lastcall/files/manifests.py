@@ -9,18 +9,20 @@ from typing import TYPE_CHECKING
 from lastcall.files.documents import STDIN, Source
 from lastcall.files.inventories import Gaps, gap, inventory_of, read_objects
 from lastcall.files.sources import RENDERED_FROM, chart_of, expand, mentions_gitops, read_source
-from lastcall.files.tree import Tree, is_folder, real
+from lastcall.files.tree import Tree, is_file, is_folder, real
 from lastcall.files.written import RenderOptions, Written, written_of
 from lastcall.model.audit import InputProblem
 from lastcall.model.errors import InputError
 from lastcall.objects.inventory import Entry, Inventory, Location
+from lastcall.objects.kinds import WORKLOAD_KINDS
 
 if TYPE_CHECKING:
     from lastcall.files.render.discovery import Renders
     from lastcall.files.render.targets import Rendered
 
 _HELMFILE = re.compile(r"helmfile\.ya?ml")
-_WORKLOAD_TEMPLATE = re.compile(r"^kind: .*(Deployment|StatefulSet|DaemonSet|Rollout)", re.MULTILINE)
+_WORKLOAD_KIND = re.compile("|".join(WORKLOAD_KINDS))
+_WORKLOAD_TEMPLATE = re.compile(rf"^kind: .*({_WORKLOAD_KIND.pattern})", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -153,8 +155,11 @@ def _plain(sources: Sequence[Source], renders: "Renders") -> Iterator[Source]:
 
 
 def _add_renders(manifests: Manifests, renders: "Renders") -> None:
+    from lastcall.files.render.helm import Chart
+
     manifests.renders = renders.results
     manifests.not_checked += renders.not_checked
+    templates = _workload_templates(manifests.input.sources)
     for rendered in renders.results:
         target = rendered.target
         manifests.not_checked += rendered.not_checked
@@ -168,17 +173,36 @@ def _add_renders(manifests: Manifests, renders: "Renders") -> None:
             rendered.objects, target.namespace or manifests.input.options.namespace, manifests
         )
         manifests.units.append(Unit(inventory, rendered.objects, rendered))
-        if not inventory.workloads() and _has_workload_template(manifests.input.sources, target.folder):
-            manifests.not_checked.append(
-                gap(target.place, "its values turn every workload off; see --values")
-            )
+        if isinstance(target, Chart) and target.folder in templates:
+            manifests.not_checked += _turned_off(rendered, templates[target.folder], manifests.input.options)
 
 
-def _has_workload_template(sources: Sequence[Source], folder: Path) -> bool:
-    if not (folder / "Chart.yaml").is_file():
-        return False
-    templates = (each for each in sources if _WORKLOAD_TEMPLATE.search(each.text))
-    return any(real(each.name).is_relative_to(folder / "templates") for each in templates)
+def _workload_templates(sources: Sequence[Source]) -> dict[Path, list[Path]]:
+    """By chart."""
+    found: dict[Path, list[Path]] = {}
+    for source in sources:
+        if "templates" in source.name:
+            file = real(source.name)
+            chart = next((each.parent for each in file.parents if each.name == "templates"), None)
+            if chart and _WORKLOAD_TEMPLATE.search(source.text) and is_file(chart / "Chart.yaml"):
+                found.setdefault(chart, []).append(file)
+    return found
+
+
+def _turned_off(
+    rendered: "Rendered", templates: list[Path], options: RenderOptions
+) -> Iterator[InputProblem]:
+    target = rendered.target
+    workloads = [each for each in rendered.objects if _WORKLOAD_KIND.search(str(each.obj.get("kind")))]
+    if not workloads:
+        yield gap(target.place, "its values turn every workload off; see --values")
+    # What the user's own values turn off is not deployed.
+    elif not (target.gitops or options.values or options.sets):
+        used = {real(each.file) for each in workloads}
+        off = (each.relative_to(target.folder) for each in templates if each not in used)
+        names = [str(each) for each in off if not each.name.startswith("_") and "tests" not in each.parts]
+        if names:
+            yield gap(target.place, f"its default values turn off {', '.join(names)}; see --values")
 
 
 def _unique(gaps: list[InputProblem]) -> list[InputProblem]:

@@ -90,6 +90,9 @@ class Chart(Target):
             raise RenderError(reason, error.output, by_input=True) from error
         objects = list(parse_output(output, options))
         templates = {_identity(each): each.template for each in objects}
+        alike: dict[tuple[str | None, str], list[str]] = {}
+        for (kind, name), template in templates.items():
+            alike.setdefault((template, kind), []).append(name)
         for settings in self.post_renderers:
             write_file(scratch / "post/chart.yaml", output)
             text = json.dumps(settings | {"resources": ["chart.yaml"]}, ensure_ascii=False)
@@ -99,7 +102,8 @@ class Chart(Target):
         template = None
         for each in objects:
             template = each.template or templates.get(_identity(each)) or template
-            rendered.objects.append(Templated(each.obj, self, tree, template))
+            names = alike.get((template, _identity(each)[0]), ())
+            rendered.objects.append(Templated(each.obj, self, tree, template, names))
 
 
 def _identity(located: Located) -> tuple[str, str]:
@@ -154,6 +158,8 @@ class Templated:
     tree: Tree
     template: str | None
     """As Helm names it: the chart's name, and then the path."""
+    alike: Sequence[str] = ()
+    """The names of the objects of its kind that its template rendered."""
     unseen: str | None = None
     read_only = "it comes from a chart"
 
@@ -186,4 +192,6 @@ class Templated:
 
     def locate(self, path: FieldPath) -> Location:
         source = self.tree.source(self.place[0]) if self.place[0] else None
-        return source.location(find_line(source.lines, self.obj, path)) if source else Location(self.file)
+        if not source:
+            return Location(self.file)
+        return source.location(find_line(source.lines, self.obj, path, self.alike))
