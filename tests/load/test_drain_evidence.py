@@ -2,12 +2,12 @@
 
 import pytest
 
-from lastcall.load.drain_evidence import DrainEvidence, Loss, Reply
+from lastcall.load.drain_evidence import DrainEvidence, LostRequest, Reply
 from lastcall.load.drain_pace import DrainPace
 
 
 def loss(sent, ended, *, unread=False, idle=True):
-    return Loss(sent, ended, ended - sent, unread, idle)
+    return LostRequest(sent, ended, ended - sent, unread, idle)
 
 
 def evidence(replies=(), losses=()):
@@ -75,7 +75,7 @@ def timed(reply_seconds, round_trip=0):
 
 
 @pytest.mark.parametrize(
-    ("reply_seconds", "round_trip", "too_quick", "most_open", "interval"),
+    ("reply_seconds", "round_trip", "too_quick", "max_open", "interval"),
     [
         (0.0003, 0, True, 3, 0.01),
         (0.0003, 0.002, True, 3, 0.01),
@@ -83,18 +83,18 @@ def timed(reply_seconds, round_trip=0):
         (1.8, 0, False, 1, 0.6),
     ],
 )
-def test_the_pace_follows_the_reply_time(reply_seconds, round_trip, too_quick, most_open, interval):
+def test_the_pace_follows_the_reply_time(reply_seconds, round_trip, too_quick, max_open, interval):
     pace = timed(reply_seconds, round_trip)
 
-    assert (pace.too_quick, pace.most_open) == (too_quick, most_open)
-    assert pace.interval(1, least=0) == pytest.approx(interval)
+    assert (pace.too_quick, pace.max_open) == (too_quick, max_open)
+    assert pace.interval(1, minimum=0) == pytest.approx(interval)
 
 
 @pytest.mark.parametrize(("second_ends", "serial"), [(1.0021, False), (1.004, True)])
 def test_two_requests_at_once_show_whether_the_pod_works_on_both(second_ends, serial):
     pace = timed(0.002)
     pace.requests = 1000
-    assert pace.interval(1, least=0) == 0
+    assert pace.interval(1, minimum=0) == 0
 
     pace.served(1, 1.002, 0)
     pace.served(1, second_ends, 0)

@@ -12,7 +12,7 @@ Address = tuple[str, int]
 
 REFRESH_SECONDS = 2
 LOOKUP_SECONDS = 15
-TRIAL_SECONDS = 1.5
+CONNECT_SECONDS = 1.5
 
 
 def split_address(address: str) -> Address:
@@ -45,20 +45,20 @@ class Addresses:
 
     async def resolve(self) -> None:
         for name in self._names:
-            self._found[name] = await self._working(await _look_up(*name))
+            self._found[name] = await self._usable(await _look_up(*name))
         self._update()
 
     async def keep_fresh(self) -> None:
         while True:
             await asyncio.sleep(REFRESH_SECONDS)
-            # Like a client's cache, the last answer outlives a failed lookup.
+            # If a lookup fails, keep the last answer, as a client's cache does.
             with suppress(EnvironmentFailedError):
                 await self.resolve()
 
     def _update(self) -> None:
         self._current = self._numeric + [found for name in self._names for found in self._found.get(name, [])]
 
-    async def _working(self, found: list[Address]) -> list[Address]:
+    async def _usable(self, found: list[Address]) -> list[Address]:
         """Clients skip an address that never answers, such as ::1 for a server that has only IPv4."""
         if len(found) > 1:
             await asyncio.gather(*(self._try(address) for address in found if address not in self._reachable))
@@ -66,7 +66,7 @@ class Addresses:
 
     async def _try(self, address: Address) -> None:
         with suppress(OSError):
-            await try_connect(address, TRIAL_SECONDS)
+            await try_connect(address, CONNECT_SECONDS)
             self._reachable.add(address)
 
 

@@ -1,4 +1,4 @@
-"""One unrecorded request down a route, to learn whether the route works."""
+"""Sends one request through a route, to check that the route works. It is not counted."""
 
 import asyncio
 from time import monotonic
@@ -19,7 +19,7 @@ class _SingleRequest(Pool):
 
     def dropped(self, connection: Connection, times: Times, failure: Failure) -> None:
         self.answer = Answer(
-            served=False, status=failure.status, detail=_in_words(failure), location=failure.location
+            served=False, status=failure.status, detail=_describe(failure), location=failure.location
         )
 
     def unsent(self, reason: str) -> None:
@@ -44,7 +44,7 @@ async def check(target: Target) -> Answer:
     return pool.answer
 
 
-def _in_words(failure: Failure) -> str:
+def _describe(failure: Failure) -> str:
     if failure.status:
         return f"status {failure.status}" + (f" ({failure.detail})" if failure.detail else "")
     return f"timeout ({failure.detail})" if failure.outcome == "timeout" else failure.detail

@@ -12,7 +12,7 @@ from time import monotonic
 from typing import ClassVar, Protocol, cast
 
 from lastcall.load.addresses import Address
-from lastcall.load.failures import CONNECT_TIMEOUT, Failure, connect_failure, describe_end, own_fault
+from lastcall.load.failures import CONNECT_TIMEOUT, Failure, connect_failure, describe_end, runner_fault
 from lastcall.load.request import Request
 from lastcall.load.tcp_state import has_unacknowledged
 
@@ -65,22 +65,22 @@ class Connection(asyncio.Protocol, ABC):
     """The server announced its end: `Connection: close`, GOAWAY, a close frame or a last chunk."""
     unsized = False
     """Its close ended a reply that had neither a length nor chunks."""
-    hung_up = False
+    closed_by_server = False
     """The server closed it before we did."""
     _unacknowledged = False
     abort_at = inf
     """When `Network` resets it, if the server has not closed it by then."""
     _dialing: asyncio.Task[None] | None = None
 
-    def __init__(self, owner: Owner, number: int, times: Times, *, lasting: bool) -> None:
+    def __init__(self, owner: Owner, number: int, times: Times, *, keep_alive: bool) -> None:
         self.owner = owner
         self.request = owner.request
         self.number = number
         self.begun = times[1]
-        self.lasting = lasting
+        self.keep_alive = keep_alive
         self.requests = {FIRST: times}
         self.stream: Times | None = None
-        """While a stream is open, the request that a cut counts against if none is waiting for its reply."""
+        """The last request of an open stream. It is dropped if the stream is cut with no request open."""
         self.unparsed = bytearray()
 
     @abstractmethod
@@ -93,17 +93,17 @@ class Connection(asyncio.Protocol, ABC):
 
     @abstractmethod
     def lost(self, error: Exception | None) -> None:
-        """The other side ended the connection: settle what was open on it."""
+        """The other side ended the connection: report each open request as served or dropped."""
 
     def time_out(self, key: int) -> None:
         self.fail(Failure("timeout", "no reply"))
 
-    def say_goodbye(self) -> bool:
-        """Write what ends the connection in order, and tell whether the server will now close it."""
+    def announce_close(self) -> bool:
+        """Send the protocol's closing message. Returns whether the server will now close the connection."""
         return False
 
     def server_header(self) -> str:
-        """Of the reply that is being reported as served."""
+        """The Server header of the reply that is being reported as served."""
         return ""
 
     def dial(self, address: Address) -> None:
@@ -124,7 +124,7 @@ class Connection(asyncio.Protocol, ABC):
         return self.transport.is_closing() or bool(self._poller.poll(0))
 
     def fail(self, failure: Failure) -> None:
-        """Drop all that is open, and hang up."""
+        """Count every open request as dropped, and reset the connection."""
         if self.stream and not self.requests:
             self.requests[FIRST] = self.stream
         while self.requests:
@@ -141,14 +141,14 @@ class Connection(asyncio.Protocol, ABC):
         return Failure("reset", describe_end(error), idle_race=self.status is not None, unread=unread)
 
     def give_up(self, reason: str) -> None:
-        """Hang up for a reason of our own, which is no drop."""
+        """Reset the connection for a fault of the runner's. Its requests count as unsent, not dropped."""
         while self.requests:
             self.requests.popitem()
             self.owner.unsent(reason)
         self.abort()
 
     def close(self) -> None:
-        """Close gracefully. The server closes first where it will, since that side waits out TIME_WAIT."""
+        """Close gracefully. Let the server close first if it will, so that TIME_WAIT is on its side."""
         if self.ended:
             return
         self.requests.clear()
@@ -156,7 +156,7 @@ class Connection(asyncio.Protocol, ABC):
             self.abort()
             return
         self._end()
-        if self.say_goodbye():
+        if self.announce_close():
             self.abort_at = monotonic() + LINGER_SECONDS
         else:
             self.transport.close()
@@ -191,7 +191,7 @@ class Connection(asyncio.Protocol, ABC):
         if not self.established:
             return
         if not self.ended:
-            self.hung_up = True
+            self.closed_by_server = True
             self.lost(exc)
             self._end()
         self.owner.closed(self)
@@ -220,7 +220,7 @@ class Connection(asyncio.Protocol, ABC):
             )
         except OSError as error:
             self._dialing = None
-            if reason := own_fault(error):
+            if reason := runner_fault(error):
                 self.give_up(reason)
             else:
                 self.fail(connect_failure(error))

@@ -11,7 +11,7 @@ from lastcall.load.network import Network
 from lastcall.load.pool import Pool, Target
 from lastcall.model.traffic import Lane
 
-REST_SECONDS = 0.002
+REUSE_DELAY_SECONDS = 0.002
 
 CountDrop = Callable[[], None]
 """Counts a failed request as dropped."""
@@ -37,7 +37,7 @@ class DirectPool(Pool):
 
     def __init__(self, probe: Observer, network: Network, target: Target, lane: Lane) -> None:
         super().__init__(network, target, lane, 1)
-        self.pod, self.rest = probe.pod, REST_SECONDS
+        self.pod, self.reuse_delay = probe.pod, REUSE_DELAY_SECONDS
         self.connections: set[Connection] = set()
         self.last_sent = -inf
         self.errors: list[tuple[float, Failure, CountDrop]] = []
@@ -53,11 +53,11 @@ class DirectPool(Pool):
     def has_idle(self) -> bool:
         return bool(self._idle)
 
-    def try_send(self, now: float, width: int) -> bool:
-        """Open one connection at a time, and with a request: a silent one would block a lone worker."""
-        self._width = width
+    def try_send(self, now: float, size: int) -> bool:
+        """Connections open one at a time, each with a request: an idle one can block a one-worker server."""
+        self._size = size
         opening = any(each.status is None for each in self.connections)
-        if len(self._rotation) < width and not opening:
+        if len(self._rotation) < size and not opening:
             if connection := self._open((now, now)):
                 self.connections.add(connection)
         elif connection := self._take_idle(now):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lastcall.model.traffic import LONGEST_CLOSE_SECONDS, DrainOutcome
 
-SAME_MOMENT = 0.002
+SAME_MOMENT_SECONDS = 0.002
 """Replies and closes that are read this close together can have come in either order."""
 LEFT_OPEN_SECONDS = 0.02
 
@@ -14,21 +14,21 @@ class Reply:
     sent: float
     ended: float
     after_close: bool = False
-    """It surely came after the pod had closed its listener or another connection."""
+    """It certainly came after the pod had closed its listener or another connection."""
     dismissed: bool = False
     """It told the client to leave."""
 
 
 @dataclass(eq=False)
-class Loss:
+class LostRequest:
     """A request whose connection ended before the whole reply."""
 
     sent: float
     ended: float
     waited: float
-    """For how long, without the time in which the runner was held up."""
+    """How long it was open, not counting the time for which the runner was stalled."""
     unread: bool
-    may_have_crossed: bool
+    may_have_raced: bool
     """Its connection was idle until this request, and no byte of a reply came."""
 
 
@@ -37,11 +37,11 @@ class DrainEvidence:
         self.stopped: float | None = None
         """When the pod first closed something, or told a client to leave."""
         self.replies: list[Reply] = []
-        """Those since then."""
-        self.losses: list[Loss] = []
+        """The replies since `stopped`."""
+        self.losses: list[LostRequest] = []
         self.dismissed = False
         self.closed_idle = False
-        self._cut_earlier: list[Loss] = []
+        self._cut_earlier: list[LostRequest] = []
 
     def stop(self, time: float) -> None:
         if self.stopped is None:
@@ -53,19 +53,21 @@ class DrainEvidence:
         self.stopped, self.dismissed, self.closed_idle = None, False, False
         self.replies, self.losses = [], []
 
-    def cut(self, *, too_quick: bool) -> list[Loss]:
-        """The requests that the pod had begun, and broke off."""
-        begun = [loss for loss in self.losses if not loss.unread or not loss.may_have_crossed]
-        return self._cut_earlier + [loss for loss in begun if not self._crossed(loss, too_quick=too_quick)]
+    def cut(self, *, too_quick: bool) -> list[LostRequest]:
+        """The requests that the pod had started to serve and did not finish."""
+        begun = [loss for loss in self.losses if not loss.unread or not loss.may_have_raced]
+        return self._cut_earlier + [
+            loss for loss in begun if not self._raced_idle_close(loss, too_quick=too_quick)
+        ]
 
-    def left_open(self, *, too_quick: bool) -> list[Loss]:
+    def left_open(self, *, too_quick: bool) -> list[LostRequest]:
         """The requests on connections that the stopping pod neither read nor closed."""
         unread = [loss for loss in self.losses if loss.unread]
         if any(loss.waited >= LONGEST_CLOSE_SECONDS for loss in unread):
             return unread
         if too_quick or self.stopped is None:
             return []
-        # A server that closes idle connections does so first. One that forgets them ends with them.
+        # A server that closes idle connections does so at once. Forgotten ones close only at its exit.
         last_reply = max((reply.ended for reply in self.replies), default=self.stopped)
         late = [
             loss
@@ -85,16 +87,16 @@ class DrainEvidence:
             return "sent-away"
         if too_quick:
             return "too-quick"
-        # Such a server stops between two requests, so it has none to finish. Those that waited show that.
+        # A one-at-a-time server stops between requests, with none to finish. Unread ones show that it did.
         return "drained" if serial and any(loss.unread for loss in self.losses) else "unseen"
 
-    def _crossed(self, loss: Loss, *, too_quick: bool) -> bool:
+    def _raced_idle_close(self, loss: LostRequest, *, too_quick: bool) -> bool:
         """Some servers read a request just before they close its connection as idle, as Go's does."""
-        if not loss.may_have_crossed or loss.waited >= LONGEST_CLOSE_SECONDS:
+        if not loss.may_have_raced or loss.waited >= LONGEST_CLOSE_SECONDS:
             return False
         return too_quick or any(
             (reply.after_close or reply.dismissed)
             and reply.sent <= loss.sent
-            and reply.ended >= loss.ended - SAME_MOMENT
+            and reply.ended >= loss.ended - SAME_MOMENT_SECONDS
             for reply in self.replies
         )

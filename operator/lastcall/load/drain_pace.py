@@ -5,12 +5,12 @@ from collections.abc import Collection
 
 from lastcall.model.traffic import TOO_QUICK_SECONDS
 
-MOST_OPEN = 3
+MAX_OPEN = 3
 """A request to the slow path is the fourth."""
-MOST_CONNECTIONS = 8
+MAX_POD_CONNECTIONS = 8
 SHORTEST_INTERVAL = 0.0005
-GENTLE_INTERVAL = 0.01
-MOST_QUICK_REQUESTS = 20_000
+REDUCED_INTERVAL = 0.01
+MAX_AT_FULL_RATE = 20_000
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 0.25
 TIMING_SECONDS = 0.25
 ENOUGH_REPLIES = 30
@@ -32,7 +32,7 @@ class DrainPace:
         self._timeout = timeout
         self._recent: deque[float] = deque(maxlen=ENOUGH_REPLIES)
         self._timed: list[float] = []
-        self._alone: float | None = None
+        self._single_reply_seconds: float | None = None
         self._previous: tuple[float, float] | None = None
         self._overlaps = False
         self._pause = 0.0
@@ -42,45 +42,54 @@ class DrainPace:
         """How long the pod works on one request."""
         if not self._recent:
             return None
-        return min(_typical(self._recent), self._alone or self._timeout)
+        return min(_typical(self._recent), self._single_reply_seconds or self._timeout)
 
     @property
     def serial(self) -> bool:
         """Whether it was given several requests at once, and took them one by one."""
         return (
-            self.most_open > 1 and not self._overlaps and self.requests > len(self._timed) + MOST_CONNECTIONS
+            self.max_open > 1
+            and not self._overlaps
+            and self.requests > len(self._timed) + MAX_POD_CONNECTIONS
         )
 
     @property
-    def most_open(self) -> int:
-        return 1 if self._alone is None or self._pause or self.throttled or self._is_slow else MOST_OPEN
+    def max_open(self) -> int:
+        return (
+            1
+            if self._single_reply_seconds is None or self._pause or self.throttled or self._is_slow
+            else MAX_OPEN
+        )
 
     @property
-    def most_connections(self) -> int:
+    def max_connections(self) -> int:
         """More than are in use, since a stopping server treats idle and busy ones differently."""
-        return 2 if self._alone is None or self._is_slow else MOST_CONNECTIONS
+        return 2 if self._single_reply_seconds is None or self._is_slow else MAX_POD_CONNECTIONS
 
-    def interval(self, open_requests: int, least: float) -> float:
+    def interval(self, open_requests: int, minimum: float) -> float:
         """How long after the last request the next one starts."""
         if self._pause or self.throttled:
-            return max(least, self._pause or LONGEST_PAUSE)
-        if self.too_quick or self.requests > MOST_QUICK_REQUESTS:
-            least = max(least, GENTLE_INTERVAL)
+            return max(minimum, self._pause or LONGEST_PAUSE)
+        if self.too_quick or self.requests > MAX_AT_FULL_RATE:
+            minimum = max(minimum, REDUCED_INTERVAL)
         reply_seconds = self.reply_seconds or 0
-        if not least and not self._overlaps and reply_seconds < UNSTAGGERED_SECONDS:
-            # Timers are too coarse to make such requests overlap, which would show that the pod can.
+        if not minimum and not self._overlaps and reply_seconds < UNSTAGGERED_SECONDS:
+            # Send at once, to see whether the pod serves them in parallel: timers are too coarse for that.
             return 0
-        return max(least, SHORTEST_INTERVAL, reply_seconds / MOST_OPEN if open_requests else 0)
+        return max(minimum, SHORTEST_INTERVAL, reply_seconds / MAX_OPEN if open_requests else 0)
 
     def served(self, sent: float, ended: float, round_trip: float) -> None:
         self._pause = 0
         self._recent.append(max(ended - sent - round_trip, 1e-6))
-        if self._alone is None:
+        if self._single_reply_seconds is None:
             self._timed.append(self._recent[-1])
             quick = (typical := _typical(self._timed)) < TOO_QUICK_SECONDS
             if (quick and len(self._timed) >= ENOUGH_REPLIES) or ended - self._started > TIMING_SECONDS:
-                self._alone, self.too_quick = typical, quick
-        elif self._previous and ended - min(sent, self._previous[0]) - round_trip < 1.7 * self._alone:
+                self._single_reply_seconds, self.too_quick = typical, quick
+        elif (
+            self._previous
+            and ended - min(sent, self._previous[0]) - round_trip < 1.7 * self._single_reply_seconds
+        ):
             self._overlaps = True
         self._previous = sent, ended
 
@@ -89,7 +98,7 @@ class DrainPace:
 
     @property
     def _is_slow(self) -> bool:
-        """A queue of these could time out other clients' requests, and one alone keeps the pod busy."""
+        """One slow request keeps the pod busy. Several could queue, and time out other clients."""
         return (self.reply_seconds or 0) > SLOW_SHARE_OF_TIMEOUT * self._timeout
 
 

@@ -9,7 +9,7 @@ from time import monotonic
 
 from lastcall.load.connection import Connection
 from lastcall.load.direct_pool import CountDrop, DirectPool
-from lastcall.load.drain_evidence import DrainEvidence, Loss, Reply
+from lastcall.load.drain_evidence import DrainEvidence, LostRequest, Reply
 from lastcall.load.drain_pace import LONGEST_PAUSE, DrainPace
 from lastcall.load.failures import Failure
 from lastcall.load.network import Network
@@ -35,14 +35,14 @@ class DrainProbe:
         target: Target,
         *,
         observe_only: bool,
-        least_interval: Callable[["DrainProbe"], float],
+        min_interval: Callable[["DrainProbe"], float],
         report: Callable[["DrainProbe", Drain], None],
     ) -> None:
         self.pod = pod
         self.may_connect = True
         self._network = network
         self._observe_only = observe_only
-        self._least_interval = least_interval
+        self._min_interval = min_interval
         self._report = report
         self._began = monotonic()
         self._pace = DrainPace(self._began, target.request.timeout)
@@ -62,7 +62,7 @@ class DrainProbe:
         self._longest_reply = 0.0
         self._unsized_end: float | None = None
         """When a reply without a length ended, if the process may have ended it."""
-        self._losses: dict[Loss, CountDrop] = {}
+        self._losses: dict[LostRequest, CountDrop] = {}
         self._released = self._done = False
         self._timer: asyncio.Handle | None = None
 
@@ -96,7 +96,7 @@ class DrainProbe:
         if pool is self._quick:
             self._pace.served(sent, ended, self._round_trip)
             self._longest_reply = max(self._longest_reply, ended - sent)
-        self._forgive_errors(pool, sent)
+        self._discard_earlier_errors(pool, sent)
         stopped = self._evidence.stopped
         self._reply_counts[connection] += 1
         if self._reply_counts[connection] > 1 and stopped is not None and connection.begun > stopped:
@@ -104,7 +104,7 @@ class DrainProbe:
             self._resume()
         after_close = connection.begun < self._closed_at < inf and connection not in self._unread_at_close
         self._unread_at_close.discard(connection)
-        # A stream's head is no sign that the pod finishes anything.
+        # The headers of a stream do not show that the pod finishes requests.
         reply = self._last_replies[connection] = Reply(sent, ended, after_close and connection.reusable)
         if self._evidence.stopped is not None and (after_close or not connection.unsized):
             self._evidence.replies.append(reply)
@@ -116,14 +116,14 @@ class DrainProbe:
         ended = connection.idle_since
         unaccepted = sent == connection.begun and (failure.unread or failure.detail == "no reply")
         if not connection.established or unaccepted:
-            # Routing may have moved on long ago, so this is no drop.
+            # Routing may have moved on long ago, so this is not a drop.
             self.may_connect = False
             if failure.outcome == "refused":
                 self.note_close()
         elif failure.outcome in ("reset", "cut-body"):
             self.note_close()
             waited = ended - sent - self._network.stalls.lost_since(sent)
-            loss = Loss(sent, ended, waited, failure.unread, failure.idle_race)
+            loss = LostRequest(sent, ended, waited, failure.unread, failure.idle_race)
             self._evidence.losses.append(loss)
             self._losses[loss] = count
         else:
@@ -155,7 +155,7 @@ class DrainProbe:
                 self.may_connect = False
         elif connection.unsized:
             self._unsized_end = None if reply and reply.after_close else monotonic()
-        elif connection.hung_up and connection.status is not None:
+        elif connection.closed_by_server and connection.status is not None:
             self.note_close()
             evidence.closed_idle |= connection.reusable
 
@@ -163,11 +163,11 @@ class DrainProbe:
         self._evidence.resume(too_quick=self._pace.too_quick)
         self._closed_at = inf
 
-    def _forgive_errors(self, pool: DirectPool, served_since: float) -> None:
-        """A pod that serves again was not failing because it stops. Our own pace may have been too much."""
-        forgiven = [failure for ended, failure, _ in pool.errors if ended <= served_since]
-        self._pace.throttled |= any(failure.status == UNAVAILABLE for failure in forgiven)
-        del pool.errors[: len(forgiven)]
+    def _discard_earlier_errors(self, pool: DirectPool, served_since: float) -> None:
+        """A pod that serves again was not failing because it stops. The probe may have overloaded it."""
+        earlier = [failure for ended, failure, _ in pool.errors if ended <= served_since]
+        self._pace.throttled |= any(failure.status == UNAVAILABLE for failure in earlier)
+        del pool.errors[: len(earlier)]
 
     def _connections(self) -> list[Connection]:
         return [connection for pool in self._pools for connection in pool.connections]
@@ -191,15 +191,15 @@ class DrainProbe:
             self._finish()
 
     def _send(self, pool: DirectPool) -> float:
-        """Send what is due, and tell how long to wait if nothing happens meanwhile."""
+        """Send the requests that are due. Returns the seconds until the next one."""
         pace = self._pace
         paced = pool is self._quick and pool.target.protocol.reusable and not self._observe_only
-        while (open_requests := pool.open_requests) < (pace.most_open if paced else 1):
+        while (open_requests := pool.open_requests) < (pace.max_open if paced else 1):
             now = monotonic()
-            interval = pace.interval(open_requests, self._least_interval(self)) if paced else LONGEST_PAUSE
+            interval = pace.interval(open_requests, self._min_interval(self)) if paced else LONGEST_PAUSE
             if (wait := pool.last_sent + interval - now) > 0:
                 return wait
-            if not pool.try_send(now, (pace.most_connections if paced else 1) if self.may_connect else 0):
+            if not pool.try_send(now, (pace.max_connections if paced else 1) if self.may_connect else 0):
                 return TIMER_SECONDS if pool.has_idle else inf
             pace.requests += 1
         return inf

@@ -1,18 +1,18 @@
-"""The drain probes of one run, which share what the runner can send."""
+"""The drain probes of one run. Only a few at a time send at the full rate."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from time import monotonic
 
 from lastcall.load.addresses import Address, Addresses
-from lastcall.load.drain_pace import GENTLE_INTERVAL
+from lastcall.load.drain_pace import REDUCED_INTERVAL
 from lastcall.load.drain_probe import DrainProbe
 from lastcall.load.network import Network
 from lastcall.load.pool import Pool
 from lastcall.model.traffic import Drain, LoadSpec
 from lastcall.model.wire import DrainProbed
 
-MOST_AT_FULL_PACE = 2
+MAX_FULL_RATE_PROBES = 2
 LONG_REPLY_SECONDS = 0.25
 
 
@@ -22,7 +22,7 @@ class DrainProbes:
         self._report = report
         self._probes: list[DrainProbe] = []
         # Requests that may write are never sent faster than the user asked for.
-        self._least_interval = 0 if spec.request.is_read_only else 1 / spec.rate
+        self._min_interval = 0 if spec.request.is_read_only else 1 / spec.rate
 
     def add(self, pod: str, address: Address, lane: Pool) -> None:
         """`lane` is the kept-alive lane whose clients the probe imitates."""
@@ -37,7 +37,7 @@ class DrainProbes:
             self._network,
             replace(lane.target, addresses=Addresses([address])),
             observe_only=not keeps_alive,
-            least_interval=self._least_interval_of,
+            min_interval=self._min_interval_of,
             report=self._finish,
         )
         self._probes.append(probe)
@@ -54,9 +54,9 @@ class DrainProbes:
     def _of(self, pod: str | None) -> list[DrainProbe]:
         return [probe for probe in self._probes if pod in (None, probe.pod)]
 
-    def _least_interval_of(self, probe: DrainProbe) -> float:
-        crowded = probe not in self._probes[:MOST_AT_FULL_PACE]
-        return max(self._least_interval, GENTLE_INTERVAL if crowded else 0)
+    def _min_interval_of(self, probe: DrainProbe) -> float:
+        crowded = probe not in self._probes[:MAX_FULL_RATE_PROBES]
+        return max(self._min_interval, REDUCED_INTERVAL if crowded else 0)
 
     def _finish(self, probe: DrainProbe, drain: Drain) -> None:
         self._probes.remove(probe)

@@ -11,7 +11,7 @@ from lastcall.model.traffic import Outcome
 
 NO_DESCRIPTORS = "no file descriptors left"
 TOO_FAST = "replies came faster than it could read them"
-_OWN_ERRORS = {
+_RUNNER_ERRORS = {
     errno.EMFILE: NO_DESCRIPTORS,
     errno.ENFILE: NO_DESCRIPTORS,
     errno.EADDRNOTAVAIL: "no local port or address free",
@@ -45,9 +45,9 @@ class Failure(NamedTuple):
 CONNECT_TIMEOUT = Failure("timeout", "connect")
 
 
-def own_fault(error: OSError) -> str | None:
+def runner_fault(error: OSError) -> str | None:
     """The reason, if the error comes from the runner's own limits and not from the service."""
-    return None if isinstance(error, ssl.SSLError) else _OWN_ERRORS.get(error.errno or 0)
+    return None if isinstance(error, ssl.SSLError) else _RUNNER_ERRORS.get(error.errno or 0)
 
 
 def connect_failure(error: OSError) -> Failure:
@@ -60,7 +60,7 @@ def connect_failure(error: OSError) -> Failure:
 
 
 def describe_end(error: Exception | None) -> str:
-    """Why a connection ended, in words that hold nothing that was sent or received."""
+    """Why a connection ended. It never quotes data that was sent or received."""
     if isinstance(error, ssl.SSLError):
         return f"TLS: {error.reason}"
     if isinstance(error, OSError) and error.errno:

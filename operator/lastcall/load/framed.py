@@ -13,7 +13,7 @@ MAX_UNPARSED_BYTES = 2 * 2**20
 
 
 class FramedConnection(Connection):
-    """Parses for a moment at a time, so that a flood holds up no timer.
+    """Parses in short slices, so that a flood of data does not delay the timers.
 
     It never pauses reading: uvloop's TLS discards what it still holds when the server closes.
     """

@@ -26,7 +26,7 @@ class HttpResponseParser:
 
     def __init__(self, callbacks: Any) -> None:
         self._callbacks = callbacks
-        self._machine: h11.Connection | None = None
+        self._h11: h11.Connection | None = None
         self._start = b""
 
     def set_dangerous_leniencies(self, **_: bool) -> None:
@@ -49,7 +49,7 @@ class HttpResponseParser:
 
     def _parse(self, data: bytes) -> bytes:
         """Parse up to the end of one reply, and return the bytes after it."""
-        if self._machine is None:
+        if self._h11 is None:
             data = (self._start + data).lstrip(b"\r\n")
             # h11 would wait for a blank line before it rejects another protocol's greeting.
             if not _VERSION_PREFIX.startswith(data[: len(_VERSION_PREFIX)]):
@@ -58,19 +58,19 @@ class HttpResponseParser:
                 self._start = data
                 return b""
             self._start = b""
-            self._machine = h11.Connection(h11.CLIENT, MAX_PENDING_BYTES)
-            self._machine.send(_REQUEST)
-        machine = self._machine
-        machine.receive_data(data)
-        while (event := machine.next_event()) is not h11.NEED_DATA:
+            self._h11 = h11.Connection(h11.CLIENT, MAX_PENDING_BYTES)
+            self._h11.send(_REQUEST)
+        parser = self._h11
+        parser.receive_data(data)
+        while (event := parser.next_event()) is not h11.NEED_DATA:
             if isinstance(event, h11.Response | h11.InformationalResponse):
                 self._take_head(event)
             elif isinstance(event, h11.Data):
                 self._call("on_body", event.data)
             elif isinstance(event, h11.EndOfMessage):
-                self._machine = None
+                self._h11 = None
                 self._call("on_message_complete")
-                return machine.trailing_data[0]
+                return parser.trailing_data[0]
         return b""
 
     def _take_head(self, head: h11.Response | h11.InformationalResponse) -> None:

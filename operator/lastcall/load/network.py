@@ -22,10 +22,10 @@ class Network:
         self.stalls = Stalls()
         self.connections: set[Connection] = set()
         self.numbers = count(1)
-        self.max_connections = _claim_descriptors(MAX_CONNECTIONS + SPARE_DESCRIPTORS) - SPARE_DESCRIPTORS
+        self.max_connections = _raise_file_limit(MAX_CONNECTIONS + SPARE_DESCRIPTORS) - SPARE_DESCRIPTORS
 
     async def enforce_deadlines(self, shortest_timeout: float) -> None:
-        """Time out requests and reset lingering connections. A timer each would cost more than a request."""
+        """Time out requests and reset lingering connections. One timer per request would cost too much."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self.stalls.watch())
             while True:
@@ -55,7 +55,7 @@ class Network:
             for key, (_, sent) in list(connection.requests.items()):
                 deadline = sent + connection.request.timeout
                 if deadline <= now:
-                    # An endless reply could keep us busy, and so put off its own deadline, for ever.
+                    # Stalls extend a deadline, so an endless reply that stalls us would never time out.
                     if connection.unparsed or self.stalls.worked_since(sent) > connection.request.timeout:
                         connection.give_up(TOO_FAST)
                         break
@@ -67,7 +67,7 @@ class Network:
         return earliest
 
 
-def _claim_descriptors(wanted: int) -> int:
+def _raise_file_limit(wanted: int) -> int:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < wanted:
         with suppress(ValueError, OSError):

@@ -17,7 +17,7 @@ class Batch(NamedTuple):
 
 
 class Schedule:
-    """Evenly spaced slots from `start` until `end`, whatever the replies do."""
+    """Evenly spaced send times from `start` until `end`. Slow replies do not delay them."""
 
     def __init__(self, rate: float, start: float, end: float) -> None:
         self.interval = 1 / rate

@@ -15,7 +15,7 @@ from lastcall.load.protocols import connection_type
 from lastcall.load.request import Request, prepare
 from lastcall.model.traffic import Lane, RequestSpec, Route
 
-REST_SECONDS = 0.005
+REUSE_DELAY_SECONDS = 0.005
 """The pause before a connection is reused, since many servers close right after a reply unannounced."""
 SHORT_IDLE_SECONDS = 0.8
 """Shorter than any server's keep-alive timeout."""
@@ -43,22 +43,22 @@ class Target:
 
 
 class Pool:
-    """Rotates over `width` kept-alive connections. With a width of 0, each request has its own."""
+    """Rotates over `size` kept-alive connections. With a size of 0, each request has its own."""
 
     pod: str | None = None
     has_kept_alive = False
 
-    def __init__(self, network: Network, target: Target, lane: Lane, width: int = 0) -> None:
+    def __init__(self, network: Network, target: Target, lane: Lane, size: int = 0) -> None:
         self.request = target.slow_request if lane == "slow" and target.slow_request else target.request
         self.target = target
-        self.rest = REST_SECONDS
+        self.reuse_delay = REUSE_DELAY_SECONDS
         self._network = network
         self._recorder = network.recorder
         self._latencies: list[float] | deque[float] = (
             deque(maxlen=0) if lane == "slow" else network.recorder.latencies
         )
         self._lane = lane
-        self._width = width
+        self._size = size
         self._rotation: set[Connection] = set()
         self._idle: deque[Connection] = deque()
         self._idle_spares: OrderedDict[Connection, None] = OrderedDict()
@@ -68,14 +68,14 @@ class Pool:
     def send(self, times: Times) -> None:
         self._count(1)
         self._close_spares(times[1])
-        if len(self._rotation) >= self._width and (connection := self._take_idle(times[1])):
+        if len(self._rotation) >= self._size and (connection := self._take_idle(times[1])):
             connection.send(times)
         else:
             self._open(times)
 
     def send_many(self, planned: float, interval: float, count: int, now: float) -> None:
         """Send a batch. Sockets are not checked for a close, since the event loop has just polled them."""
-        if not self._width:
+        if not self._size:
             self._count(count)
             for index in range(count):
                 self._open((planned + index * interval, now))
@@ -83,9 +83,7 @@ class Pool:
         self._close_spares(now)
         idle, spares = self._idle, self._idle_spares
         ready = 0
-        if len(self._rotation) >= self._width and not (
-            idle and now - idle[0].idle_since > SHORT_IDLE_SECONDS
-        ):
+        if len(self._rotation) >= self._size and not (idle and now - idle[0].idle_since > SHORT_IDLE_SECONDS):
             ready = min(count, len(idle) + len(spares))
         self._count(ready)
         for index in range(ready):
@@ -123,7 +121,7 @@ class Pool:
 
     def _record(self, connection: Connection, times: Times, failure: Failure) -> None:
         if failure.outcome == "reset" and self._network.stalls.lost_since(times[1]) > MAX_LATENESS:
-            # The server may have tired of waiting for a request that we had yet to write.
+            # We were stalled, so the server may have timed out before we wrote the request.
             self.unsent("the runner was held up")
         else:
             self._recorder.drop(self.target.route, self._lane, self.pod, connection, times, failure)
@@ -144,8 +142,8 @@ class Pool:
 
     def _take_idle(self, now: float) -> Connection | None:
         for connection in chain(self._idle, reversed(self._idle_spares)):
-            rested = now - connection.idle_since
-            if rested >= self.rest and not (_may_be_timing_out(rested) or connection.has_unread()):
+            idle = now - connection.idle_since
+            if idle >= self.reuse_delay and not (_may_be_timing_out(idle) or connection.has_unread()):
                 self._remove_idle(connection)
                 return connection
         return None
@@ -167,9 +165,9 @@ class Pool:
         if len(network.connections) >= network.max_connections:
             self.unsent(f"{network.max_connections} connections were open, the limit")
             return None
-        rotates = len(self._rotation) < self._width
-        lasting = rotates or (self._width > 0 and protocol.reusable)
-        connection = protocol(self, next(network.numbers), times, lasting=lasting)
+        rotates = len(self._rotation) < self._size
+        keep_alive = rotates or (self._size > 0 and protocol.reusable)
+        connection = protocol(self, next(network.numbers), times, keep_alive=keep_alive)
         if (address := self.target.addresses.pick()) is None:
             connection.fail(Failure("refused", "no endpoints"))
             return None

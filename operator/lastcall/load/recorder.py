@@ -1,4 +1,4 @@
-"""Records every request, and hands the record over a tick at a time."""
+"""Counts requests and drops, and reports them once per tick."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -77,7 +77,7 @@ class Recorder:
         if self._details_left and len(self._drops) < DETAILS_PER_TICK:
             self._details_left -= 1
         else:
-            # The service chooses the detail, so it could make every drop a kind of its own.
+            # The detail comes from the service and may differ each time, so cap the number of groups.
             if len(self._groups) >= KINDS_PER_TICK:
                 failure = failure._replace(detail="")
             key = (route, lane, pod, failure._replace(location=None))

@@ -70,7 +70,9 @@ def check_expected_text(spec: RequestSpec) -> None:
     if _UNDECODED_BYTE.search(spec.expect_text):
         raise InputError("the expected text is not UTF-8")
     if spec.method == "HEAD" or spec.protocol == "sse":
-        raise InputError("an expected text needs a reply with a body that ends: not HEAD, and not sse")
+        raise InputError(
+            "an expected text needs a complete reply body, so it cannot be used with HEAD or sse"
+        )
     if spec.protocol == "websocket" and not spec.body_base64:
         raise InputError("an expected text needs a message to answer: give a body")
 
@@ -90,7 +92,7 @@ def split_origin(origin: str) -> tuple[str, str, int]:
 def check_headers(headers: dict[str, str]) -> None:
     for name, value in headers.items():
         if not _HEADER_NAME.fullmatch(name):
-            # Not quoted: a mistyped header may be all secret.
+            # The name is not shown: in a mistyped header it may be the secret.
             raise InputError("a header's name is empty or has a character that HTTP does not allow")
         if name.lower() in _OWN_HEADERS:
             raise InputError(f"the header {name} cannot be given: lastcall sets it")

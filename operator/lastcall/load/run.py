@@ -24,7 +24,7 @@ STALE_SECONDS = 0.05
 """After a pause this long, even a batching lane checks each socket again."""
 GC_THRESHOLD = 10_000
 LEAD_SECONDS = 0.005
-"""Keeps the slots of a round rate off the ticks' edges, so that an even load is counted even."""
+"""Shifts the send times off the tick boundaries, so that a steady load gives each tick the same count."""
 
 
 class _Lane:
@@ -35,7 +35,7 @@ class _Lane:
         self._batched = schedule.interval < 1 / HIGH_RATE
         self._last_run = 0.0
         if self._batched:
-            pool.rest = 0
+            pool.reuse_delay = 0
 
     def run(self) -> None:
         now = monotonic()
@@ -85,7 +85,7 @@ class LoadRun:
     async def run(self) -> Done:
         await asyncio.gather(*(target.addresses.resolve() for target in self._targets.values()))
         network, request = self._network, self._spec.request
-        # Full collections of all that start-up made would hold up the load.
+        # Keep the garbage collector from scanning start-up's objects, which would delay the load.
         gc.freeze()
         gc.set_threshold(GC_THRESHOLD)
         cpu_before, start = process_time(), monotonic()

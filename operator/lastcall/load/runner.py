@@ -9,8 +9,8 @@ from time import monotonic
 
 from lastcall.load.addresses import split_address
 from lastcall.load.check import check
+from lastcall.load.listener_probe import wait_for_listener
 from lastcall.load.pool import Target
-from lastcall.load.probe import wait_for_listener
 from lastcall.load.run import LoadRun
 from lastcall.load.scheduling import ask_for_short_slices
 from lastcall.model import wire

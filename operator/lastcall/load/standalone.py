@@ -45,11 +45,11 @@ async def run_load(
     await asyncio.wait([running])
     if running.cancelled():
         duration = listener.elapsed
-        doubt: str | None = f"interrupted after {duration:.1f} s of {spec.duration:g} s"
+        shortfall: str | None = f"interrupted after {duration:.1f} s of {spec.duration:g} s"
     else:
         traffic.finish(running.result())
-        duration, doubt = spec.duration, traffic.shortfall(spec.rate)
-    verdict, reasons = _judge(traffic, max_dropped, doubt)
+        duration, shortfall = spec.duration, traffic.shortfall(spec.rate)
+    verdict, reasons = _judge(traffic, max_dropped, shortfall)
     return LoadResult(
         verdict=verdict,
         reasons=reasons,
@@ -63,12 +63,12 @@ async def run_load(
     )
 
 
-def _judge(traffic: Traffic, max_dropped: int, doubt: str | None) -> tuple[Verdict, list[str]]:
+def _judge(traffic: Traffic, max_dropped: int, shortfall: str | None) -> tuple[Verdict, list[str]]:
     count = f"{traffic.dropped:,} of {traffic.requests:,} requests dropped"
     if max_dropped:
         count += f", with {max_dropped:,} allowed"
     if traffic.dropped > max_dropped:
-        return "fail", [count, doubt] if doubt else [count]
+        return "fail", [count, shortfall] if shortfall else [count]
     if not traffic.requests:
-        doubt = doubt or "no request was sent"
-    return ("inconclusive", [doubt, count]) if doubt else ("pass", [count])
+        shortfall = shortfall or "no request was sent"
+    return ("inconclusive", [shortfall, count]) if shortfall else ("pass", [count])

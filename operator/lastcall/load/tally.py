@@ -19,19 +19,19 @@ MAX_DROPS = 50_000
 
 
 @dataclass
-class _Stretch:
+class _Period:
     requests: int = 0
     dropped: Counter[Outcome] = field(default_factory=Counter)
     latency: Latency | None = None
 
-    def absorb(self, other: "_Stretch") -> None:
+    def absorb(self, other: "_Period") -> None:
         self.requests += other.requests
         self.dropped += other.dropped
         self.latency = _combined([self.latency, other.latency])
 
 
 class _Gaps:
-    """One runner's longest silence on a route, tick by tick."""
+    """For each tick of one runner, the longest time that a route went without a request."""
 
     def __init__(self, start: float) -> None:
         self.start = start
@@ -54,19 +54,19 @@ class Traffic:
         self._by_lane: defaultdict[Lane, Tally] = defaultdict(Tally)
         self._by_route: defaultdict[str, Tally] = defaultdict(Tally)
         self._bucket_seconds = TICK_SECONDS
-        self._stretches: defaultdict[int, _Stretch] = defaultdict(_Stretch)
+        self._periods: defaultdict[int, _Period] = defaultdict(_Period)
         self._groups: dict[object, Drop] = {}
         self._gaps: dict[int, _Gaps] = {}
         self._latencies: list[Latency | None] = []
 
     def add(self, tick: Tick, offset: float, runner: int = 0) -> None:
         """Result time is the runner's time plus `offset`."""
-        stretch = self._stretch_at((tick.start + tick.end) / 2 + offset)
-        stretch.latency = _combined([stretch.latency, tick.latency])
+        period = self._period_at((tick.start + tick.end) / 2 + offset)
+        period.latency = _combined([period.latency, tick.latency])
         for route, lanes in tick.sent.items():
             for lane, count in lanes.items():
                 self.requests += count
-                stretch.requests += count
+                period.requests += count
                 self._by_lane[lane].requests += count
                 self._by_route[route].requests += count
         for drop in tick.drops:
@@ -84,7 +84,7 @@ class Traffic:
         self._latencies.append(done.latency)
 
     def shortfall(self, rate: float) -> str | None:
-        """Why the promised load was not kept."""
+        """Why the requested rate was not kept, or None if it was."""
         promise = f"lastcall did not keep up {rate:g} requests/s"
         if unsent := self._unsent.total():
             reasons = ", ".join(reason for reason, _ in self._unsent.most_common())
@@ -98,12 +98,12 @@ class Traffic:
         return min([end - start, *(gaps.longest(start, end) for gaps in self._gaps.values())])
 
     def latency(self) -> Latency | None:
-        return _combined(self._latencies or [stretch.latency for stretch in self._stretches.values()])
+        return _combined(self._latencies or [period.latency for period in self._periods.values()])
 
     def fields(self) -> dict[str, Any]:
         """The counting fields of a TrafficResult."""
-        stretches = [self._stretches[index] for index in range(max(self._stretches, default=-1) + 1)]
-        outcomes = sum((stretch.dropped for stretch in stretches), Counter[Outcome]())
+        periods = [self._periods[index] for index in range(max(self._periods, default=-1) + 1)]
+        outcomes = sum((period.dropped for period in periods), Counter[Outcome]())
         return {
             "requests": self.requests,
             "dropped": self.dropped,
@@ -116,11 +116,11 @@ class Traffic:
             "buckets": [
                 Bucket(
                     start=round(index * self._bucket_seconds, 3),
-                    requests=max(stretch.requests, 0),
-                    dropped=dict(stretch.dropped),
-                    latency=stretch.latency,
+                    requests=max(period.requests, 0),
+                    dropped=dict(period.dropped),
+                    latency=period.latency,
                 )
-                for index, stretch in enumerate(stretches)
+                for index, period in enumerate(periods)
             ],
             "drops": self._sample(),
         }
@@ -129,7 +129,7 @@ class Traffic:
         self.dropped += drop.count
         self._by_lane[drop.lane].dropped += drop.count
         self._by_route[drop.route].dropped += drop.count
-        self._stretch_at(drop.sent).dropped[drop.outcome] += drop.count
+        self._period_at(drop.sent).dropped[drop.outcome] += drop.count
         if len(self.drops) >= MAX_DROPS:
             key = (_kind(drop), self._bucket_seconds, drop.ended // self._bucket_seconds)
             if (group := self._groups.setdefault(key, drop)) is not drop:
@@ -137,13 +137,13 @@ class Traffic:
                 return
         self.drops.append(drop)
 
-    def _stretch_at(self, time: float) -> _Stretch:
+    def _period_at(self, time: float) -> _Period:
         while (index := int(max(time, 0) / self._bucket_seconds)) >= MAX_BUCKETS:
-            narrow, self._stretches = self._stretches, defaultdict(_Stretch)
+            narrow, self._periods = self._periods, defaultdict(_Period)
             self._bucket_seconds *= 2
-            for position, stretch in narrow.items():
-                self._stretches[position // 2].absorb(stretch)
-        return self._stretches[index]
+            for position, period in narrow.items():
+                self._periods[position // 2].absorb(period)
+        return self._periods[index]
 
     def _sample(self) -> list[Drop]:
         """The first of each kind, then others from all through the run."""

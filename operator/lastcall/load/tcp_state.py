@@ -1,4 +1,4 @@
-"""What the kernel knows about a TCP connection. Only Linux tells; elsewhere the answers are neutral."""
+"""What the kernel knows about a TCP connection. Outside Linux the answers are False and 0."""
 
 import asyncio
 import fcntl

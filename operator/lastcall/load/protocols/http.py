@@ -22,7 +22,7 @@ MAX_HEAD_BYTES = 65_536
 
 
 class Head:
-    """A reply's status and headers. Only replies in doubt are read this closely, since it is slow."""
+    """A reply's status and headers. Parsing them is slow, so it is done only when they are needed."""
 
     def __init__(self, data: bytes) -> None:
         self.status = 0
@@ -57,7 +57,7 @@ class HttpConnection(Connection):
     default_headers: tuple[tuple[str, str], ...] = (("accept", "*/*"),)
 
     def begin(self) -> None:
-        self._message = _encode(self.request, self.default_headers, self.lasting)
+        self._message = _encode(self.request, self.default_headers, self.keep_alive)
         self._expected = self.request.expected
         self._bodiless = self.request.method == "HEAD"
         self._received = b""
@@ -77,7 +77,7 @@ class HttpConnection(Connection):
 
     def data_received(self, data: bytes) -> None:
         if not (self.requests or self.stream):
-            # Unasked for, like the 408 with which some servers end an idle connection.
+            # Data without a request, like the 408 with which some servers end an idle connection.
             self.close()
             return
         if len(self._received) < MAX_HEAD_BYTES:
@@ -98,11 +98,11 @@ class HttpConnection(Connection):
         if status < 200 and _is_interim(status):
             return
         if self.requests:
-            self._settle(status)
-            if self.lasting and self._parser.should_keep_alive():
+            self._finish_request(status)
+            if self.keep_alive and self._parser.should_keep_alive():
                 self.owner.available(self)
                 return
-        self.lasting, self.dismissed = False, True
+        self.keep_alive, self.dismissed = False, True
         self.close()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -110,8 +110,8 @@ class HttpConnection(Connection):
         # The parser refers back to this object. Without that cycle both are freed at once.
         vars(self).pop("_parser", None)
 
-    def say_goodbye(self) -> bool:
-        return not self.lasting
+    def announce_close(self) -> bool:
+        return not self.keep_alive
 
     def server_header(self) -> str:
         return Head(self._received).headers.get(b"server", b"")[:100].decode("latin-1")
@@ -122,7 +122,7 @@ class HttpConnection(Connection):
         head = Head(self._received)
         if head.runs_until_close and error is None:
             self.unsized = True
-            self._settle(head.status)
+            self._finish_request(head.status)
         elif self._received:
             self._fail_midway(head, Failure("cut-body", describe_end(error)))
         else:
@@ -132,7 +132,7 @@ class HttpConnection(Connection):
         detail = "unfinished reply" if self._received else "no reply"
         self._fail_midway(Head(self._received), Failure("timeout", detail))
 
-    def _settle(self, status: int) -> None:
+    def _finish_request(self, status: int) -> None:
         self.status = status
         failure = self._search.finish(status) if self._search else None
         if status not in self._expected:
@@ -144,7 +144,7 @@ class HttpConnection(Connection):
         self._received = b""
 
     def _fail_midway(self, head: Head, failure: Failure) -> None:
-        """A status that is wrong says more than what then became of its body."""
+        """Report an unexpected status in preference to a cut or a timeout of the body."""
         if head.status and head.status not in self._expected:
             failure = status_failure(head.status, head.headers)
         self.fail(failure)
@@ -155,7 +155,7 @@ class HttpConnection(Connection):
 
 def _lenient_parser(callbacks: Any) -> HttpResponseParser:
     parser = HttpResponseParser(callbacks)
-    # Clients accept these from servers, and so must a judge of what clients would see.
+    # Real clients accept these deviations, so they must not count as drops.
     parser.set_dangerous_leniencies(lenient_optional_cr_before_lf=True, lenient_chunked_length=True)
     return parser
 
@@ -165,11 +165,11 @@ def _is_interim(status: int) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _encode(request: Request, defaults: tuple[tuple[str, str], ...], lasting: bool) -> bytes:
+def _encode(request: Request, defaults: tuple[tuple[str, str], ...], keep_alive: bool) -> bytes:
     headers = {"host": request.authority, **dict(defaults), **request.headers}
     if request.body or request.method in ("POST", "PUT", "PATCH"):
         headers["content-length"] = str(len(request.body))
-    if not lasting:
+    if not keep_alive:
         headers["connection"] = "close"
     lines = "".join(f"{name.title()}: {value}\r\n" for name, value in headers.items())
     return f"{request.method} {request.path} HTTP/1.1\r\n{lines}\r\n".encode() + request.body

@@ -18,9 +18,9 @@ from lastcall.load.framed import FramedConnection
 NOT_HTTP2 = Failure("garbled", "the reply is not HTTP/2")
 
 
-class _Machine(H2Connection):
+class _H2Connection(H2Connection):
     def _receive_goaway_frame(self, frame: GoAwayFrame) -> tuple[list[Frame], list[events.Event]]:
-        """h2 takes GOAWAY for the end, but RFC 9113 (6.8) lets the open streams finish."""
+        """h2 ends the connection at GOAWAY, but RFC 9113 (6.8) lets the open streams finish."""
         event = events.ConnectionTerminated()
         event.last_stream_id = frame.last_stream_id
         return [], [event]
@@ -51,30 +51,30 @@ class Http2Connection(FramedConnection):
         return None if status in self.request.expected else status_failure(status, headers)
 
     def begin(self) -> None:
-        self._machine = _Machine(H2Configuration(validate_outbound_headers=False))
-        self._machine.initiate_connection()
+        self._h2 = _H2Connection(H2Configuration(validate_outbound_headers=False))
+        self._h2.initiate_connection()
         origin = {":scheme": "https" if self.request.tls else "http", ":authority": self.request.authority}
         self._headers = list((self.request_line() | origin | self.request_headers()).items())
         self._body = memoryview(self.request_body())
         self._calls: dict[int, _Call] = {}
-        self._greeted = False
-        self._heard = False
+        self._got_settings = False
+        self._got_data = False
         self.send(self.requests.popitem()[1])
 
     def send(self, times: Times) -> None:
-        stream = self._machine.get_next_available_stream_id()
+        stream = self._h2.get_next_available_stream_id()
         self.requests[stream] = times
         self._calls[stream] = _Call(self._body, TextSearch(self.request.expected_text))
-        self._offered = False
-        self._machine.send_headers(stream, self._headers, end_stream=not self._body)
-        self._move_on()
+        self._marked_available = False
+        self._h2.send_headers(stream, self._headers, end_stream=not self._body)
+        self._advance()
 
     def parse(self, data: bytes) -> None:
-        self._heard = True
+        self._got_data = True
         try:
-            for event in self._machine.receive_data(data):
+            for event in self._h2.receive_data(data):
                 self._handle(event)
-            self._move_on()
+            self._advance()
         except (ProtocolError, ValueError):
             self.fail(NOT_HTTP2)
 
@@ -84,10 +84,10 @@ class Http2Connection(FramedConnection):
         self._cancel(key)
         # It may lead to a pod that is gone, so it gets no more calls.
         self._retire()
-        self._move_on()
+        self._advance()
 
     def lost(self, error: Exception | None) -> None:
-        if self._heard and not self._greeted:
+        if self._got_data and not self._got_settings:
             self.fail(NOT_HTTP2)
         for stream in list(self.requests):
             if self._calls[stream].headers or self.dismissed:
@@ -96,20 +96,20 @@ class Http2Connection(FramedConnection):
                 # A reset does not tell which of the connection's streams were unread.
                 self._finish(stream, self.unanswered(error)._replace(unread=False))
 
-    def say_goodbye(self) -> bool:
+    def announce_close(self) -> bool:
         with suppress(ProtocolError):
-            self._machine.close_connection()
-        self.write(self._machine.data_to_send())
+            self._h2.close_connection()
+        self.write(self._h2.data_to_send())
         return True
 
     def _handle(self, event: events.Event) -> None:
         match event:
             case events.RemoteSettingsChanged():
-                self._greeted = True
+                self._got_settings = True
             case events.ResponseReceived() | events.TrailersReceived() if event.stream_id in self._calls:
                 self._calls[event.stream_id].headers.update(event.headers)
             case events.DataReceived():
-                self._machine.acknowledge_received_data(event.flow_controlled_length, event.stream_id)
+                self._h2.acknowledge_received_data(event.flow_controlled_length, event.stream_id)
                 if event.stream_id in self._calls:
                     self._calls[event.stream_id].search.feed(event.data)
             case events.StreamEnded() if event.stream_id in self._calls:
@@ -149,34 +149,34 @@ class Http2Connection(FramedConnection):
 
     def _cancel(self, stream: int) -> None:
         with suppress(ProtocolError):
-            self._machine.reset_stream(stream, ErrorCodes.CANCEL)
+            self._h2.reset_stream(stream, ErrorCodes.CANCEL)
 
     def _retire(self) -> None:
-        self.lasting = False
+        self.keep_alive = False
         self.owner.retired(self)
 
-    def _move_on(self) -> None:
-        """Write what flow control lets out, then ask for another call or end."""
+    def _advance(self) -> None:
+        """Write what flow control allows. Then close the connection, or offer it for another request."""
         if self.ended:
             return
         for stream, call in self._calls.items():
-            while call.unsent_body and (window := self._machine.local_flow_control_window(stream)) > 0:
-                size = min(window, self._machine.max_outbound_frame_size)
+            while call.unsent_body and (window := self._h2.local_flow_control_window(stream)) > 0:
+                size = min(window, self._h2.max_outbound_frame_size)
                 part, call.unsent_body = call.unsent_body[:size], call.unsent_body[size:]
-                self._machine.send_data(stream, part, end_stream=not call.unsent_body)
-        self.write(self._machine.data_to_send())
-        if not self.lasting:
+                self._h2.send_data(stream, part, end_stream=not call.unsent_body)
+        self.write(self._h2.data_to_send())
+        if not self.keep_alive:
             if not self.requests:
                 self.close()
-        elif self._offered and not self._has_room():
+        elif self._marked_available and not self._has_room():
             # The server lowered its limit of streams after this was offered.
             self._retire()
-        elif self._greeted and not self._offered and self._has_room():
-            self._offered = True
+        elif self._got_settings and not self._marked_available and self._has_room():
+            self._marked_available = True
             self.owner.available(self)
 
     def _has_room(self) -> bool:
-        return len(self.requests) < self._machine.remote_settings.max_concurrent_streams
+        return len(self.requests) < self._h2.remote_settings.max_concurrent_streams
 
 
 CONNECTION = Http2Connection

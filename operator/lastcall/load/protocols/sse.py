@@ -1,4 +1,4 @@
-"""Server-sent events. A request opens a stream and is served by its head; a later cut is its drop."""
+"""Server-sent events. A request counts as served at its headers, and as dropped if its stream is cut."""
 
 from lastcall.load.connection import FIRST
 from lastcall.load.failures import Failure, describe_end
@@ -20,13 +20,13 @@ class SseConnection(HttpConnection):
             self.fail(Failure("garbled", "the reply is not an event stream"))
             return
         self.stream = self.requests[FIRST]
-        self._settle(head.status)
-        if not self.lasting:
+        self._finish_request(head.status)
+        if not self.keep_alive:
             self.abort()
 
     def on_message_complete(self) -> None:
         if self._parser.get_status_code() >= 200:
-            self.lasting = False
+            self.keep_alive = False
         super().on_message_complete()
 
     def lost(self, error: Exception | None) -> None:

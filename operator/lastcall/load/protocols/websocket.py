@@ -28,18 +28,18 @@ class WebSocketConnection(FramedConnection):
         request = self.request
         headers = {"host": request.authority, **request.headers}
         offered = headers.pop("sec-websocket-protocol", "").replace(",", " ").split()
-        self._machine = ClientProtocol(
+        self._websocket = ClientProtocol(
             WebSocketURI(bool(request.tls), request.host, request.port, request.path, ""),
             subprotocols=[Subprotocol(name) for name in offered] or None,
             max_size=MAX_MESSAGE_BYTES,
         )
-        handshake = self._machine.connect()
+        handshake = self._websocket.connect()
         del handshake.headers["host"]
         for name, value in headers.items():
             # The library writes Latin-1, and the other protocols send UTF-8.
             handshake.headers[name.title()] = value.encode().decode("latin-1")
-        self._machine.send_request(handshake)
-        self._heard = self._answered = False
+        self._websocket.send_request(handshake)
+        self._got_data = self._answered = False
         self._opened_at = inf
         self._search = TextSearch(request.expected_text)
         self._flush()
@@ -48,36 +48,36 @@ class WebSocketConnection(FramedConnection):
         self.stream = self.requests[FIRST] = times
         body = self.request.body
         if not body:
-            self._machine.send_ping(b"")
+            self._websocket.send_ping(b"")
         elif _is_text(body):
-            self._machine.send_text(body)
+            self._websocket.send_text(body)
         else:
-            self._machine.send_binary(body)
+            self._websocket.send_binary(body)
         self._flush()
 
     def parse(self, data: bytes) -> None:
-        self._heard = True
-        self._machine.receive_data(data)
+        self._got_data = True
+        self._websocket.receive_data(data)
         self._handle_events()
-        if not self.ended and (self._machine.handshake_exc or self._machine.parser_exc):
+        if not self.ended and (self._websocket.handshake_exc or self._websocket.parser_exc):
             self.fail(Failure("garbled", "the reply is not WebSocket"))
 
     def lost(self, error: Exception | None) -> None:
         if not self.stream:
             # A refusal's body may run until the close.
-            self._machine.receive_eof()
+            self._websocket.receive_eof()
             self._handle_events()
-        unanswered = self.requests and (self.stream or not self._heard)
+        unanswered = self.requests and (self.stream or not self._got_data)
         self.fail(Failure("reset" if unanswered else "cut-body", describe_end(error)))
 
-    def say_goodbye(self) -> bool:
-        if self._machine.state is State.OPEN:
-            self._machine.send_close(CloseCode.NORMAL_CLOSURE)
+    def announce_close(self) -> bool:
+        if self._websocket.state is State.OPEN:
+            self._websocket.send_close(CloseCode.NORMAL_CLOSURE)
         self._flush()
         return True
 
     def _handle_events(self) -> None:
-        for event in self._machine.events_received():
+        for event in self._websocket.events_received():
             if self.ended:
                 return
             if isinstance(event, Response):
@@ -94,25 +94,25 @@ class WebSocketConnection(FramedConnection):
                 for name, value in response.headers.raw_items()
             }
             self.fail(status_failure(self.status, headers))
-        elif self._machine.state is State.OPEN:
+        elif self._websocket.state is State.OPEN:
             self._opened_at = monotonic()
             self.send(self.requests[FIRST])
 
     def _handle_frame(self, frame: Frame) -> None:
-        if frame.opcode is Opcode.CLOSE and self._machine.close_rcvd:
-            self._handle_close(self._machine.close_rcvd.code)
+        if frame.opcode is Opcode.CLOSE and self._websocket.close_rcvd:
+            self._handle_close(self._websocket.close_rcvd.code)
         elif self.requests and self._is_reply(frame):
             self._search.feed(bytes(frame.data))
             if frame.fin:
-                self._settle()
+                self._finish_request()
 
-    def _settle(self) -> None:
+    def _finish_request(self) -> None:
         self._answered = True
         if failure := self._search.finish():
             self.owner.dropped(self, self.requests.pop(FIRST), failure)
         else:
             self.owner.served(self, self.requests.pop(FIRST))
-        if self.lasting:
+        if self.keep_alive:
             self.owner.available(self)
         else:
             self.close()
@@ -140,7 +140,7 @@ class WebSocketConnection(FramedConnection):
         return frame.opcode is Opcode.PONG
 
     def _flush(self) -> None:
-        self.write(b"".join(self._machine.data_to_send()))
+        self.write(b"".join(self._websocket.data_to_send()))
 
 
 def _is_text(body: bytes) -> bool:
