@@ -189,3 +189,13 @@ def test_a_renderer_that_hangs_is_ended(monkeypatch, tmp_path):
     (problem,) = audit_paths(seconds=0.2).problems
 
     assert "kustomize build took over 0.2 s" in problem.message
+
+
+def test_a_workload_whose_kind_a_patch_changes_is_traced_to_its_base():
+    operations = [{"op": "replace", "path": "/kind", "value": "StatefulSet"}]
+    patches = [{"target": {"kind": "Deployment"}, "patch": json.dumps(operations)}]
+    write(BASE | overlay("prod", patches=patches))
+
+    assert serious(audit_paths()) == [("prestop-missing", "base/web.yaml", "prod")]
+    assert changed_files(fix_paths()) == ["base/web.yaml"]
+    assert serious(audit_paths()) == []

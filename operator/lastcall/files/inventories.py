@@ -14,7 +14,7 @@ from lastcall.files.yaml_values import UnreadableError, plain_value
 from lastcall.model.audit import InputProblem
 from lastcall.model.base import KubeObject
 from lastcall.objects.fields import dig, dotted
-from lastcall.objects.inventory import Inventory, Location
+from lastcall.objects.inventory import Inventory, Key, Location
 from lastcall.objects.kinds import CONTAINERS, WORKLOAD_KINDS, kind_of
 from lastcall.objects.schema import MalformedError
 from lastcall.objects.values import changed
@@ -75,6 +75,9 @@ def _add(inventory: Inventory, obj: KubeObject, written: Written, gaps: Gaps) ->
             # `replicas: ${REPLICAS:=3}` can only be meant for substitution.
             if not isinstance(value, str) or (default := Variables().substitute(value)) == value:
                 _refuse(written, error, value, gaps)
+                name, namespace = (dig(obj, "metadata", field) for field in ("name", "namespace"))
+                if obj.get("kind") in WORKLOAD_KINDS:
+                    inventory.note_refused(Key(obj["kind"], str(namespace or "default"), str(name)), written)
                 return
             obj = changed(obj, error.path, plain_value(default))
 

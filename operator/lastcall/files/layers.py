@@ -17,6 +17,7 @@ from lastcall.files.yaml_values import Mapping, UnreadableError, parse
 from lastcall.model.errors import InputError
 from lastcall.objects.fields import Path, dig
 from lastcall.objects.inventory import Location
+from lastcall.objects.kinds import WORKLOAD_KINDS
 from lastcall.objects.selectors import matches, parse_selector
 from lastcall.objects.values import NamedPath, by_name, child, existing_part, listed, mapped
 
@@ -88,7 +89,7 @@ class Patch:
         names = [str(dig(form, "metadata", "name")) for form in forms]
         name = str(self.target.get("name") or ".*")
         return (
-            _fits(self.target.get("kind"), str(forms[0].get("kind")))
+            any(_fits(self.target.get("kind"), str(form.get("kind"))) for form in forms)
             # Between the base and the result, a name has some of its prefixes.
             and (any(_fits(name, each) for each in names) or (names[0] in name and name in names[-1]))
             and all(_has(self.target, field, forms) for field in ("label", "annotation"))
@@ -174,12 +175,16 @@ class Built:
     def home(self) -> Located | None:
         """The object as it is written, before prefixes and patches."""
         written = self.tree.objects(self.home_file) if self.home_file else []
-        alike = [each for each in written if each.obj.get("kind") == self.obj.get("kind")]
+        kind = self.obj.get("kind")
+        # A patch may turn a Deployment into a Rollout or a DaemonSet.
+        kinds = WORKLOAD_KINDS if kind in WORKLOAD_KINDS else (kind,)
+        alike = [each for each in written if each.obj.get("kind") in kinds]
         name, namespace = (dig(self.obj, "metadata", field) for field in ("name", "namespace"))
 
-        def likeness(each: Located) -> tuple[int, bool]:
+        def likeness(each: Located) -> tuple[bool, bool, int, bool]:
             in_name = len(each.written_name) if each.written_name in str(name) else 0
-            return in_name, dig(each.obj, "metadata", "namespace") == namespace
+            same_namespace = dig(each.obj, "metadata", "namespace") == namespace
+            return in_name > 0, each.obj.get("kind") == kind, in_name, same_namespace
 
         return max(alike, key=likeness, default=None)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from lastcall.files.documents import STDIN, Source
 from lastcall.files.inventories import Gaps, gap, inventory_of, read_objects
-from lastcall.files.sources import RENDERED_FROM, chart_of, expand, mentions_gitops, read_source
+from lastcall.files.sources import OTHER_TOOLS, RENDERED_FROM, chart_of, expand, mentions_gitops, read_source
 from lastcall.files.tree import Tree, is_file, is_folder, real
 from lastcall.files.written import RenderOptions, Written, written_of
 from lastcall.model.audit import InputProblem
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from lastcall.files.render.discovery import Renders
     from lastcall.files.render.targets import Rendered
 
-_HELMFILE = re.compile(r"helmfile\.ya?ml")
 _WORKLOAD_KIND = re.compile("|".join(WORKLOAD_KINDS))
 _WORKLOAD_TEMPLATE = re.compile(rf"^kind: .*({_WORKLOAD_KIND.pattern})", re.MULTILINE)
 
@@ -114,7 +113,7 @@ def read_files(paths: Sequence[str], options: RenderOptions | None = None) -> In
 
 
 def _is_special(name: str) -> bool:
-    return name in RENDERED_FROM or bool(_HELMFILE.fullmatch(name))
+    return name in RENDERED_FROM or name in OTHER_TOOLS
 
 
 def load(given: Input, tree: Tree | None = None, reusable: dict[str, "Rendered"] | None = None) -> Manifests:
@@ -127,13 +126,11 @@ def load(given: Input, tree: Tree | None = None, reusable: dict[str, "Rendered"]
         renders = Discovery(tree, sources, given.folders, given.options, reusable or {}, given.only).run()
         _add_renders(manifests, renders)
         sources, manifests.unseen = list(_plain(sources, renders)), renders.unseen
-    helmfiles = [each for each in sources if _HELMFILE.fullmatch(Path(each.name).name)]
-    manifests.not_checked += (
-        gap(Location(f.name), "audit what `helmfile template` prints") for f in helmfiles
-    )
+    others = {each.name: tool for each in sources if (tool := OTHER_TOOLS.get(Path(each.name).name))}
+    manifests.not_checked += (gap(Location(f), f"audit what {tool} prints") for f, tool in others.items())
     if given.only is not None:
         sources = [each for each in sources if each.name == STDIN or real(each.name) in given.only]
-    plain = [found for each in sources if each not in helmfiles for found in read_objects(each, manifests)]
+    plain = [found for each in sources if each.name not in others for found in read_objects(each, manifests)]
     manifests.units.insert(0, Unit(inventory_of(plain, given.options.namespace, manifests), plain))
     for unit in manifests.units:
         unit.inventory.kube_version = given.options.kube_version

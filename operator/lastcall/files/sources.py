@@ -10,6 +10,13 @@ from lastcall.model.errors import InputError
 LARGEST_FILE = 64 * 2**20
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 RENDERED_FROM = (*KUSTOMIZATION_NAMES, "Chart.yaml")
+# The files that mark a project of a tool that the audit does not run, each with what prints its objects.
+OTHER_TOOLS = {
+    **dict.fromkeys(("helmfile.yaml", "helmfile.yml", "helmfile.yaml.gotmpl"), "`helmfile template`"),
+    "cdk8s.yaml": "`cdk8s synth --stdout`",
+    "timoni.cue": "`timoni build`",
+    "jsonnetfile.json": "`jsonnet` or `tk show`",
+}
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _CHART_FOLDERS = ("templates", "crds", "charts")
@@ -38,7 +45,7 @@ def walk(folder: str, *, every_file: bool = False) -> Iterator[str]:
 
 
 def _is_manifest(name: str) -> bool:
-    return name.lower().endswith(_SUFFIXES) or name in KUSTOMIZATION_NAMES
+    return name.lower().endswith(_SUFFIXES) or name in KUSTOMIZATION_NAMES or name in OTHER_TOOLS
 
 
 def chart_of(path: Path) -> Path | None:

@@ -39,6 +39,8 @@ class Inventory:
         self._outdated: set[Key] = set()
         # For names that files define more than once: the last definition under each folder.
         self._twins: dict[tuple[Key, str], Entry] = {}
+        # The same for workloads that could not be read. They keep their neighbours from their twins.
+        self._refused: dict[tuple[Key, str], Entry] = {}
         # The keys under each token, without twins. A cache.
         self._distinct: dict[Token, list[Key]] = {}
 
@@ -64,6 +66,11 @@ class Inventory:
             for twin in copies if len(copies) == 2 else [entry]:
                 self._twins.update(((key, path), twin) for path in _paths(twin))
         return touched | self._touched_by(entry)
+
+    def note_refused(self, key: Key, origin: Origin) -> None:
+        """A file defines this workload in a way that could not be read."""
+        entry = Entry(key, {}, origin)
+        self._refused.update(((key, path), entry) for path in _paths(entry))
 
     def remove(self, key: Key) -> set[Key]:
         """Return the workloads to audit again, the removed one among them."""
@@ -98,7 +105,7 @@ class Inventory:
     def near(self, token: Token, subject: Entry) -> Iterable[Entry]:
         """Where files define a name twice, each definition goes with the files nearest to it."""
         filed = self.filed(token)
-        return self._nearest_twins(token, subject) if filed and self._twins else filed
+        return self._nearest_twins(token, subject) if filed and (self._twins or self._refused) else filed
 
     def _nearest_twins(self, token: Token, subject: Entry) -> Iterator[Entry]:
         filed = self._filed[token]
@@ -107,11 +114,16 @@ class Inventory:
         for key in self._distinct[token]:
             entry = self._nearest(key, subject)
             # What lies nearer to a twin of the subject belongs to that twin.
-            rival = self._nearest(subject.key, entry)
-            if entry in filed and (
+            if entry in filed and all(
                 rival is subject or _closeness(entry, rival) <= _closeness(entry, subject)
+                for rival in self._rivals(subject.key, entry)
             ):
                 yield entry
+
+    def _rivals(self, key: Key, to: Entry) -> Iterator[Entry]:
+        yield self._nearest(key, to)
+        if self._refused:
+            yield from filter(None, (self._refused.get((key, path)) for path in _paths(to)))
 
     def deployed_together(self, one: Entry, other: Entry) -> bool:
         """Files that define a name twice hold alternatives, so only one folder surely belongs together."""

@@ -1,5 +1,5 @@
 the defaults with one replica: {spec: {replicas: null}, finds: nothing}
-Recreate: {spec: &recreate {strategy: {type: Recreate}}, finds: error, says: Recreate}
+Recreate: {spec: &recreate {strategy: {type: Recreate}}, finds: error, says: Recreate, advises: may run twice}
 a worker: {spec: *recreate, service: null, finds: nothing}
 scaled to zero: {spec: {<<: *recreate, replicas: 0}, finds: nothing}
 another workload serves too: {spec: *recreate, peer: {}, finds: nothing}

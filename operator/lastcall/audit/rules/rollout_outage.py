@@ -38,8 +38,11 @@ def rollout_outage(workload: Workload) -> Iterator[Problem]:
         yield Problem(workload.place.at(*outage.path), message, SINGLE_WRITER_ADVICE, "info")
         return
     rolling = "Use a rolling update with maxUnavailable: 0 and a maxSurge of at least 1."
+    if outage.waits:
+        # Recreate is never a default, so someone may have had a reason.
+        rolling += " First check that the application may run twice at once."
     if not _can_run_beside_itself(workload):
-        rolling += " First check that a new pod can get its volume, device, port or node beside the old one."
+        rolling += " Check that a new pod can get its volume, device, port or node beside the old one."
     yield Problem(
         workload.place.at(*outage.path),
         message,
