@@ -33,7 +33,7 @@ class _Outcome:
     not_checked: list[InputProblem] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     blind: bool = False
-    """Missing rights hid what nearly every rule rests on."""
+    """RBAC denied reading the objects that nearly every rule needs."""
 
 
 @with_groups
@@ -47,9 +47,12 @@ def command(
     profile: manifest_options.ProfileOption = None,
     fail_on: Annotated[FailOn, typer.Option(help="The lowest severity that fails the audit.")] = "error",
     baseline: Annotated[
-        str | None, typer.Option(metavar="FILE", help="An earlier `-o json`, whose findings are left out.")
+        str | None,
+        typer.Option(metavar="FILE", help="The JSON of an earlier audit. Its findings are left out."),
     ] = None,
-    selector: Annotated[str, typer.Option("--selector", "-l", help="Only workloads with these labels.")] = "",
+    selector: Annotated[
+        str, typer.Option("--selector", "-l", metavar="SELECTOR", help="Only workloads with these labels.")
+    ] = "",
     team_label: Annotated[
         str | None,
         typer.Option(

@@ -23,7 +23,10 @@ SETTINGS = {"context_settings": {"allow_interspersed_args": False}}
 def command(
     *,
     service: Annotated[
-        list[str], typer.Argument(metavar="-- COMMAND...", help="It gets its port in $PORT and as {port}.")
+        list[str],
+        typer.Argument(
+            metavar="-- COMMAND...", help="The service to run. It gets its port in $PORT and as {port}."
+        ),
     ],
     dependency_env: Annotated[
         list[str],
@@ -34,13 +37,17 @@ def command(
         ),
     ],
     upstream: Annotated[
-        str | None, typer.Option(metavar="URL", help="The real dependency, to answer while healthy.")
+        str | None,
+        typer.Option(metavar="URL", help="The real dependency. It answers while no outage is simulated."),
     ] = None,
     profile: Annotated[
         str | None, typer.Option(metavar="FILE", help="Judge by this profile's breaker section.")
     ] = None,
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="The service's port, if it ignores $PORT.")
+        int | None,
+        typer.Option(
+            "--port", metavar="PORT", min=1, max=65535, help="The service's port, if it ignores $PORT."
+        ),
     ] = None,
     failure_status: Annotated[
         int, typer.Option(min=400, max=599, metavar="STATUS", help="What the failing dependency answers.")

@@ -24,22 +24,31 @@ def command(
         int | None,
         option(
             metavar="SECONDS",
-            text=f"Per pod. Default: {LONGEST_SERVICE_LAG}, or {LONGEST_INGRESS_LAG} with --host.",
+            text=f"How long to watch each deleted pod. "
+            f"Default: {LONGEST_SERVICE_LAG}, or {LONGEST_INGRESS_LAG} with --host.",
             min=2,
             max=600,
         ),
     ] = None,
     runners: Annotated[
-        int, option(metavar="N", text="Load pods, spread over the nodes; the slowest counts.", min=1, max=32)
+        int,
+        option(
+            metavar="N",
+            text="Pods that send load, spread over the nodes. The longest lag counts.",
+            min=1,
+            max=32,
+        ),
     ] = 3,
     output: OutputOption = None,
     host: Annotated[
         str | None,
         option("--host", metavar="HOST", text="Make an Ingress for this unused host name.", panel=INGRESS),
     ] = None,
-    ingress_class: Annotated[str | None, option(metavar="NAME", text="Its class.", panel=INGRESS)] = None,
+    ingress_class: Annotated[
+        str | None, option(metavar="NAME", text="The Ingress's class.", panel=INGRESS)
+    ] = None,
     annotation: Annotated[
-        list[str] | None, option(metavar="KEY=VALUE", text="Its annotations.", panel=INGRESS)
+        list[str] | None, option(metavar="KEY=VALUE", text="An annotation for the Ingress.", panel=INGRESS)
     ] = None,
     cluster: ClusterFlags,
 ) -> None:
@@ -48,7 +57,7 @@ def command(
 
     outputs = Outputs(output)
     if (ingress_class or annotation) and not host:
-        raise InputError("an Ingress needs --host")
+        raise InputError("--ingress-class and --annotation need --host")
     ingress: KubeObject = {
         "metadata": {"annotations": pairs(annotation, "--annotation")},
         "spec": {"ingressClassName": ingress_class, "rules": [{"host": host}]},

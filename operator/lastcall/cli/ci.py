@@ -45,7 +45,11 @@ class CiClusterFlags:
     namespace: Annotated[
         str | None,
         option(
-            "--namespace", "-n", metavar="NAME", text="Where to apply. Default: a new one.", panel=CLUSTER
+            "--namespace",
+            "-n",
+            metavar="NAME",
+            text="Where to apply the manifests. Default: a new namespace.",
+            panel=CLUSTER,
         ),
     ] = None
     image: Annotated[
@@ -58,7 +62,9 @@ class CiClusterFlags:
     base_image: Annotated[
         str | None,
         option(
-            metavar="IMAGE", text=f"The runner's Python image. Default: {DEFAULT_BASE_IMAGE}.", panel=CLUSTER
+            metavar="IMAGE",
+            text=f"The Python image of the pod that sends the load. Default: {DEFAULT_BASE_IMAGE}.",
+            panel=CLUSTER,
         ),
     ] = None
     runner_image: Annotated[
@@ -102,7 +108,9 @@ def command(
             metavar="N", text=f"Drills at once. Default: one per CPU, at most {MOST_AT_ONCE}.", min=1, max=32
         ),
     ] = None,
-    ready_timeout: Annotated[str, option(metavar="TIME", text="For each workload to become ready.")] = "5m",
+    ready_timeout: Annotated[
+        str, option(metavar="TIME", text="How long to wait for each workload to become ready.")
+    ] = "5m",
     reports: Annotated[str, option(metavar="FOLDER", text="Where the reports go.")] = "lastcall-reports",
     profile: manifest_options.ProfileOption = None,
     baseline: Annotated[str | None, option(metavar="FILE", text="The audit's baseline.")] = None,
@@ -155,7 +163,7 @@ def _drill_settings(
     drill = typer.main.get_group(build_app(("drill",))).commands["drill"]
     given = drill.make_context("lastcall drill", ["deploy/NAME", *options]).params
     if len(given["target"]) > 1:
-        raise InputError("after -- come only options of `lastcall drill`; name a workload with --workload")
+        raise InputError("only options of `lastcall drill` can follow --; name a workload with --workload")
     if misplaced := [
         name for name in ("namespace", "context", "kubeconfig", "local", "dry_run") if given[name]
     ]:

@@ -9,7 +9,12 @@ PANEL = "Cluster"
 Kubeconfig = Annotated[
     str | None, typer.Option(metavar="FILE", help="The kubeconfig to use.", rich_help_panel=PANEL)
 ]
-Context = Annotated[str | None, typer.Option(help="The kubeconfig's context to use.", rich_help_panel=PANEL)]
+Context = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The kubeconfig's context to use.", rich_help_panel=PANEL)
+]
 Namespace = Annotated[
-    str | None, typer.Option("--namespace", "-n", help="Default: the context's.", rich_help_panel=PANEL)
+    str | None,
+    typer.Option(
+        "--namespace", "-n", metavar="NAME", help="Default: the context's namespace.", rich_help_panel=PANEL
+    ),
 ]

@@ -54,7 +54,9 @@ def command(
     local: Annotated[
         bool,
         option(
-            "--local", text="Drill a command here; its port is in $PORT and {port}.", panel=drill_local.PANEL
+            "--local",
+            text="Drill a command on this machine; its port is in $PORT and {port}.",
+            panel=drill_local.PANEL,
         ),
     ] = False,
     processes: LocalFlags,

@@ -25,6 +25,13 @@ KINDS = {
 TARGETS = "deploy/NAME, sts/NAME, ds/NAME, rollout/NAME or demo"
 _option = partial(option, panel=PANEL)
 Port = Annotated[str | None, _option("--port", metavar="PORT", text="The Service port's name or number.")]
+Url = Annotated[
+    str | None, _option("--url", metavar="URL", text="Send the load to this URL from this machine.")
+]
+SkipRoute = Annotated[
+    list[str] | None,
+    _option(metavar="ROUTE", text="Send no load to ingress/NAME, or to any ingress. Repeatable."),
+]
 Runners = Annotated[int | None, _option(metavar="N", text="Spread the load over this many pods.")]
 
 
@@ -37,13 +44,8 @@ class WorkloadFlags:
         ),
     ] = None
     port: Port = None
-    url: Annotated[
-        str | None, _option("--url", metavar="URL", text="Send the load to this URL from this machine.")
-    ] = None
-    skip_route: Annotated[
-        list[str] | None,
-        _option(metavar="ROUTE", text="Send no load to ingress/NAME, or to any ingress. Repeatable."),
-    ] = None
+    url: Url = None
+    skip_route: SkipRoute = None
     evict: Annotated[bool, _option("--evict", text="Evict one pod, in place of a restart.")] = False
     trigger: Annotated[
         str | None, _option(metavar="COMMAND", text="Deploy with this shell command, in place of a restart.")

@@ -22,11 +22,15 @@ class LocalFlags:
     )
     grace: Annotated[float | None, _option(metavar="SECONDS", text="The grace period. Default: 30.")] = None
     routing_lag: Annotated[
-        float | None, _option(metavar="SECONDS", text="How long a stopping replica is routed to. Default: 1.")
+        float | None,
+        _option(
+            metavar="SECONDS", text="How long a stopping replica still gets new connections. Default: 1."
+        ),
     ] = None
     replicas: Annotated[int | None, _option(metavar="N", text="Default: 2.")] = None
     readiness: Annotated[
-        str | None, _option(metavar="PROBE", text="A path to GET, tcp or none. Default: tcp.")
+        str | None,
+        _option(metavar="PROBE", text="The readiness probe: a path to GET, tcp or none. Default: tcp."),
     ] = None
     stop_signal: Annotated[str | None, _option(metavar="SIGNAL", text="Default: SIGTERM.")] = None
     recreate: Annotated[bool, _option("--recreate", text="Stop all replicas before starting any.")] = False

@@ -14,10 +14,12 @@ DryRun = Annotated[bool, option("--dry-run", text="Check, print the plan, and ch
 
 @dataclass(frozen=True)
 class DrillFlags:
-    rate: Annotated[float, option(metavar="N", text="Requests per second, over all routes and lanes.")] = 100
-    max_dropped: Annotated[int, option(metavar="N", text="Drops that still pass.")] = 0
-    repeat: Annotated[int, option(metavar="N", text="Restart this many times under one load.")] = 1
-    baseline: Annotated[float, option(metavar="SECONDS", text="Load before the first round.")] = 2
+    rate: Annotated[float, option(metavar="N", text="Requests per second, in total.")] = 100
+    max_dropped: Annotated[int, option(metavar="N", text="How many dropped requests are allowed.")] = 0
+    repeat: Annotated[int, option(metavar="N", text="Restart this many times without stopping the load.")] = 1
+    baseline: Annotated[
+        float, option(metavar="SECONDS", text="How long to send load before the first restart.")
+    ] = 2
     max_seconds: Annotated[
         float, option(metavar="SECONDS", text="Give up, as inconclusive, after this long.")
     ] = 900
@@ -43,7 +45,11 @@ class DrillFlags:
 class TlsFlags:
     https: Annotated[
         bool | None,
-        option("--https/--http", text="Default: as the Service port says.", panel=request_options.PANEL),
+        option(
+            "--https/--http",
+            text="Whether to use TLS. Default: taken from the Service port.",
+            panel=request_options.PANEL,
+        ),
     ] = None
     server_name: Annotated[
         str | None,

@@ -45,7 +45,8 @@ class ClusterFlags:
         str | None,
         option(
             metavar="IMAGE",
-            text=f"The runner's image, with Python 3.11 or later. Default: {DEFAULT_BASE_IMAGE}.",
+            text=f"The image of the runner, the pod that sends the load. It needs Python 3.11 or later. "
+            f"Default: {DEFAULT_BASE_IMAGE}.",
             panel=PANEL,
             envvar="LASTCALL_BASE_IMAGE",
         ),
@@ -69,7 +70,9 @@ class ClusterFlags:
     runner_label: Annotated[
         list[str] | None,
         option(
-            metavar="KEY=VALUE", text="A label for the runner, such as a NetworkPolicy asks for.", panel=PANEL
+            metavar="KEY=VALUE",
+            text="A label for the runner, for example to match a NetworkPolicy.",
+            panel=PANEL,
         ),
     ] = None
     yes: Annotated[

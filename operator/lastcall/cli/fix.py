@@ -35,7 +35,8 @@ def command(
     write: Annotated[bool, typer.Option("--write", help="Change the files.")] = False,
     profile: manifest_options.ProfileOption = None,
     namespace: Annotated[
-        str | None, typer.Option("--namespace", "-n", help="The namespace of objects that name none.")
+        str | None,
+        typer.Option("--namespace", "-n", metavar="NAME", help="The namespace for objects that have none."),
     ] = None,
     kube_version: manifest_options.KubeVersionOption = None,
 ) -> None:
@@ -86,6 +87,6 @@ def _print_diff(lines: list[str]) -> None:
 
 def _tally(made: int, files: int, written: bool) -> str:
     if not files:
-        return "Nothing to change. `lastcall audit` shows what needs a person."
+        return "Nothing to change. `lastcall audit` shows what you must fix by hand."
     amount = f"{count(made, 'finding')} in {count(files, 'file')}"
     return f"Fixed {amount}. A drill shows whether that is enough." if written else f"--write fixes {amount}."

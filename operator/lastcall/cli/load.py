@@ -20,16 +20,18 @@ from lastcall.report.words import printable
 def command(
     *,
     url: Annotated[str, typer.Argument(metavar="URL", help="An http:// or https:// address.")],
-    rate: Annotated[float, typer.Option(metavar="N", help="Requests per second, over all lanes.")] = 100,
+    rate: Annotated[float, typer.Option(metavar="N", help="Requests per second, in total.")] = 100,
     duration: Annotated[float, typer.Option(metavar="SECONDS", help="How long to send.")] = 10,
     connections: Annotated[
-        int, typer.Option(metavar="N", help="Kept-alive connections to rotate over.")
+        int, typer.Option(metavar="N", help="How many kept-alive connections to use in turn.")
     ] = 16,
     connect_to: Annotated[
         list[str] | None,
         typer.Option(metavar="HOST:PORT", help="Connect here; the URL still gives Host and the TLS name."),
     ] = None,
-    max_dropped: Annotated[int, typer.Option(min=0, metavar="N", help="Drops that still pass.")] = 0,
+    max_dropped: Annotated[
+        int, typer.Option(min=0, metavar="N", help="How many dropped requests are allowed.")
+    ] = 0,
     load: LoadFlags,
     output: OutputOption = None,
 ) -> None:

@@ -6,6 +6,7 @@ from importlib import import_module
 
 import typer
 
+from lastcall.cli.options import PlainCommand
 from lastcall.model.errors import LastcallError
 from lastcall.report.words import as_python, printable_lines, without_commands
 
@@ -32,7 +33,7 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     app.callback()(_root)
     for name in names:
         module = import_module(f"lastcall.cli.{name}")
-        app.command(name, **getattr(module, "SETTINGS", {}))(module.command)
+        app.command(name, cls=PlainCommand, **getattr(module, "SETTINGS", {}))(module.command)
     return app
 
 

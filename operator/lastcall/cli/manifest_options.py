@@ -39,7 +39,8 @@ NamespaceOption = Annotated[
     typer.Option(
         "--namespace",
         "-n",
-        help="For files: the namespace of objects that name none. On a cluster: the one to audit.",
+        metavar="NAME",
+        help="For files: the namespace for objects that have none. On a cluster: the one to audit.",
     ),
 ]
 
@@ -65,7 +66,13 @@ class RenderFlags:
     ] = False
     render_timeout: Annotated[
         int,
-        option(metavar="SECONDS", text="For one run of helm or kustomize.", panel=_PANEL, min=1, max=3600),
+        option(
+            metavar="SECONDS",
+            text="Timeout for each run of helm or kustomize.",
+            panel=_PANEL,
+            min=1,
+            max=3600,
+        ),
     ] = 60
 
     def options(
@@ -174,7 +181,7 @@ class GivenProfiles:
     @property
     def unused(self) -> list[str]:
         return [
-            f"The demands of profile {profile.key.name}: it selects none of these workloads."
+            f"The requirements of profile {profile.key.name}: it selects none of these workloads."
             for profile in self._profiles
             if profile.key not in self._used
         ]

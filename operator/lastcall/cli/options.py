@@ -7,6 +7,22 @@ from functools import wraps
 from typing import Any
 
 import typer
+from typer.core import TyperArgument, TyperCommand
+
+
+class PlainCommand(TyperCommand):
+    """A command whose help shows metavars only. Typer would add Python types, such as `<list[str]>`."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        params = super().get_params(ctx)
+        for param in params:
+            if isinstance(param, TyperArgument) or getattr(param, "is_flag", False):
+                vars(param)["display_type_rich"] = lambda ctx: None
+        return params
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        arguments = (param for param in self.params if isinstance(param, TyperArgument))
+        return ["[OPTIONS]", *(str(argument.metavar) for argument in arguments)]
 
 
 def option(*names: str, metavar: str | None = None, text: str, panel: str | None = None, **more: Any) -> Any:

@@ -65,7 +65,9 @@ class Outputs:
         for name in (self.printed, *self.files.values()):
             if not hasattr(renderer(name), "compare"):
                 able = [name for name in FORMATS if hasattr(renderer(name), "compare")]
-                raise InputError(f"{name} holds one result: to compare two, choose from {', '.join(able)}")
+                raise InputError(
+                    f"{name} can show only one result: to compare two, choose from {', '.join(able)}"
+                )
         self._write(lambda name: renderer(name).compare, before, after)
 
     def finish(self, result: "Result") -> NoReturn:

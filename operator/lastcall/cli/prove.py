@@ -30,7 +30,7 @@ def command(
         list[str], typer.Argument(metavar="TARGET", help="deploy/NAME, ds/NAME or rollout/NAME")
     ],
     write: Annotated[
-        str | None, option(metavar="PATH", text="Make a proven patch in the manifests under this path.")
+        str | None, option(metavar="PATH", text="Write the proven patch to the manifests under this path.")
     ] = None,
     pace: DrillFlags,
     dry_run: DryRun = False,
@@ -40,7 +40,8 @@ def command(
     tls: TlsFlags,
     cluster: ClusterFlags,
     service: Annotated[
-        str | None, option(metavar="NAME", text="One of several Services that lead to the pods.", panel=PANEL)
+        str | None,
+        option(metavar="NAME", text="The Service to load, if several select the pods.", panel=PANEL),
     ] = None,
     port: Port = None,
     runners: Runners = None,

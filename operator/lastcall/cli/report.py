@@ -22,7 +22,7 @@ def command(
     later: Annotated[
         str | None,
         typer.Argument(
-            metavar="LATER", help="A second result, to show beside the first. It gives the exit code."
+            metavar="[LATER]", help="A second result, to show beside the first. It gives the exit code."
         ),
     ] = None,
     output: OutputOption = None,

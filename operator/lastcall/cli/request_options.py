@@ -20,21 +20,33 @@ DEFAULT_LANES = "fresh,reused"
 _option = partial(option, panel=PANEL)
 
 PathOption = Annotated[
-    str | None, _option("--path", metavar="PATH", text="Default: /. For gRPC, /package.Service/Method.")
+    str | None,
+    _option(
+        "--path", metavar="PATH", text="The path to request. Default: /. For gRPC, /package.Service/Method."
+    ),
 ]
 
 
 @dataclass(frozen=True)
 class RequestFlags:
-    method: Annotated[str | None, _option("--method", "-X", metavar="METHOD", text="Default: GET.")] = None
+    method: Annotated[
+        str | None, _option("--method", "-X", metavar="METHOD", text="The HTTP method. Default: GET.")
+    ] = None
     header: Annotated[
         list[str] | None,
-        _option("--header", "-H", metavar="'NAME: VALUE'", text="Repeatable. @FILE reads one header a line."),
+        _option(
+            "--header",
+            "-H",
+            metavar="'NAME: VALUE'",
+            text="A request header. Repeatable. @FILE reads one header per line.",
+        ),
     ] = None
     body: Annotated[str | None, _option(metavar="TEXT", text="The request's body, or @FILE.")] = None
     expect: Annotated[
         list[str] | None,
-        _option(metavar="STATUSES", text="What counts as served, such as 200,404,3xx. Default: 2xx."),
+        _option(
+            metavar="STATUSES", text="The statuses that count as served, such as 200,404,3xx. Default: 2xx."
+        ),
     ] = None
 
     def request(self, path: str | None) -> RequestSpec:
@@ -63,14 +75,14 @@ class LoadFlags(RequestFlags):
         str,
         _option("--lanes", metavar="LANES", text="fresh: a new connection per request. reused: kept alive."),
     ] = DEFAULT_LANES
-    timeout: Annotated[float | None, _option(metavar="SECONDS", text="For a whole request. Default: 5.")] = (
-        None
-    )
+    timeout: Annotated[
+        float | None, _option(metavar="SECONDS", text="Timeout for a whole request. Default: 5.")
+    ] = None
     slow_path: Annotated[
-        str | None, _option(metavar="PATH", text="Send long requests here, beside the quick ones.")
+        str | None, _option(metavar="PATH", text="Also send long-running requests to this path.")
     ] = None
     slow_timeout: Annotated[
-        float | None, _option(metavar="SECONDS", text="For a long request. Default: 60.")
+        float | None, _option(metavar="SECONDS", text="Timeout for a --slow-path request. Default: 60.")
     ] = None
     expect_text: Annotated[
         str | None, _option(metavar="TEXT", text="Count a reply as dropped unless its body holds this text.")

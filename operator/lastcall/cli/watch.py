@@ -6,7 +6,7 @@ import typer
 
 from lastcall.cli.cluster_options import PANEL
 from lastcall.cli.drill import refuse_load_options
-from lastcall.cli.drill_cluster import Port, WorkloadFlags, parse_target
+from lastcall.cli.drill_cluster import Port, SkipRoute, Url, WorkloadFlags, parse_target
 from lastcall.cli.drill_options import TlsFlags
 from lastcall.cli.drilling import ClusterFlags, Site
 from lastcall.cli.options import option, with_groups
@@ -33,29 +33,24 @@ def command(
     ] = False,
     wait: Annotated[float, option(metavar="SECONDS", text="How long to wait for a deploy to begin.")] = 1800,
     max_seconds: Annotated[
-        float, option(metavar="SECONDS", text="How much longer it may take to end.")
+        float, option(metavar="SECONDS", text="How much longer than --wait the deploy may take to end.")
     ] = 900,
-    rate: Annotated[float, option(metavar="N", text="Requests per second, from now until it ends.")] = 100,
-    max_dropped: Annotated[int, option(metavar="N", text="Drops that still pass.")] = 0,
+    rate: Annotated[
+        float, option(metavar="N", text="Requests per second, from now until the deploy ends.")
+    ] = 100,
+    max_dropped: Annotated[int, option(metavar="N", text="How many dropped requests are allowed.")] = 0,
     output: OutputOption = None,
     path: PathOption = None,
     load: LoadFlags,
     tls: TlsFlags,
     cluster: ClusterFlags,
     service: Annotated[
-        str | None, option(metavar="NAME", text="Where several Services lead to the pods.", panel=PANEL)
+        str | None,
+        option(metavar="NAME", text="The Service to load, if several select the pods.", panel=PANEL),
     ] = None,
     port: Port = None,
-    url: Annotated[
-        str | None,
-        option("--url", metavar="URL", text="Send the load to this URL from this machine.", panel=PANEL),
-    ] = None,
-    skip_route: Annotated[
-        list[str] | None,
-        option(
-            metavar="ROUTE", text="Send no load to ingress/NAME, or to any ingress. Repeatable.", panel=PANEL
-        ),
-    ] = None,
+    url: Url = None,
+    skip_route: SkipRoute = None,
 ) -> None:
     """Wait for a workload's next deploy, whoever starts it, and judge it as a drill. Nothing is restarted."""
     from lastcall.stages.cluster.watch import WatchStage
