@@ -27,6 +27,7 @@ async def preflight(state: DrillState, runners: Runners, plan: Plan) -> Plan:
     while True:
         main, *others = current_routes(state, plan)
         answers = await runners.ask([main, *others, *pods], plan.request)
+        answers |= await runners.failures_elsewhere([main, *others], plan.request)
         warming = _may_be_starting(answers[main.name]) or any(
             _is_server_error(answers[pod.name]) for pod in pods
         )

@@ -26,7 +26,7 @@ class Runners:
         self._state = state
         self._links = links
         self._outboxes: list[asyncio.Queue[wire.Command]] = [asyncio.Queue() for _ in links]
-        self._answers: dict[frozenset[str], asyncio.Future[dict[str, wire.Answer]]] = {}
+        self._answers: dict[tuple[int, frozenset[str]], asyncio.Future[dict[str, wire.Answer]]] = {}
         self._last_heard: dict[int, float] = {}
         """When each runner that is under load last spoke."""
         self._stopping = False
@@ -49,16 +49,22 @@ class Runners:
         for outbox in self._outboxes:
             outbox.put_nowait(command)
 
-    async def ask(self, routes: list[Route], request: RequestSpec) -> dict[str, wire.Answer]:
+    async def ask(self, routes: list[Route], request: RequestSpec, runner: int = 0) -> dict[str, wire.Answer]:
         """Send one request on each route. It is not counted as load."""
         if not routes:
             return {}
-        answers = self._answers[frozenset(route.name for route in routes)] = asyncio.Future()
-        self.send_to_first(wire.Check(routes=routes, request=request))
+        answers = self._answers[runner, frozenset(route.name for route in routes)] = asyncio.Future()
+        self._outboxes[runner].put_nowait(wire.Check(routes=routes, request=request))
         try:
             return await asyncio.wait_for(answers, request.timeout + START_SECONDS)
         except TimeoutError:
             raise EnvironmentFailedError("the load runner stopped answering") from None
+
+    async def failures_elsewhere(self, routes: list[Route], request: RequestSpec) -> dict[str, wire.Answer]:
+        """The routes that do not serve some runner after the first. Its node may hear of a Service later."""
+        asked = (self.ask(routes, request, runner) for runner in range(1, len(self._links)))
+        answers = await asyncio.gather(*asked)
+        return {name: answer for each in answers for name, answer in each.items() if not answer.served}
 
     def start(self, spec: LoadSpec) -> None:
         self._last_heard = dict.fromkeys(range(len(self._links)), monotonic())
@@ -88,7 +94,7 @@ class Runners:
             case wire.Tick():
                 self._state.emit(RunnerReported(self._state.now(), index, message, offset))
             case wire.Checked():
-                answers = self._answers.pop(frozenset(message.answers), None)
+                answers = self._answers.pop((index, frozenset(message.answers)), None)
                 if answers and not answers.done():
                     answers.set_result(message.answers)
             case wire.Done():
