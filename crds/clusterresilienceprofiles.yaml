@@ -331,7 +331,7 @@ spec:
             properties:
               observedGeneration:
                 default: -1
-                description: The generation that this status speaks of; -1 until the operator has seen the object.
+                description: The generation that this status describes; -1 until the operator has seen the object.
                 type: integer
               conditions:
                 description: The object's state, as kstatus and `kubectl wait` read it.
@@ -356,7 +356,7 @@ spec:
                       type: string
                     observedGeneration:
                       type: integer
-                      description: The generation that it was judged on.
+                      description: The generation that the condition describes.
                     lastTransitionTime:
                       format: date-time
                       type: string
@@ -382,7 +382,7 @@ spec:
                     type: integer
                   warnings:
                     default: 0
-                    description: Risks that a drill can settle.
+                    description: Risks that a drill can confirm or rule out.
                     type: integer
                   infos:
                     default: 0

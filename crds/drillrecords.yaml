@@ -72,7 +72,7 @@ spec:
                 type: object
                 description: The workload that was drilled.
               template:
-                description: A digest of the template of the pods that were stopped, the restart annotation aside.
+                description: A digest of the template of the pods that were stopped, without the restart annotation.
                 type: string
               routes:
                 description: A digest of the Services, Ingresses and HTTPRoutes that led to them.
@@ -87,7 +87,7 @@ spec:
                 - fail
                 type: string
               finishedAt:
-                description: A pass lapses 30 days after this. A failure stays until a drill passes.
+                description: A pass expires 30 days after this. A failure stays until a drill passes.
                 format: date-time
                 type: string
               requests:
@@ -116,8 +116,8 @@ spec:
                 description: Whether a private copy was drilled, and not the live pods.
                 type: boolean
               coveredEveryRoute:
-                description: Whether every route had load through a whole restart, at a rate of 20 or more, with
-                  no drop excused.
+                description: Whether every route had load through a whole restart, at 20 requests/s or more, with
+                  no drop.
                 type: boolean
             required:
             - workload
@@ -130,5 +130,6 @@ spec:
             - dropped
             - coveredEveryRoute
             type: object
-            description: The evidence. It is a status so that the right to create objects cannot forge it.
+            description: The evidence. It is in the status, so that a user who may only create objects cannot forge
+              it.
         type: object

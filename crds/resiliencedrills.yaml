@@ -62,8 +62,8 @@ spec:
                 maxLength: 2048
                 pattern: ^/[!-~]*$
                 type: string
-                description: The path to GET; / if unset. The workload's annotation lastcall.dev/drill-path wins
-                  over it.
+                description: The path to GET; / if unset. The workload's annotation lastcall.dev/drill-path overrides
+                  it.
               slowPath:
                 maxLength: 2048
                 pattern: ^/[!-~]*$
@@ -77,7 +77,7 @@ spec:
                 - sse
                 - websocket
                 type: string
-                description: 'Unset: as the Service''s port says. gRPC asks the health service, unless the workload
+                description: 'Unset: taken from the Service port. gRPC calls the health check, unless the workload
                   names a method.'
               service:
                 maxLength: 63
@@ -97,7 +97,7 @@ spec:
                 type: integer
               maxDropped:
                 default: 0
-                description: Dropped requests that still pass.
+                description: How many dropped requests are allowed.
                 maximum: 1000000000
                 minimum: 0
                 type: integer
@@ -179,7 +179,7 @@ spec:
             properties:
               observedGeneration:
                 default: -1
-                description: The generation that this status speaks of; -1 until the operator has seen the object.
+                description: The generation that this status describes; -1 until the operator has seen the object.
                 type: integer
               conditions:
                 description: The object's state, as kstatus and `kubectl wait` read it.
@@ -204,7 +204,7 @@ spec:
                       type: string
                     observedGeneration:
                       type: integer
-                      description: The generation that it was judged on.
+                      description: The generation that the condition describes.
                     lastTransitionTime:
                       format: date-time
                       type: string

@@ -298,7 +298,7 @@ spec:
                     pattern: ^/[!-~]*$
                     type: string
                     description: The path to GET; / if unset. The workload's annotation lastcall.dev/drill-path
-                      wins over it.
+                      overrides it.
                   slowPath:
                     maxLength: 2048
                     pattern: ^/[!-~]*$
@@ -312,7 +312,7 @@ spec:
                     - sse
                     - websocket
                     type: string
-                    description: 'Unset: as the Service''s port says. gRPC asks the health service, unless the workload
+                    description: 'Unset: taken from the Service port. gRPC calls the health check, unless the workload
                       names a method.'
                   service:
                     maxLength: 63
@@ -332,7 +332,7 @@ spec:
                     type: integer
                   maxDropped:
                     default: 0
-                    description: Dropped requests that still pass.
+                    description: How many dropped requests are allowed.
                     maximum: 1000000000
                     minimum: 0
                     type: integer
@@ -413,7 +413,7 @@ spec:
             properties:
               observedGeneration:
                 default: -1
-                description: The generation that this status speaks of; -1 until the operator has seen the object.
+                description: The generation that this status describes; -1 until the operator has seen the object.
                 type: integer
               conditions:
                 description: The object's state, as kstatus and `kubectl wait` read it.
@@ -438,7 +438,7 @@ spec:
                       type: string
                     observedGeneration:
                       type: integer
-                      description: The generation that it was judged on.
+                      description: The generation that the condition describes.
                     lastTransitionTime:
                       format: date-time
                       type: string
@@ -464,7 +464,7 @@ spec:
                     type: integer
                   warnings:
                     default: 0
-                    description: Risks that a drill can settle.
+                    description: Risks that a drill can confirm or rule out.
                     type: integer
                   infos:
                     default: 0
@@ -580,13 +580,13 @@ spec:
                 - finishedAt
                 - target
                 type: object
-                description: The worst of the selected workloads' present verdicts, whoever ran the drill.
+                description: The worst of the selected workloads' current verdicts, whoever ran the drill.
               nextScheduleTime:
                 format: date-time
                 type: string
                 description: When drills are next due.
               drilledOnce:
-                description: 'Without a schedule: a digest for each target that has had its drill under the present
+                description: 'Without a schedule: a digest for each target that has been drilled with the current
                   settings.'
                 items:
                   type: string

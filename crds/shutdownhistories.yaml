@@ -173,7 +173,7 @@ spec:
                 maxItems: 10
                 type: array
               faults:
-                description: Those that later stops have not cleared. Each is a `shutdown-fault-seen` finding.
+                description: The faults that later stops have not cleared. Each is a `shutdown-fault-seen` finding.
                 items:
                   properties:
                     cause:
@@ -211,5 +211,6 @@ spec:
             required:
             - workload
             type: object
-            description: What was seen. It is a status so that the right to create objects cannot forge it.
+            description: What was seen. It is in the status, so that a user who may only create objects cannot forge
+              it.
         type: object

@@ -301,7 +301,7 @@ spec:
                     pattern: ^/[!-~]*$
                     type: string
                     description: The path to GET; / if unset. The workload's annotation lastcall.dev/drill-path
-                      wins over it.
+                      overrides it.
                   slowPath:
                     maxLength: 2048
                     pattern: ^/[!-~]*$
@@ -315,7 +315,7 @@ spec:
                     - sse
                     - websocket
                     type: string
-                    description: 'Unset: as the Service''s port says. gRPC asks the health service, unless the workload
+                    description: 'Unset: taken from the Service port. gRPC calls the health check, unless the workload
                       names a method.'
                   service:
                     maxLength: 63
@@ -335,7 +335,7 @@ spec:
                     type: integer
                   maxDropped:
                     default: 0
-                    description: Dropped requests that still pass.
+                    description: How many dropped requests are allowed.
                     maximum: 1000000000
                     minimum: 0
                     type: integer
@@ -416,7 +416,7 @@ spec:
             properties:
               observedGeneration:
                 default: -1
-                description: The generation that this status speaks of; -1 until the operator has seen the object.
+                description: The generation that this status describes; -1 until the operator has seen the object.
                 type: integer
               conditions:
                 description: The object's state, as kstatus and `kubectl wait` read it.
@@ -441,7 +441,7 @@ spec:
                       type: string
                     observedGeneration:
                       type: integer
-                      description: The generation that it was judged on.
+                      description: The generation that the condition describes.
                     lastTransitionTime:
                       format: date-time
                       type: string
@@ -467,7 +467,7 @@ spec:
                     type: integer
                   warnings:
                     default: 0
-                    description: Risks that a drill can settle.
+                    description: Risks that a drill can confirm or rule out.
                     type: integer
                   infos:
                     default: 0
@@ -583,13 +583,13 @@ spec:
                 - finishedAt
                 - target
                 type: object
-                description: The worst of the selected workloads' present verdicts, whoever ran the drill.
+                description: The worst of the selected workloads' current verdicts, whoever ran the drill.
               nextScheduleTime:
                 format: date-time
                 type: string
                 description: When drills are next due.
               drilledOnce:
-                description: 'Without a schedule: a digest for each target that has had its drill under the present
+                description: 'Without a schedule: a digest for each target that has been drilled with the current
                   settings.'
                 items:
                   type: string
@@ -934,7 +934,7 @@ spec:
             properties:
               observedGeneration:
                 default: -1
-                description: The generation that this status speaks of; -1 until the operator has seen the object.
+                description: The generation that this status describes; -1 until the operator has seen the object.
                 type: integer
               conditions:
                 description: The object's state, as kstatus and `kubectl wait` read it.
@@ -959,7 +959,7 @@ spec:
                       type: string
                     observedGeneration:
                       type: integer
-                      description: The generation that it was judged on.
+                      description: The generation that the condition describes.
                     lastTransitionTime:
                       format: date-time
                       type: string
@@ -985,7 +985,7 @@ spec:
                     type: integer
                   warnings:
                     default: 0
-                    description: Risks that a drill can settle.
+                    description: Risks that a drill can confirm or rule out.
                     type: integer
                   infos:
                     default: 0
@@ -1104,8 +1104,8 @@ spec:
                 maxLength: 2048
                 pattern: ^/[!-~]*$
                 type: string
-                description: The path to GET; / if unset. The workload's annotation lastcall.dev/drill-path wins
-                  over it.
+                description: The path to GET; / if unset. The workload's annotation lastcall.dev/drill-path overrides
+                  it.
               slowPath:
                 maxLength: 2048
                 pattern: ^/[!-~]*$
@@ -1119,7 +1119,7 @@ spec:
                 - sse
                 - websocket
                 type: string
-                description: 'Unset: as the Service''s port says. gRPC asks the health service, unless the workload
+                description: 'Unset: taken from the Service port. gRPC calls the health check, unless the workload
                   names a method.'
               service:
                 maxLength: 63
@@ -1139,7 +1139,7 @@ spec:
                 type: integer
               maxDropped:
                 default: 0
-                description: Dropped requests that still pass.
+                description: How many dropped requests are allowed.
                 maximum: 1000000000
                 minimum: 0
                 type: integer
@@ -1221,7 +1221,7 @@ spec:
             properties:
               observedGeneration:
                 default: -1
-                description: The generation that this status speaks of; -1 until the operator has seen the object.
+                description: The generation that this status describes; -1 until the operator has seen the object.
                 type: integer
               conditions:
                 description: The object's state, as kstatus and `kubectl wait` read it.
@@ -1246,7 +1246,7 @@ spec:
                       type: string
                     observedGeneration:
                       type: integer
-                      description: The generation that it was judged on.
+                      description: The generation that the condition describes.
                     lastTransitionTime:
                       format: date-time
                       type: string
@@ -1387,7 +1387,7 @@ spec:
                 type: object
                 description: The workload that was drilled.
               template:
-                description: A digest of the template of the pods that were stopped, the restart annotation aside.
+                description: A digest of the template of the pods that were stopped, without the restart annotation.
                 type: string
               routes:
                 description: A digest of the Services, Ingresses and HTTPRoutes that led to them.
@@ -1402,7 +1402,7 @@ spec:
                 - fail
                 type: string
               finishedAt:
-                description: A pass lapses 30 days after this. A failure stays until a drill passes.
+                description: A pass expires 30 days after this. A failure stays until a drill passes.
                 format: date-time
                 type: string
               requests:
@@ -1431,8 +1431,8 @@ spec:
                 description: Whether a private copy was drilled, and not the live pods.
                 type: boolean
               coveredEveryRoute:
-                description: Whether every route had load through a whole restart, at a rate of 20 or more, with
-                  no drop excused.
+                description: Whether every route had load through a whole restart, at 20 requests/s or more, with
+                  no drop.
                 type: boolean
             required:
             - workload
@@ -1445,7 +1445,8 @@ spec:
             - dropped
             - coveredEveryRoute
             type: object
-            description: The evidence. It is a status so that the right to create objects cannot forge it.
+            description: The evidence. It is in the status, so that a user who may only create objects cannot forge
+              it.
         type: object
 ---
 apiVersion: apiextensions.k8s.io/v1
@@ -1624,7 +1625,7 @@ spec:
                 maxItems: 10
                 type: array
               faults:
-                description: Those that later stops have not cleared. Each is a `shutdown-fault-seen` finding.
+                description: The faults that later stops have not cleared. Each is a `shutdown-fault-seen` finding.
                 items:
                   properties:
                     cause:
@@ -1662,6 +1663,7 @@ spec:
             required:
             - workload
             type: object
-            description: What was seen. It is a status so that the right to create objects cannot forge it.
+            description: What was seen. It is in the status, so that a user who may only create objects cannot forge
+              it.
         type: object
 {{- end }}

@@ -252,7 +252,7 @@ async def test_an_argo_rollout_is_drilled_by_eviction(kube, namespace, image, he
         }
         await kube.create(ROLLOUTS, namespace, {"metadata": {"name": "web"}, "spec": pods, "status": status})
 
-        assert "evict one, or give a trigger" in lastcall("drill", "rollout/web", *here).stderr
+        assert "use an eviction or a trigger" in lastcall("drill", "rollout/web", *here).stderr
         assert_outcome(await drill("rollout/web", "--evict", *here), None)
     finally:
         await kube.delete(CRDS, None, "rollouts.argoproj.io")

@@ -140,7 +140,7 @@ async def test_a_drill_needs_the_administrator_the_workload_and_the_caps(kube, t
     await demo_workload(kube, namespace, image, strategy={"type": "Recreate"})
     assert "drills are off in this namespace" in await refusal(kube, tenant, namespace, "off")
     assert "drill-copy: allowed" in await refusal(kube, tenant, namespace, "copy", copy=True)
-    assert "did not see such a deploy" in await refusal(
+    assert "only the operator creates drills" in await refusal(
         kube, tenant, namespace, "deploy", disruption="deploy"
     )
     await turn_drills_on(kube, namespace)

@@ -122,7 +122,7 @@ def test_a_drill_without_load_never_reads_as_one_without_drops(format_name, verd
     unloaded = {"rate": 0, "requests": 0, "dropped": 0, "by_outcome": {}, "latency": None, "reach": reach}
     document = render(drill(verdict=verdict, causes=causes).model_copy(update=unloaded), format_name)
     assert "1 pod stopped without load, so drops were not measured" in document
-    assert not any(said in document for said in ("0 dropped", "requests dropped", "would have shown"))
+    assert not any(said in document for said in ("0 dropped", "requests dropped", "would have been detected"))
 
 
 def test_allowed_drops_are_not_shown_beside_a_count_of_idle_pods():

@@ -19,6 +19,6 @@ async def test_what_a_copys_container_said_as_it_ended_is_kept_out_of_the_messag
     with pytest.raises(EnvironmentFailedError) as raised:
         await wait_for_pods(SimpleNamespace(items=items), copy, 2, "the copy")
     assert (str(raised.value), raised.value.output) == (
-        "the copy ended as it started",
+        "the copy exited right after it started",
         "bad password: MARKER",
     )

@@ -87,7 +87,7 @@ async def test_a_route_can_be_left_out(skipped, left, named):
     planned, _ = await plan(WEB, SHOP, skip_routes=[skipped])
 
     assert [route.name for route in planned.routes] == [left]
-    assert planned.untested_routes == (f"{named}: it was left out on request",)
+    assert planned.untested_routes == (f"{named}: it was left out with --skip-route",)
     assert named not in " ".join(planned.notes)
 
 

@@ -118,7 +118,7 @@ class Experiment:
             Recovery(began, self.harness.now(), exchanges, complete=bool(streak))
         )
         if not streak:
-            raise EnvironmentFailedError("the service did not recover in time; --wait allows longer")
+            raise EnvironmentFailedError("the service did not recover in time; raise --wait to allow longer")
 
     async def _try_outage(self, state: DependencyState, thorough: bool = True) -> None:
         """Find out whether this kind of outage opens the breaker.

@@ -56,8 +56,8 @@ def _notes(evidence: Evidence) -> list[str]:
     if evidence.seen.opens:
         successes = len(recording.of("baseline")) + 1
         notes.append(
-            "A breaker that judges a rate or has a warm-up opens after another number of failures under"
-            f" other traffic. Here {successes} successes came before the outage."
+            "With other traffic, a breaker that uses a failure rate or a warm-up opens after a different"
+            f" number of failures. Here {successes} successes came before the outage."
         )
     if recording.of("outage") and recording.retry_target is None:
         notes.append("A healthy request repeats its call, so retries and trial calls cannot be counted.")

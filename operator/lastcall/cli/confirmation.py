@@ -76,7 +76,7 @@ def _announcement(plan: Plan, context: str | None, options: DrillOptions, subjec
     if plan.on_readiness_route:
         lines.append(
             f"{_without_query(plan.request.path)} is its readiness route, so errors from a stopping pod will "
-            "prove nothing. A --path that does real work tells more."
+            "prove nothing. Use a --path that does real work."
         )
     return lines
 

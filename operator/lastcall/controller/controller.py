@@ -176,7 +176,7 @@ class Controller:
                 self._remember(key, obj)
         except Exception:
             # A custom resource can hold anything, and one must not stop the watch of all.
-            log.exception("cannot take in %s", describe(key))
+            log.exception("cannot process a change to %s", describe(key))
             metrics.FAILURES.labels("watch").inc()
 
     def _see_workload(self, key: Key, obj: KubeObject | None) -> None:

@@ -26,8 +26,8 @@ SWEEP_SECONDS = 300
 READY_WITHIN = timedelta(seconds=60)
 """How long a new drill waits for a rollout to end. After that its check says what is wrong."""
 ORPHANED = (
-    "The operator stopped, or lost the API server, in phase {phase}. The drill is not taken up again. "
-    "A rollout that it had begun goes on."
+    "The operator stopped, or lost the API server, in phase {phase}. The drill is not resumed. "
+    "A rollout that it started continues."
 )
 
 log = logging.getLogger(__name__)
@@ -163,7 +163,7 @@ class Dispatcher:
                 self._sweeping.add("leftovers")
             elif _is_too_late(drill):
                 await status.give_up(
-                    {"Pending"}, "Missed", "Its turn did not come in time. Nothing was restarted."
+                    {"Pending"}, "Missed", "The drill waited too long for its turn. Nothing was restarted."
                 )
             elif (hold := self._hold(drill)) and hold[1] != drill["status"].get("message"):
                 await status.wait(*hold)

@@ -89,7 +89,7 @@ class DrillRun:
             return "Inconclusive", f"The drill could not run: {error}"
         except Exception:
             log.exception("%s broke", describe(key_of(self._drill)))
-            return "Inconclusive", "The operator met an error of its own; its log has the details."
+            return "Inconclusive", "The operator had an internal error; its log has the details."
         if self._why_stopped and result.verdict == "inconclusive":
             result.reasons.insert(0, f"Stopped: {self._why_stopped}.")
         return result
@@ -98,7 +98,9 @@ class DrillRun:
         if self._workload is None or result.verdict == "inconclusive":
             return
         if self._subject is None:
-            result.reasons.append(f"{NOT_KEPT}: the operator had not yet audited the workload as it was.")
+            result.reasons.append(
+                f"{NOT_KEPT}: the operator had not yet audited this version of the workload."
+            )
             return
         name, uid = self._drill["metadata"]["name"], self._workload["metadata"]["uid"]
         drilled = Drilled(name, key_of(self._workload), uid, self._subject, of_copy=self._mode == "copy")
@@ -110,7 +112,9 @@ class DrillRun:
 
     async def _measure(self, spec: DrillSpec) -> DrillResult:
         if self._mode == "deploy" and not self._deploy:
-            raise RefusedError("this operator did not see such a deploy begin; it makes these drills itself")
+            raise RefusedError(
+                "only the operator creates drills with disruption: deploy, when it sees one begin"
+            )
         if spec.workload:
             self._workload = await self._read(spec.workload)
             # A verdict belongs to the template whose pods stop, which in a deploy is the one before.

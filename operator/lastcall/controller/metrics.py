@@ -13,7 +13,7 @@ WORKLOADS = Gauge("lastcall_workloads", "Workloads audited.")
 FINDINGS = Gauge("lastcall_findings", "Present findings.", ["rule", "severity"])
 MALFORMED = Gauge("lastcall_malformed_objects", "Objects that could not be read.")
 WATCH_UP = Gauge(
-    "lastcall_watch_up", "0 while a kind is refused to the operator or its watch is dead.", ["kind"]
+    "lastcall_watch_up", "0 while the operator may not read a kind, or its watch is dead.", ["kind"]
 )
 FAILURES = Counter("lastcall_failures", "Steps that failed and will be tried again.", ["step"])
 FROZEN = Gauge("lastcall_drills_frozen", "1 while all drills are frozen.")

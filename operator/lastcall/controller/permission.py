@@ -70,7 +70,7 @@ async def require_role(kube: Kube, namespace: str, mode: Mode, installation: Ins
 def require_caps(settings: DrillSettings, installation: Installation) -> None:
     if settings.of_copy and settings.disruption != "restart":
         raise RefusedError(
-            f"a copy is restarted whole, so copy does not go with disruption: {settings.disruption}"
+            f"a copy is always restarted, so copy cannot be used with disruption: {settings.disruption}"
         )
     if settings.rate > installation.max_rate:
         raise RefusedError(f"rate is above this installation's cap of {installation.max_rate}")
@@ -129,6 +129,6 @@ class Permit:
         for field in ("path", "slow_path"):
             if getattr(request, field) not in GRPC_HEALTH_CHECK and self._chosen.keys() & {field, *WAY_IN}:
                 raise RefusedError(
-                    "a gRPC method other than the health check is named on the workload, "
+                    "a gRPC method other than the health check must be set on the workload, "
                     f"in the annotations {OPT_IN}-path and {OPT_IN}-protocol"
                 )

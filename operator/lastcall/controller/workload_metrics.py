@@ -20,7 +20,7 @@ class WorkloadMetrics(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         findings = GaugeMetricFamily(
-            "lastcall_workload_findings", "Present errors and warnings.", labels=(*LABELS, "rule", "severity")
+            "lastcall_workload_findings", "Current errors and warnings.", labels=(*LABELS, "rule", "severity")
         )
         drills = GaugeMetricFamily(
             "lastcall_workload_drill_failed", "1 if the last drill failed, 0 if it passed.", labels=LABELS

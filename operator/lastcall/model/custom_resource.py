@@ -79,14 +79,14 @@ class Condition(Model):
     message: str = ""
     """Why, for people."""
     observed_generation: int | None = None
-    """The generation that it was judged on."""
+    """The generation that the condition describes."""
     last_transition_time: datetime | None = None
     """When `status` last changed."""
 
 
 class Status(Model):
     observed_generation: int = -1
-    """The generation that this status speaks of; -1 until the operator has seen the object."""
+    """The generation that this status describes; -1 until the operator has seen the object."""
     conditions: list[Condition] = Field(
         default_factory=list,
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},

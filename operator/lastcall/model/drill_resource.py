@@ -22,11 +22,11 @@ class DrillSettings(Model):
     """All that an object may choose of a drill: nothing here may lend its author the operator's rights."""
 
     path: RequestPath | None = None
-    """The path to GET; / if unset. The workload's annotation lastcall.dev/drill-path wins over it."""
+    """The path to GET; / if unset. The workload's annotation lastcall.dev/drill-path overrides it."""
     slow_path: RequestPath | None = None
     """A path for long requests, sent beside the quick ones."""
     protocol: Protocol | None = None
-    """Unset: as the Service's port says. gRPC asks the health service, unless the workload names a method."""
+    """Unset: taken from the Service port. gRPC calls the health check, unless the workload names a method."""
     service: str | None = Field(None, max_length=63, pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")
     """The Service to send to, where several select the workload."""
     port: str | None = Field(None, max_length=63, pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")
@@ -34,7 +34,7 @@ class DrillSettings(Model):
     rate: int = Field(100, ge=1, le=200_000)
     """Requests per second in all. A drill above the installation's cap is refused."""
     max_dropped: int = Field(0, ge=0, le=1_000_000_000)
-    """Dropped requests that still pass."""
+    """How many dropped requests are allowed."""
     timeout_seconds: int | None = Field(None, ge=1, le=43_200)
     """A drill that is not over after this long is inconclusive. Unset: the installation's cap."""
     disruption: Literal["restart", "evict"] = "restart"
@@ -107,7 +107,7 @@ class RecordedDrill(Model):
     workload: LocalWorkload
     """The workload that was drilled."""
     template: str
-    """A digest of the template of the pods that were stopped, the restart annotation aside."""
+    """A digest of the template of the pods that were stopped, without the restart annotation."""
     routes: str
     """A digest of the Services, Ingresses and HTTPRoutes that led to them."""
     drill: str
@@ -115,7 +115,7 @@ class RecordedDrill(Model):
     verdict: Literal["pass", "fail"]
     """An inconclusive drill is not recorded."""
     finished_at: datetime
-    """A pass lapses 30 days after this. A failure stays until a drill passes."""
+    """A pass expires 30 days after this. A failure stays until a drill passes."""
     requests: int
     """Requests sent."""
     dropped: int
@@ -129,7 +129,7 @@ class RecordedDrill(Model):
     of_copy: bool = False
     """Whether a private copy was drilled, and not the live pods."""
     covered_every_route: bool
-    """Whether every route had load through a whole restart, at a rate of 20 or more, with no drop excused."""
+    """Whether every route had load through a whole restart, at 20 requests/s or more, with no drop."""
 
 
 class DrillRecord(CustomResource):
@@ -137,4 +137,4 @@ class DrillRecord(CustomResource):
 
     kind: Literal["DrillRecord"] = "DrillRecord"
     status: RecordedDrill | None = None
-    """The evidence. It is a status so that the right to create objects cannot forge it."""
+    """The evidence. It is in the status, so that a user who may only create objects cannot forge it."""

@@ -79,7 +79,7 @@ class History(Model):
     stops: list[SeenStop] = Field(default_factory=list, max_length=MOST_STOPS)
     """The last stops that could be judged, newest first."""
     faults: list[StandingFault] = Field(default_factory=list, max_length=MOST_FAULTS)
-    """Those that later stops have not cleared. Each is a `shutdown-fault-seen` finding."""
+    """The faults that later stops have not cleared. Each is a `shutdown-fault-seen` finding."""
 
 
 class ShutdownHistory(CustomResource):
@@ -87,4 +87,4 @@ class ShutdownHistory(CustomResource):
 
     kind: Literal["ShutdownHistory"] = "ShutdownHistory"
     status: History | None = None
-    """What was seen. It is a status so that the right to create objects cannot forge it."""
+    """What was seen. It is in the status, so that a user who may only create objects cannot forge it."""

@@ -65,7 +65,7 @@ class Summary(Model):
     errors: int = 0
     """Findings that the objects prove, or that a profile forbids."""
     warnings: int = 0
-    """Risks that a drill can settle."""
+    """Risks that a drill can confirm or rule out."""
     infos: int = 0
     """General advice."""
     exemptions: int = 0
@@ -118,11 +118,11 @@ class ProfileStatus(AuditStatus):
     last_drill: LastDrill | None = None
     """The drill that finished last."""
     worst_drill: WorstDrill | None = None
-    """The worst of the selected workloads' present verdicts, whoever ran the drill."""
+    """The worst of the selected workloads' current verdicts, whoever ran the drill."""
     next_schedule_time: datetime | None = None
     """When drills are next due."""
     drilled_once: list[str] = Field(default_factory=list)
-    """Without a schedule: a digest for each target that has had its drill under the present settings."""
+    """Without a schedule: a digest for each target that has been drilled with the current settings."""
 
 
 class ResilienceProfile(CustomResource):

@@ -50,18 +50,21 @@ def patch_command(key: Key, patch: KubeObject) -> str | None:
 
 def _verdict(search: Search, after: DrillResult, *, interrupted: bool) -> tuple[Verdict, list[str]]:
     if interrupted:
-        return "inconclusive", ["It was interrupted before the search had ended."]
+        return "inconclusive", ["The search for a patch was interrupted."]
     how = f"With {count(len(search.changes), 'change')}" if search.changes else "As it is"
     if search.proven:
         return "pass", [f"{how}, a copy passed {CLEAN_ROUNDS} rounds."]
     if sleep := search.missing_sleep:
         return "inconclusive", [
-            "A copy passed, but its pods stop sooner than the live routes let go of them.",
+            "A copy passed, but its pods stop while the live routes would still send them requests.",
             f"This change could not be made or proven: {sleep.summary}. {sleep.note}",
         ]
     results = search.results(search.changes)
     if failed := [each for each in results if each.verdict == "fail"]:
-        return "fail", [f"{how}, a copy still fails. lastcall knows no further change.", *failed[-1].reasons]
+        return "fail", [
+            f"{how}, a copy still fails. lastcall has no more changes to try.",
+            *failed[-1].reasons,
+        ]
     return "inconclusive", [f"{how}, a copy neither failed nor passed {CLEAN_ROUNDS} rounds.", *after.reasons]
 
 

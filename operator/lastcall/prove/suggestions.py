@@ -69,13 +69,16 @@ def _for_shutdown(
         seconds = max(ceil(container.hook.seconds), needed_sleep(workload, container))
         summary = f"Replace the failing preStop hook of {name} with a sleep of {seconds} s"
         note = (
-            None if container.hook.only_sleeps else "Whatever else the hook was meant to do is left undone."
+            None if container.hook.only_sleeps else "Anything else that the old hook did is no longer done."
         )
         yield longer_grace if overran else change("hook", name, seconds, summary=summary, note=note)
         return
     if cause.cause in ("killed-at-deadline", "cut-in-flight", "closed-idle-connection"):
         yield change(
-            "exec", name, None, summary=f"Start the server of {name} with exec, so that it is signalled"
+            "exec",
+            name,
+            None,
+            summary=f"Start the server of {name} with exec, so that it gets the stop signal",
         )
         yield from _server_remedy(container, cause)
     if cause.cause == "killed-at-deadline":
@@ -114,9 +117,9 @@ def _outlast(workload: Workload, container: Container, cause: Cause, result: Dri
 
 
 def _sleep(workload: Workload, container: Container, cause: str, seconds: float) -> Change:
-    summary = f"Sleep {ceil(seconds)} s before {container.name} is signalled"
+    summary = f"Sleep {ceil(seconds)} s before {container.name} gets the stop signal"
     if len(tiers(workload)) > 1:
-        summary += ", and keep the containers that it needs for longer"
+        summary += ", and longer in the containers that it depends on"
     lag = routing_lag(workload, container)
     note = f"The copy measured kube-proxy's lag only. The live routes need {lag}."
     return Change(

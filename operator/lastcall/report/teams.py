@@ -9,7 +9,7 @@ MAX_TEAMS_NAMED = 20
 def only_team(result: AuditResult, team: str) -> AuditResult:
     """The team's workloads and findings, with a verdict of their own. Input that was not checked stays."""
     if not result.team_label:
-        raise InputError("this audit knows no teams: run it again with --team-label KEY")
+        raise InputError("this audit was not grouped by team: run it again with --team-label KEY")
     workloads = [workload for workload in result.workloads if workload.team == team]
     if not workloads:
         known = sorted({workload.team for workload in result.workloads if workload.team})[:MAX_TEAMS_NAMED]

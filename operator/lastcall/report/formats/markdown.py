@@ -98,7 +98,7 @@ def _proof(view: prove.ProveView) -> list[str]:
             blocks.append(code_block(change.code, "yaml"))
         blocks += [escape(view.how_to_apply), view.command and code_block(view.command, "sh")]
     if view.code_fixes:
-        blocks += ["### What only code can mend", *_issues(view.code_fixes, MAX_ISSUE_CHARACTERS)]
+        blocks += ["### What needs a code change", *_issues(view.code_fixes, MAX_ISSUE_CHARACTERS)]
     timelines = on_one_scale([each.view.timeline for each in view.compared.values()])
     for (label, each), timeline in zip(view.compared.items(), timelines, strict=True):
         blocks += [f"### {label}: round {each.number}", *_verdict(each.view), *_timeline(timeline)]

@@ -18,7 +18,7 @@ def view(result: AuditResult, workloads: Workloads | None = None) -> View:
     left_out = {
         "Exempted": (len(result.exemptions), "finding"),
         "Unknown, since the manifests do not say": (len(result.unknowns), "check"),
-        "Listed with another of the same name": (sum(row.copies - 1 for row in rows), "workload"),
+        "Merged into a row with the same name": (sum(row.copies - 1 for row in rows), "workload"),
     }
     teams = _teams(workloads) if result.team_label else {}
     return View(

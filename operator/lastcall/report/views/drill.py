@@ -76,7 +76,7 @@ def _reach(result: DrillResult) -> list[str]:
     reach = result.reach
     if reach is None or result.verdict != "pass" or not result.requests:
         return []
-    said = f"Any outage over {seconds(reach.shortest_outage_seconds)} would have shown."
+    said = f"Any outage over {seconds(reach.shortest_outage_seconds)} would have been detected."
     if reach.probe_requests:
         said += (
             f" Another {count(reach.probe_requests, 'request')} went straight to the pods as they stopped."

@@ -10,7 +10,7 @@ DRAIN_OUTCOMES: dict[DrainOutcome, str] = {
     "drained": "finished its open requests",
     "sent-away": "told its clients to reconnect",
     "no-keep-alive": "had no kept-alive connections",
-    "too-quick": "replied too quickly for a cut to show",
+    "too-quick": "replied too quickly to test its drain",
     "cut": "cut open requests",
     "left-open": "left idle connections open and unread",
     "no-length": "ended a reply of unknown length",

@@ -10,7 +10,7 @@ from lastcall.report.view import Issue, View
 from lastcall.report.views import drill
 from lastcall.report.words import moment, seconds
 
-NOT_APPLIED = "Only a copy was patched. The live workload is as it was."
+NOT_APPLIED = "Only a copy was patched. The live workload is unchanged."
 
 
 @dataclass
@@ -45,7 +45,7 @@ def view(result: ProveResult) -> ProveView:
     if result.after is not None and 0 <= result.after < len(rounds):
         compared["After"], after = rounds[result.after], result.rounds[result.after]
     changes = [_change(part, subject) for part in result.changes]
-    message = "No change to the manifest mends this."
+    message = "No change to the manifest fixes this."
     fails = result.verdict == "fail"
     code_fixes = [
         Issue("needs-code-change", "error" if fails else "warning", subject, message, fix, fails, key=fix)
@@ -105,7 +105,7 @@ def _change(part: PatchPart, subject: str) -> Issue:
     where = f" in container {part.container}" if part.container else ""
     removed = part.drops_removed or 0
     gain = f", and removed {count(removed, 'drop')}" if removed > 0 else ""
-    message = f"This change is for {part.cause}{where}{gain}. {part.note or ''}".rstrip()
+    message = f"This change addresses {part.cause}{where}{gain}. {part.note or ''}".rstrip()
     return Issue(
         part.cause, "warning", subject, message, part.summary, False, key=part.summary, code=part.snippet
     )

@@ -80,7 +80,7 @@ class CalibrationStage(Stage):
                 update=changes | {"verdict": "inconclusive", "reasons": [advice, measured]}
             )
         value = sleep_for(max(lags))
-        reasons = [f"Use `routingLagSeconds: {value}`, and a preStop sleep of as long.", measured]
+        reasons = [f"Use `routingLagSeconds: {value}`, and an equally long preStop sleep.", measured]
         return result.model_copy(
             update=changes | {"verdict": "pass", "reasons": reasons, "routing_lag_seconds": value}
         )

@@ -42,7 +42,7 @@ SELECTING_PODS = (
 WARM_UP_SECONDS = 60
 # A copy can be restarted again at no cost, if no request happened to be open when its pods stopped.
 SPARE_ROUNDS = 3
-COPY_NOTE = "A private copy was drilled. Its Service shows kube-proxy's lag only."
+COPY_NOTE = "A private copy was drilled. Only kube-proxy's routing lag was tested."
 
 
 class _Checked(NamedTuple):

@@ -131,7 +131,7 @@ def _running(pod: KubeObject, known: _Followed, time: float) -> Iterator[events.
     if known.ready and restarts > known.restarts:
         yield events.OutsideChange(time, f"a container of {known.name} restarted")
     elif known.ready and not ready:
-        yield events.OutsideChange(time, f"{known.name} ceased to be ready")
+        yield events.OutsideChange(time, f"{known.name} became unready")
     known.ready, known.restarts = ready, restarts
 
 

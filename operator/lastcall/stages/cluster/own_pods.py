@@ -168,7 +168,7 @@ async def _pods_of(kube: Kube, owner: KubeObject) -> list[KubeObject]:
 def _cannot_start(pod: KubeObject, *, is_copy: bool) -> str | None:
     if not pods.is_live(pod) or pods.is_deleted(pod):
         ends = [dig(status, "state", "terminated", "message") for status in pods.statuses(pod).values()]
-        return ": ".join(["ended as it started", *filter(None, ends)])
+        return ": ".join(["exited right after it started", *filter(None, ends)])
     problem = pods.cannot_start(pod)
     if problem and "the image" in problem and not is_copy:
         return f"{problem}: name one that the cluster can pull, with --base-image or --image"

@@ -73,7 +73,7 @@ class ClusterRollout:
                 await self._evict_one()
             except EvictionRefusedError as error:
                 self._state.emit(
-                    Noted(self._state.now(), f"No pod was tried alone before the restart: {error}.")
+                    Noted(self._state.now(), f"The trial eviction before the restart was skipped: {error}.")
                 )
         elif self._options.trigger:
             await self._trigger(self._options.trigger)

@@ -96,7 +96,7 @@ def _without_load(plan: Plan, ports: list[ServicePort]) -> Plan:
 def _with_caller(plan: Plan, port: ServicePort, options: ClusterOptions) -> Plan:
     plan = _with_protocol(plan, port).with_route(port.route(options.https, options.server_name), proxied=True)
     return replace(plan, through_caller=True).with_note(
-        f"The load went to {port.route_name}, which is taken to call this workload for each request. If it "
+        f"The load went to {port.route_name}, which is assumed to call this workload for each request. If it "
         "retries or caches, it hides drops. The pods' listeners were not watched."
     )
 
@@ -119,7 +119,7 @@ def _without_routes(plan: Plan, names: list[str]) -> Plan:
     plan = replace(
         plan, routes=kept, notes=notes, probes_drain=plan.probes_drain and kept[0] == plan.routes[0]
     )
-    return plan.with_untested(*(f"{name}: it was left out on request" for name in skipped))
+    return plan.with_untested(*(f"{name}: it was left out with --skip-route" for name in skipped))
 
 
 def _only_port(ports: list[ServicePort], options: ClusterOptions) -> ServicePort | None:
@@ -144,7 +144,7 @@ def _with_service(plan: Plan, chosen: ServicePort, pod: KubeObject, options: Clu
     plan = _with_protocol(plan, chosen).with_route(route, proxied=bool(mesh))
     if mesh:
         plan = plan.with_note(
-            f"{mesh}'s proxies are on the way: their retries may hide drops, and they hide listeners."
+            f"{mesh}'s proxies are in the path: their retries may hide drops, and they hide listeners."
         )
     else:
         plan = replace(plan, pod_origin=route.origin, probes_drain=True)
@@ -160,7 +160,7 @@ def _with_service(plan: Plan, chosen: ServicePort, pod: KubeObject, options: Clu
 
 def _with_url(plan: Plan, origin: str) -> Plan:
     return plan.with_route(Route(name="url", origin=origin), proxied=True).with_note(
-        f"The load went from this machine to {origin}, which is taken to lead to this workload. A proxy on "
+        f"The load went from this machine to {origin}, which is assumed to lead to this workload. A proxy on "
         "the way may retry and so hide drops. The pods' listeners were not watched."
     )
 
@@ -184,7 +184,7 @@ async def _with_fronts(
             for service, kind in exposed.items()
             if kind in ("LoadBalancer", "NodePort")
         ),
-        *(f"any {kind}: there is no right to list them" for kind in forbidden),
+        *(f"any {kind}: RBAC does not allow listing them" for kind in forbidden),
     )
     ingresses = [front for front in fronts if front["kind"] == "Ingress"]
     for front in fronts:

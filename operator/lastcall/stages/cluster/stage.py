@@ -135,7 +135,7 @@ def _require_steady(workload: KubeObject, plan: Plan) -> None:
     if plan.disruption == "deploy":
         return  # It may have begun.
     if plan.disruption == "restart" and (target.kind == "Rollout" or not updates_every_pod(workload)):
-        raise InputError(f"a restart does not replace all pods of {target}: evict one, or give a trigger")
+        raise InputError(f"a restart does not replace all pods of {target}: use an eviction or a trigger")
     if problem := unsteadiness(workload) or (not desired_pods(workload) and "has no pods"):
         raise EnvironmentFailedError(f"{target} {problem}")
 
