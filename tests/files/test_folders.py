@@ -52,3 +52,16 @@ def test_a_project_of_another_tool_is_named(repository, name, tool):
 
     (gap,) = result.not_checked
     assert (gap.file, f"`{tool}" in gap.message, result.problems) == (f"other/{name}", True, [])
+
+
+@pytest.mark.parametrize("whole", ["all/web.yaml", "a.yaml", "z.yaml"])
+def test_a_file_that_holds_everything_does_not_hide_the_service_of_the_split_files(whole):
+    files = {"budget.yaml": BUDGET, "deployment.yaml": DEPLOYMENT, "service.yaml": SERVICE, whole: WEB}
+
+    found = {(each.file, each.rule) for each in audit(dict(sorted(files.items(), key=depth))).findings}
+
+    assert found == {("deployment.yaml", "prestop-missing"), (whole, "prestop-missing")}
+
+
+def depth(item):
+    return item[0].count("/"), item[0]

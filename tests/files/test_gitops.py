@@ -156,3 +156,23 @@ def test_what_is_not_checked_is_counted_last_and_fails_no_gate(lastcall):
 
     assert done.returncode == 0
     assert done.stdout.endswith("\nINCONCLUSIVE  1 workload: 0 errors, 0 warnings, 1 not checked\n")
+
+
+def test_a_path_of_another_repository_is_not_taken_for_a_folder_of_that_name():
+    team = flux("team", "./")
+    write(
+        {
+            "web.yaml": text_of(),
+            "clusters/tenants.yaml": flux("tenants", "./tenants/staging"),
+            "tenants/staging/kustomization.yaml": {
+                "resources": ["team.yaml"],
+                "patches": [{"path": "p.yaml"}],
+            },
+            "tenants/staging/team.yaml": team,
+            "tenants/staging/p.yaml": team | {"spec": {"path": "./staging"}},
+        }
+    )
+
+    (gap,) = audit_paths().not_checked
+
+    assert gap.message == "Kustomization team: its path ./staging is not in this repository"

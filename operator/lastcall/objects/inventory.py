@@ -1,5 +1,6 @@
 """The objects that an audit can see, indexed so that neither a lookup nor a change scans a namespace."""
 
+from bisect import insort_left
 from collections.abc import Iterable, Iterator, MutableMapping
 from operator import attrgetter
 
@@ -15,6 +16,8 @@ __all__ = ["Entry", "Inventory", "Key", "Location", "Origin", "Token", "View"]
 
 _BY_KEY = attrgetter("key")
 _ROLES = ("labelled", "selects")
+# Trying every definition of a name for each of its users would take quadratic time.
+_MOST_TWINS = 8
 # The labels that say which application a selector is meant for.
 _NAME_LABELS = ("app", "app.kubernetes.io/name", "k8s-app", "name")
 
@@ -37,9 +40,10 @@ class Inventory:
         self._read_by: dict[Key, tuple[int, ...]] = {}
         # Workloads whose next audit replaces the reads on record.
         self._outdated: set[Key] = set()
-        # For names that files define more than once: the last definition under each folder.
-        self._twins: dict[tuple[Key, str], Entry] = {}
-        # The same for workloads that could not be read. They keep their neighbours from their twins.
+        # For names that files define more than once: the first few definitions under each folder,
+        # from the least deep.
+        self._twins: dict[tuple[Key, str], list[Entry]] = {}
+        # Workloads that could not be read, by folder too. They keep their neighbours from their twins.
         self._refused: dict[tuple[Key, str], Entry] = {}
         # The keys under each token, without twins. A cache.
         self._distinct: dict[Token, list[Key]] = {}
@@ -64,7 +68,10 @@ class Inventory:
         if len(copies) > 1:
             # The first definition becomes a twin only when the second arrives.
             for twin in copies if len(copies) == 2 else [entry]:
-                self._twins.update(((key, path), twin) for path in _paths(twin))
+                for path in _paths(twin):
+                    twins = self._twins.setdefault((key, path), [])
+                    insort_left(twins, twin, key=_depth)
+                    del twins[_MOST_TWINS:]
         return touched | self._touched_by(entry)
 
     def note_refused(self, key: Key, origin: Origin) -> None:
@@ -112,26 +119,30 @@ class Inventory:
         if token not in self._distinct:
             self._distinct[token] = list(dict.fromkeys(entry.key for entry in filed))
         for key in self._distinct[token]:
-            entry = self._nearest(key, subject)
-            # What lies nearer to a twin of the subject belongs to that twin.
-            if entry in filed and all(
-                rival is subject or _closeness(entry, rival) <= _closeness(entry, subject)
-                for rival in self._rivals(subject.key, entry)
-            ):
-                yield entry
+            for entry in self._nearest(key, subject):
+                if not self._is_a_twins(entry, subject):
+                    if entry in filed:
+                        yield entry
+                    break
 
-    def _rivals(self, key: Key, to: Entry) -> Iterator[Entry]:
-        yield self._nearest(key, to)
+    def _is_a_twins(self, entry: Entry, subject: Entry) -> bool:
+        """What lies nearer to a twin of the subject belongs to that twin."""
+        rivals = [next(self._nearest(subject.key, entry))]
         if self._refused:
-            yield from filter(None, (self._refused.get((key, path)) for path in _paths(to)))
+            rivals += filter(None, (self._refused.get((subject.key, path)) for path in _paths(entry)))
+        return any(
+            rival is not subject and _closeness(entry, rival) > _closeness(entry, subject) for rival in rivals
+        )
 
     def deployed_together(self, one: Entry, other: Entry) -> bool:
         """Files that define a name twice hold alternatives, so only one folder surely belongs together."""
         return not self._twins or list(_paths(one))[1:] == list(_paths(other))[1:]
 
-    def _nearest(self, key: Key, to: Entry) -> Entry:
-        twins = (self._twins.get((key, path)) for path in _paths(to))
-        return next(filter(None, twins), None) or next(iter(self._filed[key]))
+    def _nearest(self, key: Key, to: Entry) -> Iterator[Entry]:
+        """A name's definitions, from the nearest on."""
+        if (key, "") not in self._twins:
+            return iter(self._filed[key])
+        return (twin for path in _paths(to) for twin in self._twins.get((key, path), ()))
 
     def record_reads(self, workload: Key, tokens: Iterable[Token]) -> None:
         """Remember what a workload's audit looked up, found or not: a change there touches it."""
@@ -259,6 +270,10 @@ def _paths(entry: Entry) -> Iterator[str]:
     while path:
         path = path.rpartition("/")[0]
         yield path
+
+
+def _depth(entry: Entry) -> int:
+    return entry.origin.file.count("/") if entry.origin else 0
 
 
 def _closeness(one: Entry, other: Entry) -> int:

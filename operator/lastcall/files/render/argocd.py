@@ -63,7 +63,7 @@ def application_set(deployer: Deployer) -> None:
         if picked(mapped(source, "kustomize"), "patches", "components") or deployer.spec.get("templatePatch"):
             # The part of the path before any placeholder.
             path = re.sub(r"[^/]*\{\{.*", "", str(source.get("path") or "."))
-            if root := deployer.repository.root_for(path, deployer.written.file):
+            if root := deployer.repository.root_for(path, deployer.written.file, deployer.top):
                 deployer.may_change.append(joined(root, path))
 
 

@@ -49,6 +49,8 @@ class _Job:
     """What was rendered on the way to it."""
     chain: tuple[tuple[str, Path], ...] = ()
     """The deployers on the way to it. Flux deploys the Kustomization that deploys Flux."""
+    top: Path | None = None
+    """The repository's root, as those deployers showed it."""
 
 
 class Discovery:
@@ -159,10 +161,12 @@ class Discovery:
             )
         yield from (chart for chart in charts if chart.folder / "Chart.yaml" not in self._renders.used)
 
-    def _read(self, written: Written, root: str, neighbours: Sequence[Written]) -> Deployer | None:
+    def _read(
+        self, written: Written, root: str, neighbours: Sequence[Written], top: Path | None = None
+    ) -> Deployer | None:
         obj = written.obj
         if read := _DEPLOYERS.get((group_of(str(obj.get("apiVersion"))), str(obj.get("kind")))):
-            deployer = Deployer(written, root, neighbours, self._repository)
+            deployer = Deployer(written, root, neighbours, self._repository, top)
             read(deployer)
             return deployer
         return None
@@ -181,7 +185,9 @@ class Discovery:
                 )
         links = ((target, (str(deployer), target.folder)) for target in deployer.targets)
         return [
-            _Job(target, deployer.neighbours, (*chain, link)) for target, link in links if link not in chain
+            _Job(target, deployer.neighbours, (*chain, link), deployer.top)
+            for target, link in links
+            if link not in chain
         ]
 
     def _gap(self, place: Location, message: str) -> None:
@@ -195,7 +201,7 @@ class Discovery:
                 self._record(rendered)
                 root, neighbours = job.target.name.partition("#")[0], [*rendered.objects, *job.neighbours]
                 for each in rendered.objects:
-                    if deployer := self._read(each, root, neighbours):
+                    if deployer := self._read(each, root, neighbours, job.top):
                         found += self._jobs(deployer, job.chain)
             jobs = found
 

@@ -19,6 +19,9 @@ _PATCHES = ("patches", "patchesStrategicMerge", "patchesJson6902")
 
 def kustomization(deployer: Deployer) -> None:
     spec = deployer.spec
+    if not spec.get("sourceRef"):
+        deployer.gaps.append("it has no sourceRef, and no overlay that was audited completes it")
+        return
     changes = bool(picked(spec, *_PATCHES, "components", "postBuild"))
     path, source = _in_source(deployer, str(spec.get("path") or "."), spec.get("sourceRef"))
     if not (found := deployer.folder(path, _url(deployer, source), changes=changes)):

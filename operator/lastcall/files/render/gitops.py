@@ -24,6 +24,8 @@ class Deployer:
     """The file or overlay from which it was reached, which usually stands for a cluster."""
     neighbours: Sequence[Written]
     repository: Repository
+    top: Path | None = None
+    """The repository's root, once a path of this deployer, or of one that deploys it, has shown it."""
     targets: list[Target] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     """What cannot be checked, and why."""
@@ -56,10 +58,11 @@ class Deployer:
     def folder(self, path: object, url: object, *, changes: bool) -> tuple[Path, Path] | None:
         """The repository's root and the folder at `path`, if the source at `url` is this repository."""
         path = str(path or ".")
-        root = self.repository.root_for(path, self.written.file)
+        root = self.repository.root_for(path, self.written.file, self.top)
         is_this = self.repository.is_this(url)
         # Every repository has a root, so that path alone proves nothing.
         if root and (is_this or (is_this is None and joined(root, path.lstrip("/")) != root)):
+            self.top = root
             return root, joined(root, path.lstrip("/"))
         if root and changes and (is_this is None or joined(root, path.lstrip("/")) != root):
             self.may_change.append(joined(root, path.lstrip("/")))

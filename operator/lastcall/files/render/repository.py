@@ -22,9 +22,9 @@ class Repository:
         self._folders = folders
         """Those that the user named."""
 
-    def root_for(self, path: str, file: str) -> Path | None:
+    def root_for(self, path: str, file: str, known: Path | None = None) -> Path | None:
         """The folder from which `path`, as written in `file`, leads to a folder of the repository."""
-        for root in self._roots(real(file)):
+        for root in [known] if known else self._roots(real(file)):
             folder = joined(root, path.lstrip("/"))
             if folder.is_relative_to(root) and is_folder(folder):
                 return root
