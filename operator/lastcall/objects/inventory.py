@@ -1,6 +1,5 @@
 """The objects that an audit can see, indexed so that neither a lookup nor a change scans a namespace."""
 
-from bisect import insort_left
 from collections.abc import Iterable, Iterator, MutableMapping
 from operator import attrgetter
 
@@ -70,7 +69,9 @@ class Inventory:
             for twin in copies if len(copies) == 2 else [entry]:
                 for path in _paths(twin):
                     twins = self._twins.setdefault((key, path), [])
-                    insort_left(twins, twin, key=_depth)
+                    twins.insert(0, twin)
+                    if len(twins) > 1 and _depth(twins[1]) < _depth(twin):
+                        twins.sort(key=_depth)
                     del twins[_MOST_TWINS:]
         return touched | self._touched_by(entry)
 
@@ -127,6 +128,8 @@ class Inventory:
 
     def _is_a_twins(self, entry: Entry, subject: Entry) -> bool:
         """What lies nearer to a twin of the subject belongs to that twin."""
+        if _file(entry) == _file(subject):
+            return False
         rivals = [next(self._nearest(subject.key, entry))]
         if self._refused:
             rivals += filter(None, (self._refused.get((subject.key, path)) for path in _paths(entry)))
@@ -263,9 +266,13 @@ def _names(labels: dict[str, str]) -> Iterator[tuple[str, str]]:
     return ((name, labels[name]) for name in _NAME_LABELS if name in labels)
 
 
+def _file(entry: Entry) -> str:
+    return entry.origin.file if entry.origin else ""
+
+
 def _paths(entry: Entry) -> Iterator[str]:
     """Its file, and then each folder above it."""
-    path = entry.origin.file if entry.origin else ""
+    path = _file(entry)
     yield path
     while path:
         path = path.rpartition("/")[0]
@@ -273,7 +280,7 @@ def _paths(entry: Entry) -> Iterator[str]:
 
 
 def _depth(entry: Entry) -> int:
-    return entry.origin.file.count("/") if entry.origin else 0
+    return _file(entry).count("/")
 
 
 def _closeness(one: Entry, other: Entry) -> int:
