@@ -73,7 +73,7 @@ async def test_the_verdict_is_the_same_from_another_node(kube, namespace, here, 
     result = await drill("deploy/web", *here)
 
     assert_outcome(result, CASES[name].cause)
-    assert any(note.startswith(f"The load came only from 1 node ({SECOND})") for note in result["notes"])
+    assert any(note.startswith("The load came from only 1 node") for note in result["notes"])
 
 
 @pytest.mark.usefixtures("slow_second_node")
@@ -95,7 +95,7 @@ async def test_a_sleep_that_outlasts_the_slowest_node_passes(kube, namespace, he
     result = await drill("deploy/web", "--runners", 2, *here)
 
     assert_outcome(result, None)
-    assert not any(note.startswith("The load came only") for note in result["notes"])
+    assert not any(note.startswith("The load came from only") for note in result["notes"])
 
 
 @pytest.mark.usefixtures("slow_second_node")

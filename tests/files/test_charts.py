@@ -56,6 +56,17 @@ def test_fix_gives_the_values_that_the_chart_has_and_the_lines_that_it_lacks():
     )
 
 
+def test_fix_finds_the_values_of_a_workload_that_a_range_makes():
+    template = Path("chart/templates/web.yaml")
+    body = template.read_text().replace(".Values.", "$each.").replace(".Release", "$.Release")
+    template.write_text(f"{{{{- range $each := .Values.services }}}}\n{body}\n{{{{- end }}}}\n")
+    write({"chart/values.yaml": {"services": {"web": CHART["chart/values.yaml"]}}})
+
+    details = fix_paths().left[0].details
+
+    assert details.startswith("# Set these values for chart:\nservices:\n  web:\n    lifecycle:\n")
+
+
 def test_a_local_dependency_is_rendered_once_and_a_remote_one_is_named():
     write({f"inner/{name}": text for name, text in CHART.items()})
     write({"inner/chart/Chart.yaml": CHART["chart/Chart.yaml"] | {"name": "inner"}})

@@ -290,3 +290,30 @@ async def test_only_the_patch_itself_repeats_the_workloads_commands(options, sho
     assert shown in result.changes[0].snippet
     for name in ("text", "html", "markdown", "sarif", "junit", "github"):
         assert "MARKER" not in renderer(name).render(result)
+
+
+async def test_a_server_that_only_its_replies_name_gets_its_stop_signal():
+    def behave(obj):
+        hook = dig(container_of(obj), "lifecycle", "preStop", "exec", "command") or [""]
+        result = drilled(obj, {} if "kill -s INT" in hook[-1] else {"cut-in-flight": 8})
+        result.pods[0].containers[0].server = "lighttpd"
+        return result
+
+    result = await prove(web(["/start"], pre_stop=5), behave)
+
+    assert (result.verdict, [each.summary for each in result.changes]) == (
+        "pass",
+        ["Stop lighttpd in web with SIGINT"],
+    )
+
+
+@pytest.mark.parametrize(("program", "is_unknown"), [("/start", True), ("uvicorn", False)])
+async def test_it_says_when_it_did_not_recognise_the_server(program, is_unknown):
+    def behave(obj):
+        result = drilled(obj, {"cut-in-flight": 8})
+        result.pods[0].containers[0].server = None if is_unknown else program
+        return result
+
+    result = await prove(web([program], pre_stop=5), behave)
+
+    assert any("did not recognise the server" in note for note in result.notes) == is_unknown

@@ -153,6 +153,31 @@ def uvicorn(folder, backend, remedy):
     ]
 
 
+def uwsgi(folder, backend, remedy):
+    (folder / "app.py").write_text(PYTHON_APP)
+    options = ["--plugin", "python3", "--chdir", folder, "--module", "app:wsgi", "--disable-logging"]
+    options += ["--master", "--processes", "24", "--add-header", "Connection: close"]
+    return [need("uwsgi"), "--http-socket", "127.0.0.1:{port}", *options]
+
+
+def starman(folder, backend, remedy):
+    (folder / "app.psgi").write_text("""use Time::HiRes qw(sleep time);
+sub { my $end = time + (shift->{PATH_INFO} eq "/slow" ? 3 : 0.05); sleep 0.01 while time < $end;
+      [200, ["Content-Length" => 2], ["ok"]] };""")
+    options = ["--listen", "127.0.0.1:{port}", "--workers", "32"]
+    return [need("starman"), *options, folder / "app.psgi", *remedy.flags]
+
+
+def lighttpd(folder, backend, remedy):
+    host, port = backend.split(":")
+    conf = f"""server.modules = ("mod_proxy")
+server.document-root = "@HERE@"
+server.bind = "127.0.0.1"
+server.port = @PORT@
+proxy.server = ("" => (("host" => "{host}", "port" => {port})))"""
+    return configured(folder, {"lighttpd.conf": conf}, f"exec {need('lighttpd')} -D -f lighttpd.conf")
+
+
 def node(folder, backend, remedy):
     (folder / "app.js").write_text(f"""
 const server = require("node:http").createServer((request, response) =>
@@ -261,6 +286,9 @@ COMMANDS = {
     "Traefik": traefik,
     "gunicorn": gunicorn,
     "uvicorn": uvicorn,
+    "uWSGI": uwsgi,
+    "Starman": starman,
+    "lighttpd": lighttpd,
     "Node": node,
     "Go net/http": go,
     "Tomcat": tomcat,

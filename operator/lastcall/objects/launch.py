@@ -74,8 +74,6 @@ class Launch:
     """The shells that may stay between the container's first process and that command."""
     unread: str | None = None
     """The start script at which the trail ends, since it is missing or has several ways to end."""
-    trapped: bool = False
-    """A script takes the stop signal itself, and may send another."""
     under_init: bool = False
 
     @property
@@ -140,7 +138,6 @@ class _Reader:
         if certain := next((each for each in execs if each.certain), None):
             return self._handed_over(execs[: execs.index(certain) + 1], commands)
         if _trap_can_run(commands):
-            self.launch.trapped = True
             return None
         if execs and not ends:
             return self._handed_over(execs, commands)

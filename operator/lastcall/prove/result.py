@@ -11,11 +11,15 @@ from lastcall.model.prove import PatchPart, ProveResult
 from lastcall.objects.inventory import Entry, Key
 from lastcall.prove.changes import Change, merge_patch
 from lastcall.prove.search import CLEAN_ROUNDS, Search
-from lastcall.prove.suggestions import open_causes
+from lastcall.prove.suggestions import IN_THE_SERVER, open_causes, server_of
 
 REPEATS_COMMAND = (
     "The patch repeats a container's own command or variable, which may hold secrets. Reports show those "
     "words as …, and only the JSON's `patch` and stderr have them."
+)
+UNKNOWN_SERVER = (
+    "lastcall did not recognise the server, so it tried none of its settings or stop signals. The server's "
+    "manual may name one. If only the image names the server, repeat its `command` in the manifest."
 )
 
 
@@ -26,6 +30,10 @@ def build_result(search: Search, entry: Entry, started_at: datetime, *, interrup
     patch = merge_patch(search.original, patched)
     is_private = redacted(patch, search.original) != patch
     verdict, reasons = _verdict(search, after, interrupted=interrupted)
+    unmended = open_causes(after) if verdict == "fail" else []
+    notes = [f"Not measured: {route}" for route in after.untested_routes] + [REPEATS_COMMAND] * is_private
+    if any(cause.cause in IN_THE_SERVER and not server_of(after, cause.container) for cause in unmended):
+        notes.append(UNKNOWN_SERVER)
     return ProveResult(
         verdict=verdict,
         reasons=reasons,
@@ -39,8 +47,8 @@ def build_result(search: Search, entry: Entry, started_at: datetime, *, interrup
         changes=[_part(search, change) for change in search.changes],
         command=None if is_private else patch_command(entry.key, patch),
         owner=patches.owner(entry),
-        code_fixes=[*dict.fromkeys(cause.fix for cause in open_causes(after))] if verdict == "fail" else [],
-        notes=[f"Not measured: {route}" for route in after.untested_routes] + [REPEATS_COMMAND] * is_private,
+        code_fixes=[*dict.fromkeys(cause.fix for cause in unmended)],
+        notes=notes,
     )
 
 

@@ -16,7 +16,7 @@ from lastcall.objects.fields import dig
 from lastcall.objects.ports import target_port
 from lastcall.objects.workload import Workload
 from lastcall.prove.changes import Change, container_named, whole_spec
-from lastcall.servers import recognise
+from lastcall.servers import SERVERS, recognise
 
 # An earlier cause can hide or bring about a later one, so it is mended first.
 ORDER = (
@@ -30,6 +30,7 @@ ORDER = (
     "cut-in-flight",
     "closed-idle-connection",
 )
+IN_THE_SERVER = ("killed-at-deadline", "cut-in-flight", "closed-idle-connection")
 # A probe that asks more rarely only makes each rollout slower.
 PROBE_SECONDS = 2
 
@@ -73,14 +74,14 @@ def _for_shutdown(
         )
         yield longer_grace if overran else change("hook", name, seconds, summary=summary, note=note)
         return
-    if cause.cause in ("killed-at-deadline", "cut-in-flight", "closed-idle-connection"):
+    if cause.cause in IN_THE_SERVER:
         yield change(
             "exec",
             name,
             None,
             summary=f"Start the server of {name} with exec, so that it gets the stop signal",
         )
-        yield from _server_remedy(container, cause)
+        yield from _server_remedy(container, cause, result)
     if cause.cause == "killed-at-deadline":
         yield longer_grace
     elif any(callers(tiers(workload), container)) or name != _serving(result):
@@ -90,8 +91,9 @@ def _for_shutdown(
         yield _sleep(workload, container, cause.cause, max(advised, needed_sleep(workload, container)))
 
 
-def _server_remedy(container: Container, cause: Cause) -> Iterator[Change]:
-    if not (server := recognise(container)):
+def _server_remedy(container: Container, cause: Cause, result: DrillResult) -> Iterator[Change]:
+    # Where the manifest does not name the server, its replies may have.
+    if not (server := recognise(container) or SERVERS.get(server_of(result, container.name) or "")):
         return
     remedy, name = server.remedy_for(container), container.name
     if remedy.flags or remedy.variables:
@@ -179,6 +181,13 @@ def _may_hold_a_secret(handler: KubeObject) -> bool:
     """A probe's query and headers would go into the patch, and so into every report."""
     headers = {each["name"].lower() for each in handler.get("httpHeaders") or ()}
     return "?" in handler.get("path", "") or bool(headers - {"host"})
+
+
+def server_of(result: DrillResult, container: str | None) -> str | None:
+    """The server that the drill recognised in this container, or in the serving one."""
+    name = container or _serving(result)
+    found = (each.server for pod in result.pods for each in pod.containers if each.name == name)
+    return next(filter(None, found), None)
 
 
 def _serving(result: DrillResult) -> str | None:

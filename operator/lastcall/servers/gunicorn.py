@@ -5,6 +5,7 @@ from lastcall.objects.containers import Container
 from lastcall.objects.fields import number
 from lastcall.objects.places import Option, Setting
 from lastcall.servers.config_files import directives, named_file
+from lastcall.servers.patches import takes_more_args
 from lastcall.servers.server import Remedy, Server
 
 _VARIABLE = "GUNICORN_CMD_ARGS"
@@ -54,9 +55,7 @@ def _adapt(remedy: Remedy, container: Container) -> Remedy:
         return Remedy()
     if (keep_alive := _seconds(container, "keepalive")) and keep_alive.value == 0:
         return Remedy()
-    # More arguments reach gunicorn only if no script stands before it.
-    launch, own = container.launch, container.command_line
-    if container.argv and launch.program.startswith("gunicorn") and launch.command[-1] == own[-1]:
+    if container.launch.program.startswith("gunicorn") and takes_more_args(container):
         return remedy
     if container.environment.hides(_VARIABLE) or container.image_config.variables.get(_VARIABLE):
         return replace(remedy, flags=())

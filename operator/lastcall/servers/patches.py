@@ -5,11 +5,16 @@ from lastcall.objects.containers import Container
 from lastcall.servers.server import Remedy
 
 
+def takes_more_args(container: Container) -> bool:
+    """Whether words added to `args` reach the server, and neither go to a script nor replace a CMD."""
+    return bool(container.argv) and container.launch.command[-1:] == container.command_line[-1:]
+
+
 def settings_patch(remedy: Remedy, container: Container) -> KubeObject:
     """The container's `args` and `env`, for a strategic merge patch. Empty if they need no change."""
     patch: KubeObject = {}
     args = container.spec.get("args", [])
-    if remedy.flags and tuple(args[-len(remedy.flags) :]) != remedy.flags:
+    if remedy.flags and takes_more_args(container) and tuple(args[-len(remedy.flags) :]) != remedy.flags:
         patch["args"] = [*args, *remedy.flags]
     changed = {
         name: value for name, value in remedy.variables.items() if container.environment.value(name) != value

@@ -18,6 +18,7 @@ Edits = dict[NamedPath, Any]
 
 _MOST_TRIES = 4
 _REFERENCE = re.compile(r"\.Values((?:\.\w+)+)")
+_INNER_REFERENCE = re.compile(r"[\s({](?:\$\w+)?((?:\.[a-z]\w*)+)")
 _ABOVE_THE_FIELD = ("spec", "template", "containers", "initContainers")
 _SLEEP = ("lifecycle", "preStop", "sleep", "seconds")
 # These say too little to be looked for in the name of a value.
@@ -65,6 +66,11 @@ def _candidates(written: Templated, field: NamedPath, edits: Edits) -> Iterator[
     known = [path for path in dict.fromkeys([*used, *paths]) if all(isinstance(step, str) for step in path)]
     names = [written.written_name, *(step.name for step in field if isinstance(step, Named))]
     words = re.sub(r"\W", "", " ".join(names)).lower()
+    # In a `range` over the values, the template says `$each.lifecycle` for the entry of this workload.
+    entries = [p for p in known if str(p[-1]).lower() in words and isinstance(child(defaults, *p), dict)]
+    inner = dict.fromkeys(_INNER_REFERENCE.findall(source.text if source else ""))
+    used += ((*entry, *each.split(".")[1:]) for entry in entries for each in inner)
+    known = [*dict.fromkeys([*known, *used])]
     known.sort(key=lambda p: (p not in used, -sum(str(step).lower() in words for step in p[:-1]), len(p)))
     (first, value), *_ = edits.items()
     for path in known:

@@ -45,7 +45,7 @@ def view(result: ProveResult) -> ProveView:
     if result.after is not None and 0 <= result.after < len(rounds):
         compared["After"], after = rounds[result.after], result.rounds[result.after]
     changes = [_change(part, subject) for part in result.changes]
-    message = "No change to the manifest fixes this."
+    message = "lastcall found no change to the manifest that fixes this."
     fails = result.verdict == "fail"
     code_fixes = [
         Issue("needs-code-change", "error" if fails else "warning", subject, message, fix, fails, key=fix)

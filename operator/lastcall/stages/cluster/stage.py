@@ -84,8 +84,8 @@ class ClusterStage(Stage):
         plan = replace(plan, runner_nodes=nodes)
         if nodes and any(pod["spec"]["nodeName"] not in nodes for pod in ready):
             plan = plan.with_note(
-                f"The load came only from {count(len(nodes), 'node')} ({', '.join(nodes)}), and routing may "
-                "be slower on others. Use --runners to send it from more."
+                f"The load came from only {count(len(nodes), 'node')}, and routing may be slower on others. "
+                "Use --runners to send it from more."
             )
         return Setup(plan, links, rollout, rollout.aftermath)
 
