@@ -1,11 +1,14 @@
 """Kustomize's bases and overlays, built by the real tool."""
 
+import itertools
 import json
 import os
 from pathlib import Path
 
 import pytest
 
+from lastcall.files.render import tools
+from lastcall.files.render.targets import RenderError
 from tests.support.manifests import WEB, text_of
 from tests.support.programs import need
 from tests.support.repositories import (
@@ -199,3 +202,20 @@ def test_a_workload_whose_kind_a_patch_changes_is_traced_to_its_base():
     assert serious(audit_paths()) == [("prestop-missing", "base/web.yaml", "prod")]
     assert changed_files(fix_paths()) == ["base/web.yaml"]
     assert serious(audit_paths()) == []
+
+
+def test_an_edit_is_not_blamed_for_a_renderer_that_runs_out_of_time(monkeypatch):
+    write(BASE | overlay("prod"))
+    build, calls = tools.kustomize, itertools.count()
+
+    def only_once(*arguments):
+        if next(calls):
+            raise RenderError("kustomize build took over 60 s")
+        return build(*arguments)
+
+    monkeypatch.setattr(tools, "kustomize", only_once)
+
+    fixed = fix_paths()
+
+    assert fixed.files == []
+    assert "prod could not be built again: kustomize build took over 60 s" in fixed.left[0].reason

@@ -30,10 +30,14 @@ def harm_done(
     if after is before:
         return {}
     now = {built.identity: (built, place) for built, place in built_workloads(after).items()}
+    # A renderer that ran out of time has not shown that the edit is at fault.
+    stalled = {each.target.name: each.error for each in after.renders if each.error and not each.error.output}
     harmed = {}
     for old, old_place in built_workloads(before).items():
         if old.identity not in now:
-            harmed[old] = f"{old.deployed_by} would no longer render"
+            error = stalled.get(old.deployed_by)
+            outcome = f"could not be built again: {error}" if error else "would no longer render"
+            harmed[old] = f"{old.deployed_by} {outcome}"
             continue
         new, place = now[old.identity]
         if new.obj == old.obj:
