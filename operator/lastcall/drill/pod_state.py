@@ -65,7 +65,9 @@ class PodState(PodTimeline):
         deadline = self.deadline - slack
         match event:
             case events.HookFailed() if not self.foreign:
-                self._fail_hook(container, overran=event.time >= deadline)
+                overran = event.time >= deadline
+                if overran or not self._ended_with_its_container(container, event.time + slack):
+                    self._fail_hook(container, overran=overran)
             case events.ContainerSignalled() if container:
                 container.signalled = event.time
             case events.ContainerExited() if container:
@@ -100,6 +102,12 @@ class PodState(PodTimeline):
 
     def _is_helper_sidecar(self, container: ContainerTimeline) -> bool:
         return container.sidecar and container.name != self.main
+
+    def _ended_with_its_container(self, container: ContainerTimeline | None, time: float) -> bool:
+        """The kubelet reports a failure for a hook that was only waiting for the server that it stopped."""
+        if not container or not container.hook_outlives_server or self.deleted is None:
+            return False
+        return time >= self.deleted + (container.hook_seconds or 0)
 
     def _fail_hook(self, container: ContainerTimeline | None, *, overran: bool) -> None:
         # The event's message is left out: older kubelets quote the command, which may hold a secret.

@@ -77,6 +77,8 @@ class ContainerTimeline(Model):
     """The server that it was recognised to run, such as `nginx`."""
     hook_seconds: float | None = None
     """The preStop delay that it declares: 0 without a hook, None if the hook's length is unknown."""
+    hook_outlives_server: bool = False
+    """The hook signals the server and then waits, so it is killed with its container."""
     hook_failure: str | None = None
     hook_overran: bool = False
     """The hook failed only in that it was still running when the grace period ended."""

@@ -30,6 +30,8 @@ class Hook(NamedTuple):
     """It does nothing that could take longer."""
     stops_server: bool = False
     """It signals the server itself, or may; `seconds` ends there."""
+    outlives_server: bool = False
+    """It goes on after that signal, so it is killed when the server ends."""
     only_sleeps: bool = False
 
     @property
@@ -96,7 +98,9 @@ def _add_up(commands: tuple[shell.Command, ...], is_server: Callable[[str], bool
         line = " ".join((plain.program, *words[1:]))
         if (known := _STOPS_SERVER.match(line)) or _STOPS_SOMETHING.match(line):
             surely = bool(known) or is_server(re.sub(r"^(\$\(|`)(pidof|pgrep) |[)`]$", "", words[-1]))
-            return Hook("other", seconds, exact and command.certain and surely, stops_server=True)
+            exact = exact and command.certain and surely
+            goes_on = command is not commands[-1]
+            return Hook("other", seconds, exact, stops_server=True, outlives_server=goes_on)
         taken = 0 if plain.program in _INSTANT else _sleep_seconds(plain)
         if taken is None or not command.certain or (taken and command.detached):
             exact = False

@@ -51,7 +51,9 @@ CAUSE = CauseRule(
     explanation=(
         "When a hook fails, the kubelet records a FailedPreStopHook event and signals the container at "
         "once. The usual reason is an image without `sleep` or without a shell. This fails a drill even if "
-        "no request was hit, since the pod does not stop in the way that its manifest says."
+        "no request was hit, since the pod does not stop in the way that its manifest says. A hook that "
+        "signals the server and waits for it is killed with the container. That gives the same event, and is "
+        "no fault."
     ),
     windows=partial(closing_windows, after_failed_hook=True),
     describe=describe,

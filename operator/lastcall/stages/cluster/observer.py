@@ -114,6 +114,7 @@ class Observer:
                 sidecar=each.native,
                 server=server.name if (server := recognise(each)) else None,
                 hook_seconds=each.hook.length,
+                hook_outlives_server=each.hook.outlives_server,
             )
             for each in containers_of(pod)
         )
