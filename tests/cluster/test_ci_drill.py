@@ -68,6 +68,7 @@ async def test_a_chart_is_audited_and_each_of_its_services_is_drilled(example, k
     ran = run(["lastcall", "ci", *options, "--fail-on=never", "--", "--timeout=8"], tmp_path)
 
     assert ran.returncode == 1, ran.stdout + ran.stderr
+    assert ran.stderr.splitlines()[-1].startswith("Not passed: drill-deployment-")
     broken, annotated = drill_in(tmp_path), drill_in(tmp_path, "api")
     assert "killed-at-deadline" in [cause["cause"] for cause in broken["causes"]]
     assert annotated["verdict"] == "pass", annotated["reasons"]

@@ -147,8 +147,10 @@ def command(
     except LastcallError as error:
         failure = error
     write_stdout(folder.finish(str(failure) if failure else None))
-    print(f"The reports are in {reports}.", file=sys.stderr)
-    codes = {exit_code(result) for result in folder.results.values()}
+    by_name = {name: exit_code(result) for name, result in folder.results.items()}
+    codes, unpassed = set(by_name.values()), ", ".join(name for name, code in by_name.items() if code)
+    tally = f"Not passed: {unpassed}. " if unpassed else "" if failure else "Everything passed. "
+    print(f"{tally}The reports are in {reports}.", file=sys.stderr)
     if isinstance(failure, InputError) or (failure and EXIT_CODES["fail"] not in codes):
         raise failure
     if failure:
