@@ -124,7 +124,7 @@ async def test_a_daemon_set_on_one_node_is_announced_as_an_outage_and_found_so(d
     await demo(kind="DaemonSet")
 
     process = await start_cli("drill", "ds/web", "-o", "json", *here)
-    announced = b"".join([await process.stderr.readline() for _ in range(3)])
+    announced = await process.stderr.readuntil(b"Measuring a baseline")
 
     assert b"This WILL take the service down" in announced
     assert_outcome(await result_of(process), "no-endpoints")

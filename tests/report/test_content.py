@@ -245,3 +245,10 @@ def test_the_page_tells_how_each_pod_drained(outcome):
     result = drill()
     result.pods[1].drain = Drain(outcome=outcome, began=3.6, ended=5, stopped=4.25)
     assert f"4.25 s</b> {DRAIN_OUTCOMES[outcome]}" in render(result, "html")
+
+
+@pytest.mark.parametrize("fails", [True, False])
+def test_only_a_cause_that_fails_makes_a_pod_a_suspect(fails):
+    result = drill()
+    result.causes[0].fails = fails
+    assert ("suspect" in render(result, "text")) == fails

@@ -24,7 +24,7 @@ State = tuple[str, Tone, float | None]
 def pod_tracks(pods: list[PodTimeline], until: float, causes: Sequence[Cause] = ()) -> list[Track]:
     """Old pods in the order of their deletion, then new ones in that of their creation."""
     blamed: dict[str, set[str | None]] = {}
-    for cause in causes:
+    for cause in (each for each in causes if each.fails):
         for name in cause.pods:
             blamed.setdefault(name, set()).add(cause.container)
     ordered = sorted(pods, key=lambda pod: (pod.new, _first(pod.created if pod.new else pod.deleted, until)))
