@@ -30,6 +30,8 @@ version 1, which lacks that flag:
   says: exits at once
   advises: "`restartPolicy: Always`. The flag -term_timeout"
   fixable: true
+the advice allows for the sleep that the server still lacks:
+  {hook: null, sidecars: [*sql], finds: warning, says: exits at once, advises: sleep of 10 s, fixable: true}
 beside a worker: {hook: null, service: null, sidecars: [*sql], finds: nothing}
 beside a worker that sleeps: {service: null, sidecars: [*sql], finds: warning, says: may need it for 5 s, fixable: true}
 a connection pooler:

@@ -6,7 +6,7 @@ from lastcall.audit.dependencies import Tier, callers, needed_for, proxy_needed_
 from lastcall.audit.problems import Doubt, Edit, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.sleep_fix import MARGIN, proxy_advice, sleep_fix
-from lastcall.audit.timing import has_unknown_delay, shutdown_of, when
+from lastcall.audit.timing import has_unknown_delay, needed_sleep, shutdown_of, when
 from lastcall.model.audit import Severity
 from lastcall.objects.containers import Container
 from lastcall.objects.mesh import Proxy
@@ -98,12 +98,15 @@ def _container(
     caller = max(needs, key=lambda each: (needs[each], not each.hook.exact))
     needed, stays = needs[caller], shutdown_of(workload, callee).accepts_for
     open_ended = next((each for each in needs if not each.hook.exact), None)
+    planned = needed
     if stays < needed:
         busy = f"{caller.name} {'serves' if caller.role == 'front' else 'may need it'} for {needed:g} s"
     elif open_ended and not stays:
         busy = f"the preStop hook of {open_ended.name} still runs"
     elif callee.role == "cloud-sql" and workload.serving and not stays:
         busy = f"{caller.name} finishes its open requests"
+        # It must outlast the sleep that prestop-missing advises.
+        planned = needed_sleep(workload, caller)
     else:
         if open_ended and called and stays < workload.grace:
             yield Doubt(f"whether {callee.name} outlasts the preStop hook of {open_ended.name} is unknown")
@@ -111,7 +114,7 @@ def _container(
     if has_unknown_delay(callee):
         yield Doubt(f"how long {callee.name} stays after the pod's deletion is unknown")
         return
-    fix = sleep_fix(workload, callee, needed + MARGIN)
+    fix = sleep_fix(workload, callee, planned + MARGIN)
     advice = fix.advice
     if open_ended:
         advice += f" Sleep longer if the hook of {open_ended.name} can take longer."
