@@ -37,6 +37,21 @@ FINISHED = Reply(0.98, 1.03, after_close=True)
             id="idle-connections-end-with-the-process",
         ),
         pytest.param(
+            evidence([FINISHED], [loss(1.019, 1.047, unread=True), loss(1.032, 1.047, unread=True)]),
+            "left-open",
+            id="answers-another-while-one-waits",
+        ),
+        pytest.param(
+            evidence([FINISHED], [loss(0.9995, 1.047, unread=True), loss(1.032, 1.047, unread=True)]),
+            "left-open",
+            id="the-one-that-waits-was-sent-as-it-stopped",
+        ),
+        pytest.param(
+            evidence([FINISHED], [loss(1.005, 1.031, unread=True), loss(1.02, 1.031, unread=True)]),
+            "drained",
+            id="stalled-then-answers-and-closes-at-once",
+        ),
+        pytest.param(
             evidence(
                 [Reply(0.98, 1.07, True)], [loss(1.01, 1.06, unread=True), loss(1.03, 1.06, unread=True)]
             ),

@@ -69,12 +69,15 @@ class DrainEvidence:
             return []
         # A server that closes idle connections does so at once. Forgotten ones close only at its exit.
         last_reply = max((reply.ended for reply in self.replies), default=self.stopped)
-        late = [
-            loss
-            for loss in unread
-            if loss.sent > self.stopped and loss.ended > last_reply and loss.waited >= LEFT_OPEN_SECONDS
-        ]
-        return unread if len(late) > 1 else []
+        late = [loss for loss in unread if loss.ended > last_reply]
+        waiting = [loss for loss in late if min(loss.waited, loss.ended - self.stopped) >= LEFT_OPEN_SECONDS]
+        # One long wait is enough if the pod answered another request meanwhile, and so was not stalled.
+        passed_over = bool(self.replies) and any(
+            loss.sent + SAME_MOMENT_SECONDS < last_reply < loss.ended - SAME_MOMENT_SECONDS
+            for loss in waiting
+        )
+        sent_after_stop = sum(loss.sent > self.stopped for loss in waiting)
+        return unread if len(late) > 1 and (passed_over or sent_after_stop > 1) else []
 
     def outcome(self, *, too_quick: bool, serial: bool) -> DrainOutcome:
         if self.cut(too_quick=too_quick):
