@@ -82,7 +82,11 @@ async def test_each_patch_command_clears_its_finding(kube, namespace, audit):
         assert shlex.split(command)[-2:] == ["--kubeconfig", kubeconfig]
         run(*shlex.split(command))
 
-    assert faults(await audit("--cluster", "-n", namespace, "-l", "team!=a")) == {}
+    # The `exec` fix has no command, which would repeat the container's arguments.
+    left = faults(await audit("--cluster", "-n", namespace, "-l", "team!=a"))
+    assert {rule: each["command"] for rule, each in left.items()} == {"signal-not-forwarded": None}
+    assert "exec" in left["signal-not-forwarded"]["snippet"]
+    assert "web:app" not in json.dumps(left)
 
 
 async def test_missing_rights_are_named_and_are_no_pass(kube, namespace, audit, tmp_path):
