@@ -73,7 +73,8 @@ def runner_job(
         metadata["annotations"] |= NATIVE_SIDECAR
     spec = {
         "restartPolicy": "Never",
-        "terminationGracePeriodSeconds": 2,
+        # It has nothing to save, and the drill would wait a second for the kubelet to confirm its end.
+        "terminationGracePeriodSeconds": 0,
         "containers": [container],
         "affinity": _affinity(name, same_node),
         # Never ready, so that a Service which selects its labels sends it nothing.
