@@ -27,8 +27,9 @@ log = logging.getLogger(__name__)
 
 def run(installation: Installation, host: str | None, port: int) -> None:
     kopf.configure(log_format=kopf.LogFormat.JSON)
-    # It logs a line for every event that a handler has taken.
-    logging.getLogger("kopf.objects").setLevel(logging.WARNING)
+    # These log a line for every event that a handler takes, and for every call of the webhook.
+    for name in ("kopf.objects", "aiohttp.access"):
+        logging.getLogger(name).setLevel(logging.WARNING)
     logging.captureWarnings(True)
     try:
         with suppress(asyncio.CancelledError):
