@@ -3,10 +3,13 @@ BIN := .venv/bin
 RUNTIME := .venv/runtime.stamp
 DEV := .venv/dev.stamp
 CHECKOV := .venv/checkov/bin/checkov
+SOAKS := soak-drills soak-local soak-operator soak-prove soak-two-nodes
+OPERATOR_TESTS := $(wildcard tests/cluster/test_operator_*.py)
+PROVE_TESTS := tests/cluster/test_prove.py
 TWO_NODES := tests/cluster/test_two_nodes.py
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: demo test lint e2e soak bench lock
+.PHONY: demo test lint e2e soak $(SOAKS) bench lock
 
 demo: $(RUNTIME)
 	@$(BIN)/lastcall demo
@@ -23,8 +26,21 @@ lint: $(DEV)
 e2e: $(DEV)
 	scripts/with-cluster pytest tests/cluster -m "not soak"
 
-soak: $(DEV)
-	scripts/with-cluster pytest -m soak --ignore $(TWO_NODES)
+soak: $(SOAKS)
+
+soak-drills: $(DEV)
+	scripts/with-cluster pytest -m soak tests/cluster $(addprefix --ignore=,$(OPERATOR_TESTS) $(PROVE_TESTS) $(TWO_NODES))
+
+soak-local: $(DEV)
+	$(BIN)/pytest -m soak --ignore tests/cluster
+
+soak-operator: $(DEV)
+	scripts/with-cluster pytest -m soak $(OPERATOR_TESTS)
+
+soak-prove: $(DEV)
+	scripts/with-cluster --no-image pytest $(PROVE_TESTS)
+
+soak-two-nodes: $(DEV)
 	LAB_NODES=2 LAB_PROXY_MODE=nftables scripts/with-cluster pytest $(TWO_NODES)
 
 bench: $(DEV) $(CHECKOV)
