@@ -37,6 +37,8 @@ inputs:
   fail-on:
     description: The lowest finding that fails the job, of error, warning, info and never.
     default: error
+  team-label:
+    description: The label or annotation that names a workload's team, to group the audit by.
   ready-timeout:
     description: How long each workload may take to become ready.
     default: 5m
@@ -91,6 +93,7 @@ runs:
         PROFILE: ${{ inputs.profile }}
         BASELINE: ${{ inputs.baseline }}
         FAIL_ON: ${{ inputs.fail-on }}
+        TEAM_LABEL: ${{ inputs.team-label }}
         READY_TIMEOUT: ${{ inputs.ready-timeout }}
         REPORTS: ${{ inputs.reports }}
       run: |
@@ -111,6 +114,7 @@ runs:
         add --profile= "$PROFILE"
         add --baseline= "$BASELINE"
         add --fail-on= "$FAIL_ON"
+        add --team-label= "$TEAM_LABEL"
         add --ready-timeout= "$READY_TIMEOUT"
         add --reports= "$REPORTS"
         options+=(--)

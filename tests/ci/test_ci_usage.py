@@ -1,5 +1,6 @@
 """What `lastcall ci` and the pre-commit hooks do before any cluster."""
 
+import json
 import os
 import shlex
 import subprocess
@@ -95,6 +96,20 @@ def test_manifests_that_are_unsafe_to_apply_never_reach_the_cluster(old, new, me
 
     assert (ran.returncode, made) == (2, [])
     assert message in ran.stderr
+
+
+def test_a_team_can_be_sent_its_part_of_the_audit(lastcall, tmp_path):
+    objects = list(yaml.safe_load_all(FIXED.read_text()))
+    for each in objects:
+        each["metadata"]["annotations"] = {"owner": "payments"}
+    (tmp_path / "web.yaml").write_text(yaml.safe_dump_all(objects))
+    run_with_stand_ins(tmp_path, "--manifests=web.yaml", "--team-label=owner", failing="kind create")
+
+    ran = lastcall("report", "lastcall-reports/audit.json", "--team=payments", "-o", "json", cwd=tmp_path)
+
+    assert [(each["name"], each["team"]) for each in json.loads(ran.stdout)["workloads"]] == [
+        ("web", "payments")
+    ]
 
 
 def test_the_fix_hook_mends_what_the_audit_hook_finds(lastcall, tmp_path):

@@ -53,13 +53,7 @@ def command(
     selector: Annotated[
         str, typer.Option("--selector", "-l", metavar="SELECTOR", help="Only workloads with these labels.")
     ] = "",
-    team_label: Annotated[
-        str | None,
-        typer.Option(
-            metavar="KEY",
-            help="The label or annotation, of a workload or its namespace, that names its team.",
-        ),
-    ] = None,
+    team_label: manifest_options.TeamLabelOption = None,
     namespace: manifest_options.NamespaceOption = None,
     kube_version: manifest_options.KubeVersionOption = None,
     output: OutputOption = None,

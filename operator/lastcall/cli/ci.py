@@ -115,6 +115,7 @@ def command(
     profile: manifest_options.ProfileOption = None,
     baseline: Annotated[str | None, option(metavar="FILE", text="The audit's baseline.")] = None,
     fail_on: Annotated[FailOn, typer.Option(help="The lowest severity that fails the audit.")] = "error",
+    team_label: manifest_options.TeamLabelOption = None,
     cluster: CiClusterFlags,
     render: RenderFlags,
 ) -> None:
@@ -134,7 +135,7 @@ def command(
     )
     if baseline and Path(baseline).resolve() == Path(reports, "audit.json").resolve():
         raise InputError(f"this run's audit would overwrite {baseline}: keep the baseline in another place")
-    auditor = Auditor(profile, fail_on, baseline)
+    auditor = Auditor(profile, fail_on, baseline, team_label=team_label)
     folder, failure = Reports(reports), None
     try:
         # Read as `lastcall audit` reads them, so that its baseline fits.

@@ -28,6 +28,12 @@ ProfileOption = Annotated[
     list[str] | None,
     typer.Option("--profile", metavar="FILE", help="Judge by the profiles in this file. Can be repeated."),
 ]
+TeamLabelOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="KEY", help="The label or annotation, of a workload or its namespace, that names its team."
+    ),
+]
 KubeVersionOption = Annotated[
     str | None,
     typer.Option(
