@@ -66,6 +66,7 @@ async def test_it_fits_a_strict_namespace_and_takes_a_service_account(kube, name
     assert runners.owner_reference.items() <= pod["metadata"]["ownerReferences"][0].items()
     assert pod["spec"]["containers"][0]["image"] == DEFAULT_BASE_IMAGE
     assert pod["spec"]["serviceAccountName"] == "tester"
+    assert pod["spec"]["terminationGracePeriodSeconds"] > 0, "its deletion would be a forced one"
     assert [volume["name"] for volume in pod["spec"]["volumes"]] == ["tmp"]
 
 

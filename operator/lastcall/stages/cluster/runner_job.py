@@ -73,8 +73,8 @@ def runner_job(
         metadata["annotations"] |= NATIVE_SIDECAR
     spec = {
         "restartPolicy": "Never",
-        # It has nothing to save, and the drill would wait a second for the kubelet to confirm its end.
-        "terminationGracePeriodSeconds": 0,
+        # Never 0: that is a forced deletion, and one of a pod that is starting can crash kubelet 1.34.
+        "terminationGracePeriodSeconds": 2,
         "containers": [container],
         "affinity": _affinity(name, same_node),
         # Never ready, so that a Service which selects its labels sends it nothing.
