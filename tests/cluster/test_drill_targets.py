@@ -86,7 +86,7 @@ async def test_the_ingress_is_drilled_in_the_same_rollout_and_its_502s_are_count
 
 @soak
 async def test_a_url_is_loaded_from_here_with_no_image(lab, kube, namespace, demo):
-    await demo(pre_stop=10)  # An Ingress controller lags more than the demo waits.
+    await demo(pre_stop=20)  # An emulated Ingress controller on a busy machine can lag by 15 s.
     address = await expose(kube, namespace)
 
     result = await drill(

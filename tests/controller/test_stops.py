@@ -1,25 +1,31 @@
 """What the operator makes of real stops, from replayed watches."""
 
+import asyncio
+import time
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lastcall.controller import stop_recorder
 from lastcall.controller.stop_causes import causes_of
 from lastcall.controller.stop_follower import StopFollower
+from lastcall.controller.stop_recorder import StopRecorder
 from lastcall.kube.cache import key_of
+from lastcall.kube.resources import DEPLOYMENTS, HISTORIES
 from lastcall.model.policy import Policy
 from lastcall.objects.workload import Workload
 from tests.controller.test_cache import WEB, cache_of, placed, web
-from tests.support.stopping_pods import deleted, ended, hook_failure, running
-from tests.support.workloads import service, workload
+from tests.support.stopping_pods import deleted, ended, hook_failure, reported, running
+from tests.support.workloads import eventually, service, workload
 
 
 class Cluster:
     """A workload with its pods `old` and, if it has two replicas, `other`."""
 
-    def __init__(self, deployment, *objects):
+    def __init__(self, deployment, *objects, follower=None):
         self.deployment, self.cache, self._ended = deployment, cache_of(deployment, *objects), []
-        self.follower = StopFollower(self._ended.append)
+        self.follower = follower or StopFollower(self._ended.append)
         self.follower.see_workload(WEB, deployment, -99)
         self.pods = [running(deployment, name) for name in ("old", "other")[: deployment["spec"]["replicas"]]]
         for pod in self.pods:
@@ -72,6 +78,58 @@ def test_a_node_whose_clock_is_far_behind_is_not_believed():
     assert Cluster(web()).stop(5, node_clock=-5).faults() is None
 
 
+@pytest.mark.parametrize(
+    ("node", "stamped", "stored", "faults"),
+    [
+        ("node-1", -9.8, -9.7, [("closed-while-routed", "web")]),
+        ("node-2", -9.8, -9.7, None),
+        ("node-1", -12, -9.7, None),
+        ("node-1", -9000.8, -9000.7, None),
+    ],
+    ids=["prompt", "another node", "late or behind", "long ago"],
+)
+def test_a_very_late_report_counts_if_another_has_shown_the_nodes_clock_to_be_right(
+    node, stamped, stored, faults
+):
+    cluster = Cluster(web())
+    other = reported(cluster.pods[1], stamped, stored)
+    other["spec"]["nodeName"] = node
+    cluster.see(other, -9)
+    assert cluster.stop(0.1, seen=(0.5, 20)).faults() == faults
+
+
+@pytest.mark.parametrize(
+    ("hook", "event_after", "cause"),
+    [
+        (["/missing"], 0.2, "hook-failed"),
+        (["true"], None, "closed-while-routed"),
+        (None, None, "closed-while-routed"),
+    ],
+)
+async def test_an_early_end_despite_a_hook_waits_for_its_event(
+    api, kube, monkeypatch, hook, event_after, cause
+):
+    monkeypatch.setattr(stop_recorder, "LATE_EVENT_SECONDS", 0.01)
+    monkeypatch.setattr(stop_recorder, "LIKELY_EVENT_SECONDS", 2 if hook else 3600)
+    deployment = api.put(DEPLOYMENTS, web(pre_stop=hook))
+    recorder = StopRecorder(kube, None, cache_of(deployment), lambda key, obj: None)
+    cluster = Cluster(deployment, follower=recorder.follower)
+    writing, now = asyncio.create_task(recorder.run()), time.monotonic()
+
+    cluster.stop(0.1, seen=(now, now))
+    if event_after:
+        await asyncio.sleep(event_after)
+        event = hook_failure(cluster.pods[0], "web")
+        recorder.follower.see_hook_failure(key_of(event), event, time.monotonic())
+
+    async def stored():
+        return [each["status"] for each in api.objects[HISTORIES].values() if each.get("status")]
+
+    (history,) = await eventually(stored, 30)
+    writing.cancel()
+    assert [each["cause"] for each in history["faults"]] == [cause]
+
+
 def test_a_kill_at_the_deadline():
     assert Cluster(web(grace=9)).stop(9, code=137).faults() == [("killed-at-deadline", "web")]
 
@@ -86,8 +144,8 @@ def test_a_failed_hook_counts_even_if_its_event_comes_after_the_pods_end():
 def test_a_hook_that_failed_at_an_earlier_restart_of_the_container_does_not_count():
     cluster = Cluster(web(pre_stop=["drain"]))
     event = hook_failure(cluster.pods[0], "web")
-    for time in (-60, 1):  # A new list brings it again.
-        cluster.follower.see_hook_failure(key_of(event), event, time)
+    for at in (-60, 1):  # A new list brings it again.
+        cluster.follower.see_hook_failure(key_of(event), event, at)
     assert cluster.stop(5).faults() == []
 
 

@@ -28,13 +28,24 @@ def running(deployment, name, revision="a", ready=True):
             "labels": template["metadata"]["labels"] | {"pod-template-hash": revision},
             "ownerReferences": [owner],
         },
-        "spec": template["spec"],
+        "spec": template["spec"] | {"nodeName": "node-1"},
         "status": {
             "phase": "Running",
             "conditions": [{"type": "Ready", "status": str(ready)}],
             "containerStatuses": statuses,
         },
     }
+
+
+def reported(pod, stamped, stored):
+    """The kubelet stamps a status by its clock, and the API server its arrival by its own."""
+    pod = deepcopy(pod)
+    condition = {"type": "ContainersReady", "status": "True", "lastTransitionTime": stamp(stamped)}
+    pod["status"]["conditions"].append(condition)
+    pod["metadata"]["managedFields"] = [
+        {"manager": "kubelet", "subresource": "status", "time": stamp(stored)}
+    ]
+    return pod
 
 
 def deleted(pod, time, grace=None, disruption=None):

@@ -10,6 +10,7 @@ from lastcall.drill.reducer import Reducer
 from lastcall.drill.verdict import find_causes
 from lastcall.model.base import KubeObject
 from lastcall.model.drill import Cause
+from lastcall.objects.fields import dig
 from lastcall.objects.mesh import MESH_BY_ROLE
 from lastcall.objects.pods import serving_container
 from lastcall.objects.workload import Workload
@@ -17,6 +18,7 @@ from lastcall.stages.cluster import pods
 from lastcall.stages.cluster.observer import Observer
 from lastcall.stages.cluster.services import ServicePort, ports_in_front, ways_in
 
+ENDED_TOO_SOON = ("closed-while-routed", "container-stopped-first")
 LONGEST_REPORT_DELAY = 4
 """If a pod's own times put its end this much before we heard of it, its node's clock may be off."""
 
@@ -39,6 +41,14 @@ def causes_of(stop: Stop, workload: Workload) -> list[Cause] | None:
             found.setdefault((cause.cause, cause.container), cause)
     # Without the pod's own times, an early end may have been missed.
     return list(found.values()) if found or _lifetime(stop) is not None else None
+
+
+def hook_may_have_failed(stop: Stop, causes: list[Cause]) -> bool:
+    """Whether a container ended too soon despite a hook that can fail, and no Event says that it did."""
+    early = {each.container for each in causes if each.cause in ENDED_TOO_SOON}
+    containers = (each for each in stop.first["spec"]["containers"] if each["name"] in early)
+    hooks = (dig(each, "lifecycle", "preStop") for each in containers)
+    return not stop.hook_failures and any(hook and "sleep" not in hook for hook in hooks)
 
 
 def _can_be_judged(stop: Stop) -> bool:
@@ -89,13 +99,13 @@ def _lifetime(stop: Stop) -> float | None:
 
     Those hold however late the watch is.
     """
-    deleted = pods.deadline(stop.first) - stop.first["metadata"]["deletionGracePeriodSeconds"]
     finished = max(
         pods.unix_time(end.get("finishedAt"), 0) for end in pods.container_ends(stop.last).values()
     )
     # Both are rounded down to the second.
-    by_stamps, by_watch = finished + 0.99 - deleted, stop.ended - stop.deleted
-    return by_stamps if by_stamps > max(0, by_watch - LONGEST_REPORT_DELAY) else None
+    by_stamps, by_watch = finished + 0.99 - stop.deletion_time, stop.ended - stop.deleted
+    least = 0 if stop.node_clock_trusted else max(0, by_watch - LONGEST_REPORT_DELAY)
+    return by_stamps if by_stamps > least else None
 
 
 def _may_be_needed(name: str, workload: Workload) -> bool:

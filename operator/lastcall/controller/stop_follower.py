@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from math import inf
 
 from lastcall.audit.evidence import digest
+from lastcall.controller.node_clocks import NodeClocks
 from lastcall.drill.reducer import LONGEST_STALL
 from lastcall.kube.resources import WORKLOADS
 from lastcall.model.base import KubeObject
@@ -42,6 +43,12 @@ class Stop:
     replicas: int = 0
     watched: bool = False
     """Whether the watches ran throughout."""
+    node_clock_trusted: bool = False
+
+    @property
+    def deletion_time(self) -> float:
+        """By the API server's clock, rounded down to the second."""
+        return pods.deadline(self.first) - int(self.first["metadata"].get("deletionGracePeriodSeconds", 0))
 
     @property
     def revision(self) -> str:
@@ -72,6 +79,7 @@ class StopFollower:
         """By the pod's UID, and then the Event's name."""
         self._event_pods: dict[Key, str] = {}
         self._gaps: deque[tuple[float, float]] = deque(maxlen=MOST_GAPS)
+        self._clocks = NodeClocks()
 
     def see_workload(self, key: Key, workload: KubeObject | None, time: float) -> frozenset[str]:
         """If this change begins a rollout, returns the UIDs of the pods that it will replace."""
@@ -93,6 +101,8 @@ class StopFollower:
         return frozenset(uid for uid, _ in followed.running.values())
 
     def see_pod(self, key: Key, pod: KubeObject | None, time: float) -> None:
+        if pod:
+            self._clocks.see_pod(pod)
         owner = self._owners.get(key) or (pod and self._adopt(key, pod))
         if not owner:
             return
@@ -151,10 +161,14 @@ class StopFollower:
         followed.replaced.pop(metadata["name"], None)
         in_gap = any(start <= stop.ended and stop.deleted <= end for start, end in self._gaps)
         stop.watched = stop.seen_running and not in_gap
-        # A container that a liveness probe stopped earlier has run its hook too.
-        failures = self._hook_failures.get(metadata["uid"], {}).values()
-        stop.hook_failures = [each for each in failures if each[0] >= stop.deleted - LONGEST_STALL]
+        stop.node_clock_trusted = self._clocks.trusted(stop.first["spec"].get("nodeName"), stop.deletion_time)
+        self.add_hook_failures(stop)
         return True
+
+    def add_hook_failures(self, stop: Stop) -> None:
+        # A container that a liveness probe stopped earlier has run its hook too.
+        failures = self._hook_failures.get(stop.first["metadata"]["uid"], {}).values()
+        stop.hook_failures = [each for each in failures if each[0] >= stop.deleted - LONGEST_STALL]
 
     def _adopt(self, key: Key, pod: KubeObject) -> Key | None:
         owner = next((each for each in workloads_of(pod) if each.kind in WORKLOADS), None)

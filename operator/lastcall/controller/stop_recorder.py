@@ -12,7 +12,7 @@ from lastcall.controller import metrics
 from lastcall.controller.history import JudgedStop, with_stop
 from lastcall.controller.records import store, workload_reference
 from lastcall.controller.status import announce, now
-from lastcall.controller.stop_causes import causes_of
+from lastcall.controller.stop_causes import causes_of, hook_may_have_failed
 from lastcall.controller.stop_follower import Stop, StopFollower
 from lastcall.controller.work import WorkQueue
 from lastcall.kube.cache import ClusterCache, describe, key_of
@@ -27,6 +27,8 @@ from lastcall.objects.workload import Workload
 
 LATE_EVENT_SECONDS = 1
 """How long after a pod's end its FailedPreStopHook Event is waited for."""
+LIKELY_EVENT_SECONDS = 15
+"""The same for a pod that ended too soon despite a hook. A busy kubelet sends its Events late."""
 GATHER_SECONDS = 0.5
 """Stops that come together are written together."""
 MOST_UNWRITTEN = 500
@@ -81,11 +83,22 @@ class StopRecorder:
         self.follower.see_hook_failure(key, event, time.monotonic())
 
     def _ended(self, stop: Stop) -> None:
-        asyncio.get_running_loop().call_later(LATE_EVENT_SECONDS, self._judge, stop)
+        asyncio.get_running_loop().call_later(LATE_EVENT_SECONDS, self._complete, stop)
 
-    def _judge(self, stop: Stop) -> None:
+    def _complete(self, stop: Stop) -> None:
+        if self.follower.complete(stop) and self._recording:
+            self._judge(stop, may_wait=True)
+
+    def _wait_for_hook_failure(self, stop: Stop) -> None:
+        self.follower.add_hook_failures(stop)
+        if stop.hook_failures or time.monotonic() > stop.ended + LIKELY_EVENT_SECONDS:
+            self._judge(stop, may_wait=False)
+        else:
+            asyncio.get_running_loop().call_later(LATE_EVENT_SECONDS, self._wait_for_hook_failure, stop)
+
+    def _judge(self, stop: Stop, *, may_wait: bool) -> None:
         key, entry = stop.workload, self._cache.inventory.entry(stop.workload)
-        if not (self.follower.complete(stop) and entry and self._recording):
+        if entry is None:
             return
         # Without the Events, a failed hook would pass for a clean stop.
         stop.watched &= not self.events.problem
@@ -99,6 +112,9 @@ class StopRecorder:
             log.exception("cannot judge how a pod of %s stopped", describe(key))
             metrics.FAILURES.labels("shutdown history").inc()
             causes = None
+        if may_wait and causes and hook_may_have_failed(stop, causes):
+            self._wait_for_hook_failure(stop)
+            return
         metrics.POD_STOPS.labels("unjudged" if causes is None else "faulty" if causes else "clean").inc()
         deleted, ended = (
             now() - timedelta(seconds=round(time.monotonic() - at)) for at in (stop.deleted, stop.ended)
