@@ -1,8 +1,13 @@
 """Flux's and Argo CD's objects, and what they deploy."""
 
+import subprocess
+
 import pytest
 import yaml
 
+from lastcall.ci.manifests import objects_to_apply
+from lastcall.files.manifests import load, read_files
+from lastcall.files.written import RenderOptions
 from tests.support.manifests import WEB, audit, rules_of, text_of
 from tests.support.programs import need
 from tests.support.repositories import (
@@ -176,3 +181,53 @@ def test_a_path_of_another_repository_is_not_taken_for_a_folder_of_that_name():
     (gap,) = audit_paths().not_checked
 
     assert gap.message == "Kustomization team: its path ./staging is not in this repository"
+
+
+def test_a_release_takes_values_from_config_maps_and_names_those_that_it_cannot_see():
+    need("helm")
+    data = {"values.yaml": yaml.safe_dump(RECREATE), "nap": "40"}
+    sources = [
+        {"kind": "ConfigMap", "name": "prod"},
+        {
+            "kind": "ConfigMap",
+            "name": "prod",
+            "valuesKey": "nap",
+            "targetPath": "lifecycle.preStop.sleep.seconds",
+        },
+        {"kind": "Secret", "name": "tokens"},
+    ]
+    values = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "prod"}, "data": data}
+    chart = {"spec": {"chart": "./chart", "sourceRef": FROM_GIT}}
+    write(CHART | {"prod.yaml": values, "flux.yaml": release(chart=chart, valuesFrom=sources)})
+
+    result = audit_paths()
+
+    assert {rule for rule, *_ in serious(result)} == {"rollout-outage", "grace-too-short"}
+    assert "its values in the Secret tokens cannot be seen" in result.not_checked[0].message
+
+
+@pytest.mark.parametrize("image", ["{old}=nginx:1.27", "{old}=mirror.example:5000/nginx@sha256:" + "0" * 64])
+def test_an_image_that_argo_cd_sets_is_the_one_that_is_judged(image):
+    (container,) = next(yaml.safe_load_all(WEB))["spec"]["template"]["spec"]["containers"]
+    image = image.format(old=container["image"].partition(":")[0])
+    write(BASE | {"app.yaml": argo("web", path="base", kustomize={"images": [image]})})
+
+    (deployment,) = (
+        each
+        for each in objects_to_apply(load(read_files(["."], RenderOptions())))
+        if each["kind"] == "Deployment"
+    )
+
+    assert deployment["spec"]["template"]["spec"]["containers"][0]["image"] == image.partition("=")[2]
+
+
+@pytest.mark.parametrize(
+    ("url", "origin"),
+    [("https://git.example/fork/Shop", "app.yaml#web"), ("https://git.example/team/other", "base")],
+)
+def test_a_folder_is_deployed_only_by_a_source_that_names_this_repository(url, origin):
+    write(BASE | {"app.yaml": argo("web", path="base", repoURL=url)})
+    for command in ("init -q", "remote add origin git@git.example:team/shop.git"):
+        subprocess.run([need("git"), *command.split()], check=True)
+
+    assert [each.origin for each in audit_paths().workloads] == [origin]

@@ -219,3 +219,26 @@ def test_an_edit_is_not_blamed_for_a_renderer_that_runs_out_of_time(monkeypatch)
 
     assert fixed.files == []
     assert "prod could not be built again: kustomize build took over 60 s" in fixed.left[0].reason
+
+
+def test_a_chart_that_an_overlay_would_download_is_named_and_not_fetched():
+    chart = {"name": "redis", "version": "1.0.0", "repo": "https://charts.invalid"}
+    write(BASE | overlay("prod", helmCharts=[chart]))
+
+    result = audit_paths()
+
+    assert result.verdict != "pass"
+    assert any("the chart redis is remote" in each.message for each in result.not_checked)
+
+
+def test_the_workload_of_a_component_that_no_overlay_uses_is_named():
+    component = {
+        "apiVersion": "kustomize.config.k8s.io/v1alpha1",
+        "kind": "Component",
+        "resources": ["web.yaml"],
+    }
+    write(BASE | {"extra/kustomization.yaml": component, "extra/web.yaml": BASE["base/web.yaml"]})
+
+    (gap,) = audit_paths().not_checked
+
+    assert (gap.file, "no overlay uses this component" in gap.message) == ("extra/kustomization.yaml", True)

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 from h2.config import H2Configuration
 from h2.connection import H2Connection
+from h2.errors import ErrorCodes
 from h2.events import RequestReceived
 from websockets.frames import Frame, Opcode
 
@@ -119,16 +120,21 @@ async def test_a_plain_http_server_is_named_as_such(runner, protocol, detail):
     assert (answer.served, answer.detail) == (False, detail)
 
 
+async def first_http2_call(reader):
+    machine = H2Connection(H2Configuration(client_side=False))
+    machine.initiate_connection()
+    while not any(isinstance(e, RequestReceived) for e in machine.receive_data(await reader.read(4096))):
+        pass
+    return machine
+
+
 @pytest.mark.parametrize(("sent_away", "served"), [(1, True), (2, False)])
 async def test_a_call_that_goaway_did_not_take_gets_one_reconnect(runner, sent_away, served):
     connections = []
 
     async def serve(reader, writer):
         connections.append(writer)
-        machine = H2Connection(H2Configuration(client_side=False))
-        machine.initiate_connection()
-        while not any(isinstance(e, RequestReceived) for e in machine.receive_data(await reader.read(4096))):
-            pass
+        machine = await first_http2_call(reader)
         if len(connections) <= sent_away:
             machine.close_connection(last_stream_id=0)
         else:
@@ -141,3 +147,32 @@ async def test_a_call_that_goaway_did_not_take_gets_one_reconnect(runner, sent_a
         for writer in connections:
             writer.close()
     assert (answer.served, len(connections)) == (served, 2)
+
+
+@pytest.mark.parametrize(
+    ("headers", "reset", "detail"),
+    [
+        (False, None, "timeout (no reply)"),
+        (True, None, "timeout (unfinished reply)"),
+        (False, ErrorCodes.REFUSED_STREAM, "stream reset: REFUSED_STREAM"),
+        (True, ErrorCodes.NO_ERROR, "stream reset: NO_ERROR"),
+    ],
+)
+async def test_an_http2_call_that_hangs_or_is_reset_is_a_drop(runner, headers, reset, detail):
+    connections = []
+
+    async def serve(reader, writer):
+        connections.append(writer)
+        machine = await first_http2_call(reader)
+        if headers:
+            machine.send_headers(1, [(":status", "200")])
+        if reset is not None:
+            machine.reset_stream(1, reset)
+        writer.write(machine.data_to_send())
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        route = Route(name="web", origin=f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        answer = await runner.check(route, protocol="http2", timeout=1 if reset is None else 30)
+        for writer in connections:
+            writer.close()
+    assert (answer.served, answer.detail) == (False, detail)

@@ -142,3 +142,10 @@ def test_a_script_that_starts_itself_is_followed_only_so_far():
     mounts = {"/s.sh": 'exec /s.sh "$@" "$@" "$@" "$@"'}
 
     assert audit(text_of(container={"command": ["/s.sh", "a"]}, mounts=mounts)).findings == []
+
+
+@pytest.mark.parametrize(("value", "is_set"), [(None, True), ("exec:warm-up", False)])
+def test_uwsgis_remedy_does_not_replace_a_hook_of_the_users(value, is_set):
+    env = [{"name": "UWSGI_HOOK_MASTER_START", "value": value}] if value else []
+    container = Container.alone({"command": ["uwsgi"], "env": env})
+    assert bool(SERVERS["uWSGI"].remedy_for(container).variables) == is_set

@@ -74,3 +74,9 @@ Spring's mounted file:
   fixable: true
 nginx's mounted file:
   {container: {image: nginx}, mounts: {/etc/nginx/nginx.conf: "worker_shutdown_timeout 2m;"}, finds: error, says: drain 120 s, fixable: true}
+Caddy's mounted file:
+  container: {image: "caddy:2"}
+  mounts: {/etc/caddy/Caddyfile: "{\n  grace_period 1m\n}\n"}
+  finds: error
+  says: 60 s (grace_period in Caddyfile)
+  fixable: true
