@@ -6,6 +6,7 @@
   entry: lastcall audit
   args: [.]
   language: python
+  language_version: python3.14
   types_or: [yaml, json]
   pass_filenames: false
 
@@ -15,5 +16,6 @@
   entry: lastcall fix --write
   args: [.]
   language: python
+  language_version: python3.14
   types_or: [yaml, json]
   pass_filenames: false

@@ -1,5 +1,5 @@
-# One image for the operator, the load runner and the demo. The base needs python3 (3.11+) with venv.
-ARG BASE_IMAGE=python:3.13-slim
+# One image for the operator, the load runner and the demo. The base needs python3 (3.14+) with venv.
+ARG BASE_IMAGE=docker.io/library/python:3.14-slim
 
 FROM ${BASE_IMAGE} AS build
 RUN python3 -m venv /opt/lastcall

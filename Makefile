@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 RUNTIME := .venv/runtime.stamp
 DEV := .venv/dev.stamp
@@ -7,7 +7,7 @@ SOAKS := soak-drills soak-local soak-operator soak-prove soak-two-nodes
 OPERATOR_TESTS := $(wildcard tests/cluster/test_operator_*.py)
 PROVE_TESTS := tests/cluster/test_prove.py
 TWO_NODES := tests/cluster/test_two_nodes.py
-LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+LOCK := $(BIN)/uv pip compile --quiet --universal --upgrade --python-version $(shell cat .python-version) --no-header --no-annotate pyproject.toml
 
 .PHONY: demo test lint e2e soak $(SOAKS) bench lock
 
@@ -57,6 +57,7 @@ lock: $(DEV)
 	$(LOCK) --group dev -c requirements/runtime.txt -o requirements/dev.txt
 
 $(RUNTIME): requirements/runtime.txt pyproject.toml
+	@command -v $(PYTHON) >/dev/null || { echo 'Install $(PYTHON), or run make with PYTHON=/its/path.' >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-deps -r requirements/runtime.txt -e .
 	$(BIN)/python -m compileall -q operator # pip does this for a wheel, but not for -e

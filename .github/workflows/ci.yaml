@@ -20,7 +20,9 @@ jobs:
       - uses: actions/checkout@v5
         with: {persist-credentials: false}
       - uses: actions/setup-python@v6
-        with: {python-version: "3.11"}
+        with: {python-version-file: .python-version}
+      - uses: actions/setup-node@v6
+        with: {node-version: 26}
       - run: make "$TARGET"
         env:
           TARGET: ${{ matrix.target }}

@@ -1,4 +1,4 @@
-FROM python:3.13-slim
+FROM docker.io/library/python:3.14-slim
 COPY server.py /app/
 USER 65532:65532
 CMD ["python3", "/app/server.py"]

@@ -47,6 +47,12 @@ async def add_quota(kube, namespace, hard):
     await eventually(counted)
 
 
+async def test_the_runner_and_the_demo_run_on_the_oldest_python_that_is_promised(here, servers_image):
+    """The servers' image has Debian 12's Python, which is 3.11."""
+    code, result = await drill("demo", "--base-image", servers_image, *here)
+    assert (code, result["verdict"]) == (0, "pass")
+
+
 async def test_it_fits_a_strict_namespace_and_takes_a_service_account(kube, namespace):
     restricted = {"pod-security.kubernetes.io/enforce": "restricted"}
     await kube.patch(NAMESPACES, None, namespace, {"metadata": {"labels": restricted}})

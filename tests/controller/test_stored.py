@@ -19,7 +19,7 @@ def is_within(stored, opened):
     if isinstance(stored, dict):
         return all(name in opened and is_within(value, opened[name]) for name, value in stored.items())
     if isinstance(stored, list):
-        return len(stored) == len(opened) and all(map(is_within, stored, opened))
+        return len(stored) == len(opened) and all(map(is_within, stored, opened, strict=False))
     return stored == opened
 
 

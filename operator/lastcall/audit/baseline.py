@@ -9,7 +9,7 @@ from lastcall.audit.engine import WorkloadAudit
 from lastcall.model.audit import SEVERITIES, AuditResult, Finding
 from lastcall.model.base import WorkloadRef
 
-Resolve = Callable[[str], str | None]
+type Resolve = Callable[[str], str | None]
 """An origin's or a file's real path, or None if nothing is there."""
 
 

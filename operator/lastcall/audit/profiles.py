@@ -25,7 +25,7 @@ class ProfilePolicy:
     namespace_selector: KubeObject | None
 
     @classmethod
-    def of(cls, key: Key, spec: ProfileSpec | ClusterProfileSpec) -> "ProfilePolicy":
+    def of(cls, key: Key, spec: ProfileSpec | ClusterProfileSpec) -> ProfilePolicy:
         selectors = spec.model_dump(include={"selector", "namespace_selector"})
         policy = Policy(**{name: getattr(spec, name) for name in Policy.model_fields})
         return cls(key, policy, selectors["selector"], selectors.get("namespaceSelector"))

@@ -10,7 +10,7 @@ from lastcall.model.audit import Severity
 from lastcall.objects.workload import Workload
 
 Group = Literal["Shutdown", "Routing", "Rollout", "Breakers and retries", "Drills"]
-Check = Callable[[Workload], Iterable[Problem | Doubt]]
+type Check = Callable[[Workload], Iterable[Problem | Doubt]]
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from lastcall.objects.workload import Workload
 # One fix can call for another, as a sleep does for an `exec` in the start command.
 _MOST_ROUNDS = 5
 
-Policies = Callable[[Inventory, Entry], Sequence[Policy]]
-Faults = set[tuple[str, str | None, Severity]]
+type Policies = Callable[[Inventory, Entry], Sequence[Policy]]
+type Faults = set[tuple[str, str | None, Severity]]
 """Errors and warnings, by rule and container."""
 
 

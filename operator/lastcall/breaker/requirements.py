@@ -25,7 +25,7 @@ class Requirements:
     policy: BreakerPolicy
 
     @classmethod
-    def of(cls, policy: BreakerPolicy | None) -> "Requirements":
+    def of(cls, policy: BreakerPolicy | None) -> Requirements:
         requirements = cls(policy or DEFAULT_POLICY)
         if requirements.burst_size > MAX_BURST:
             raise InputError(f"breaker.halfOpenCalls: at most {MAX_BURST - 1} trial calls can be measured")

@@ -4,13 +4,11 @@ import math
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
-from typing import TypeVar
 
 from lastcall.breaker.recording import Recording
 from lastcall.model.breaker import BreakerSpan, BreakerState, CallBucket, DependencySpan
 
 MAX_BUCKETS = 600
-State = TypeVar("State")
 
 
 def dependency_spans(recording: Recording) -> list[DependencySpan]:
@@ -54,7 +52,7 @@ def _breaker_states(recording: Recording) -> Iterator[tuple[float, BreakerState]
         yield exchange.sent, state
 
 
-def _spans(changes: list[tuple[float, State]], end: float) -> list[tuple[float, float, State]]:
+def _spans[State](changes: list[tuple[float, State]], end: float) -> list[tuple[float, float, State]]:
     starts = [(round(next(run)[0], 3), state) for state, run in groupby(changes, key=itemgetter(1))]
     ends = [*(start for start, _ in starts[1:]), round(end, 3)]
     return [(start, until, state) for (start, state), until in zip(starts, ends, strict=False)]

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from lastcall.ci.targets import Target
 from lastcall.model.drill import DrillResult
 
-Drill = Callable[[Target], Awaitable[DrillResult]]
+type Drill = Callable[[Target], Awaitable[DrillResult]]
 # A pod that loses a dependency answers with errors, answers late, or stops being ready. It does not do these.
 OWN_OUTCOMES = {"refused", "reset", "cut-body", "unreachable"}
 

@@ -31,7 +31,7 @@ class Target:
     def can_restart(self) -> bool:
         return self.workload["kind"] != "Rollout" and updates_every_pod(self.workload)
 
-    def conflicts_with(self, other: "Target") -> bool:
+    def conflicts_with(self, other: Target) -> bool:
         return bool(self.reaches & other.services or other.reaches & self.services)
 
 

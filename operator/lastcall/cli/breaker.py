@@ -85,7 +85,7 @@ def command(
     outputs.finish(run_interruptible(lambda interrupt: run_breaker(options, policy, _announce, interrupt)))
 
 
-def _policy(file: str) -> "BreakerPolicy | None":
+def _policy(file: str) -> BreakerPolicy | None:
     from lastcall.files.profile import load_profile
 
     section = load_profile(file).breaker
@@ -104,7 +104,7 @@ def _variable(option: str) -> tuple[str, str]:
     return name, value or "{url}"
 
 
-def _upstream(url: str) -> "httpx.URL":
+def _upstream(url: str) -> httpx.URL:
     import httpx
 
     origin, path = split_url(url)

@@ -14,7 +14,7 @@ from lastcall.model.options import DrillOptions
 from lastcall.model.plural import count
 from lastcall.report.words import printable
 
-Confirm = Callable[[Plan], Awaitable[None]]
+type Confirm = Callable[[Plan], Awaitable[None]]
 Subject = Literal["workload", "copy", "demo"]
 """Whose pods the drill stops."""
 

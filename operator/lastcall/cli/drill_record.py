@@ -14,7 +14,7 @@ from lastcall.objects.inventory import Key
 from lastcall.objects.kinds import FRONT_KINDS
 from lastcall.stages.cluster.workload import unsteadiness
 
-Recorder = Callable[[DrillResult], Awaitable[None]]
+type Recorder = Callable[[DrillResult], Awaitable[None]]
 
 
 async def recorder(

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from lastcall.cli.cluster_options import PANEL, Context, Kubeconfig, Namespace
 from lastcall.cli.confirmation import Confirm, Subject, asker, plan_printer
@@ -24,13 +24,11 @@ from lastcall.report.words import as_python, printable_lines, without_commands
 if TYPE_CHECKING:
     from lastcall.kube.client import Kube
 
-T = TypeVar("T")
-
 
 class Site(NamedTuple):
     """What every stage on a cluster is made with."""
 
-    kube: "Kube"
+    kube: Kube
     namespace: str
     runner: RunnerSettings
     run_id: str
@@ -89,7 +87,7 @@ class ClusterFlags:
             labels=pairs(self.runner_label, "--runner-label"),
         )
 
-    def run(self, work: Callable[[Site, asyncio.Event], Awaitable[T]]) -> T:
+    def run[T](self, work: Callable[[Site, asyncio.Event], Awaitable[T]]) -> T:
         """Connect to the cluster, and run `work` with the event that Ctrl-C sets."""
         from lastcall.kube.client import connect
 

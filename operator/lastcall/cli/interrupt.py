@@ -3,12 +3,9 @@
 import asyncio
 import signal
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def run_interruptible(work: Callable[[asyncio.Event], Awaitable[T]]) -> T:
+def run_interruptible[T](work: Callable[[asyncio.Event], Awaitable[T]]) -> T:
     """`work` gets the event that a stop signal sets."""
 
     async def main() -> T:

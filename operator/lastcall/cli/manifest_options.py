@@ -169,7 +169,7 @@ class GivenProfiles:
             self._profiles = [profile for file in files for profile in load_profiles(file)]
         self._used: set[Key] = set()
 
-    def selecting(self, inventory: Inventory, entry: Entry) -> list["ProfilePolicy"]:
+    def selecting(self, inventory: Inventory, entry: Entry) -> list[ProfilePolicy]:
         name = entry.key.namespace
         namespace = inventory.entry(Key("Namespace", "", name))
         namespace_labels = {"kubernetes.io/metadata.name": name} | (namespace.labels if namespace else {})

@@ -58,10 +58,10 @@ class Outputs:
             if name and Path(os.path.realpath(name)) in self.files:
                 raise InputError(f"-o would overwrite {name}, which this run reads")
 
-    def write(self, result: "Result") -> None:
+    def write(self, result: Result) -> None:
         self._write(lambda name: renderer(name).render, result)
 
-    def write_comparison(self, before: "Result", after: "Result") -> None:
+    def write_comparison(self, before: Result, after: Result) -> None:
         for name in (self.printed, *self.files.values()):
             if not hasattr(renderer(name), "compare"):
                 able = [name for name in FORMATS if hasattr(renderer(name), "compare")]
@@ -70,11 +70,11 @@ class Outputs:
                 )
         self._write(lambda name: renderer(name).compare, before, after)
 
-    def finish(self, result: "Result") -> NoReturn:
+    def finish(self, result: Result) -> NoReturn:
         self.write(result)
         raise typer.Exit(exit_code(result))
 
-    def _write(self, function_of: Callable[[str], Callable[..., str]], *results: "Result") -> None:
+    def _write(self, function_of: Callable[[str], Callable[..., str]], *results: Result) -> None:
         # If one file cannot be written, still write the others: repeating a drill restarts pods again.
         failures = []
         for path, name in self.files.items():
@@ -88,7 +88,7 @@ class Outputs:
             raise EnvironmentFailedError("; ".join(failures))
 
 
-def exit_code(result: "Result") -> int:
+def exit_code(result: Result) -> int:
     if result.kind == "audit" and result.problems:
         return InputError.exit_code
     # A remote chart is named, but must not fail every run of a repository's gate.

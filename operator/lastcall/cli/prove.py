@@ -82,7 +82,7 @@ def command(
     raise typer.Exit(exit_code(result))
 
 
-def _write(result: ProveResult, live: KubeObject, files: "WorkloadFiles") -> None:
+def _write(result: ProveResult, live: KubeObject, files: WorkloadFiles) -> None:
     from lastcall.files.rewrite import replace_files
 
     if result.verdict != "pass":

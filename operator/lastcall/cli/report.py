@@ -60,7 +60,7 @@ def command(
         raise InputError("the result holds a time or a number that is out of range") from None
 
 
-def _show(results: list["Result"], outputs: Outputs) -> None:
+def _show(results: list[Result], outputs: Outputs) -> None:
     if len(results) == 1:
         outputs.finish(results[0])
     before, after = results
@@ -68,7 +68,7 @@ def _show(results: list["Result"], outputs: Outputs) -> None:
     raise typer.Exit(exit_code(after))
 
 
-def _only_team(result: "Result", team: str) -> "Result":
+def _only_team(result: Result, team: str) -> Result:
     from lastcall.report.teams import only_team
 
     if result.kind != "audit":
@@ -76,7 +76,7 @@ def _only_team(result: "Result", team: str) -> "Result":
     return only_team(result, team)
 
 
-def _from_files(names: list[str]) -> list["Result"]:
+def _from_files(names: list[str]) -> list[Result]:
     from lastcall.report.saved import load_result
 
     return [load_result(name) for name in names]
@@ -84,14 +84,14 @@ def _from_files(names: list[str]) -> list["Result"]:
 
 def _from_cluster(
     names: list[str], namespace: str | None, context: str | None, kubeconfig: str | None
-) -> list["Result"]:
+) -> list[Result]:
     import asyncio
 
     from lastcall.kube.client import ApiError, Kube, connect
     from lastcall.kube.resources import DRILLS
     from lastcall.report.saved import read_result
 
-    async def fetch(kube: Kube, name: str) -> "Result":
+    async def fetch(kube: Kube, name: str) -> Result:
         where = namespace or kube.namespace
         try:
             # `kubectl get -o name` puts the kind before the name.
@@ -103,7 +103,7 @@ def _from_cluster(
                 f"context {kube.context} has no ResilienceDrill {name} in namespace {where}"
             ) from error
 
-    async def fetch_all() -> list["Result"]:
+    async def fetch_all() -> list[Result]:
         async with connect(kubeconfig, context) as kube:
             return [await fetch(kube, name) for name in names]
 

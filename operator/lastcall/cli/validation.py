@@ -3,7 +3,7 @@
 from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 
-from lastcall.model.base import Parsed, parse
+from lastcall.model.base import parse
 from lastcall.model.errors import InputError
 
 FLAGS = {"baseline_seconds": "baseline", "skip_routes": "skip-route"}
@@ -18,7 +18,7 @@ FORMS = {
 """In place of a field's pattern."""
 
 
-def validated(model: type[Parsed], **given: object) -> Parsed:
+def validated[Parsed](model: type[Parsed], **given: object) -> Parsed:
     """Options that were not given keep the model's defaults."""
     try:
         return parse(model, {name: value for name, value in given.items() if value is not None})

@@ -38,7 +38,7 @@ class Audited(NamedTuple):
     """Changes with any field of any finding or exemption."""
 
     @classmethod
-    def of(cls, profiles: tuple[Key, ...], uid: str, audit: WorkloadAudit) -> "Audited":
+    def of(cls, profiles: tuple[Key, ...], uid: str, audit: WorkloadAudit) -> Audited:
         findings = tuple(
             KeptFinding(each.rule, each.severity, each.container, _shared(each.message), _shared(each.fix))
             for each in audit.findings

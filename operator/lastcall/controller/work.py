@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Hashable
-from typing import Generic, TypeVar
 
 from lastcall.controller.metrics import FAILURES
 from lastcall.kube.cache import describe
@@ -12,11 +11,10 @@ from lastcall.objects.inventory import Key
 
 MOST_BACKOFF_SECONDS = 30
 
-Item = TypeVar("Item", bound=Hashable)
 log = logging.getLogger(__name__)
 
 
-class WorkQueue(Generic[Item]):
+class WorkQueue[Item: Hashable]:
     """An item waits in it once, however often it is added, and is never with two workers."""
 
     def __init__(self, name: str, handle: Callable[[Item], Awaitable[None]], workers: int = 1) -> None:

@@ -19,7 +19,7 @@ SURE_CHANCE, SURE_CHANCE_IF_ONLY_AT_STOPS = 0.001, 0.05
 BEFORE_CHANGE, AFTER_CHANGE = 10, 3
 SAME_OFFSET_SECONDS = 0.3
 
-Key = tuple[str, Symptom, Fit]
+type Key = tuple[str, Symptom, Fit]
 
 
 @dataclass

@@ -12,7 +12,7 @@ HEAVY_SHARE = 0.1
 WINDOW_SECONDS = 10
 WINDOWS = 3
 
-Counts = tuple[int, int]
+type Counts = tuple[int, int]
 """Requests and drops so far."""
 
 

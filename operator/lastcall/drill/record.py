@@ -6,7 +6,7 @@ from lastcall.drill.symptoms import Symptom, symptoms
 from lastcall.model.drill import PodTimeline
 from lastcall.model.traffic import Drop
 
-Span = tuple[float, float]
+type Span = tuple[float, float]
 
 # A watch reports a change after it happened, and may reach us later than it reaches the kubelet.
 LEAST_WATCH_DELAY = 0.5

@@ -3,14 +3,12 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 from lastcall.drill.events import Event, Started
 from lastcall.drill.record import Record
 from lastcall.drill.reducer import Reducer
 from lastcall.drill.waiting import poll
-
-E = TypeVar("E", bound=Event)
 
 
 class DrillState:
@@ -34,7 +32,7 @@ class DrillState:
                 if isinstance(event, kind):
                     queue.put_nowait(event)
 
-    def subscribe(self, kind: type[E]) -> asyncio.Queue[E]:
+    def subscribe[E: Event](self, kind: type[E]) -> asyncio.Queue[E]:
         """Every event of this class from now on, each after the reducer has applied it."""
         queue: asyncio.Queue[E] = asyncio.Queue()
         self._subscribers.append((kind, queue))

@@ -65,7 +65,7 @@ class Source:
         text = self.lines[line - 1] if line <= len(self.lines) else ""
         return Location(self.name, line, text.rstrip() if 0 < len(text) <= _LONGEST_EXCERPT else None)
 
-    def documents(self) -> Iterator["Document"]:
+    def documents(self) -> Iterator[Document]:
         """Split before parsing, as kubectl does, so that a broken document costs no other."""
         text, start, line = self.text, 0, 1
         ends = _json_ends(text) or [found.end() for found in _SEPARATOR.finditer(text)]
@@ -86,7 +86,7 @@ def _json_ends(text: str) -> list[int]:
     try:
         while start := _JSON_START.match(text, ends[-1]):
             ends.append(decoder.raw_decode(text, start.end())[1])
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return []
     return [] if text[ends[-1] :].strip() else ends[1:]
 
@@ -102,7 +102,7 @@ class Document:
     def text(self) -> str:
         return self.source.text[self.start : self.end]
 
-    def objects(self) -> Iterator["Located"]:
+    def objects(self) -> Iterator[Located]:
         """The objects in it; for a List, its items. Raises UnreadableError."""
         text = self.text
         helm = _HELM_SOURCE.search(text) if "# Source: " in text else None

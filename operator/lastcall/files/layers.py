@@ -21,7 +21,7 @@ from lastcall.objects.kinds import WORKLOAD_KINDS
 from lastcall.objects.selectors import matches, parse_selector
 from lastcall.objects.values import NamedPath, by_name, child, existing_part, listed, mapped
 
-LayerId = tuple[str, str, str]
+type LayerId = tuple[str, str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Layer:
     """For a patch in a quoted string, which cannot be edited."""
 
     @classmethod
-    def of(cls, located: Located) -> "Layer":
+    def of(cls, located: Located) -> Layer:
         return cls(located.document, located.root, located.path)
 
     @property

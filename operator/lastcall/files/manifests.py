@@ -44,7 +44,7 @@ class Unit:
 
     inventory: Inventory
     objects: Sequence[Written]
-    rendered: "Rendered | None" = None
+    rendered: Rendered | None = None
     """None for the plain files."""
 
 
@@ -54,7 +54,7 @@ class Manifests(Gaps):
     tree: Tree = field(kw_only=True)
     units: list[Unit] = field(default_factory=list)
     """The first holds the plain files."""
-    renders: list["Rendered"] = field(default_factory=list)
+    renders: list[Rendered] = field(default_factory=list)
     """Those that failed too."""
     unseen: dict[Path, str] = field(default_factory=dict)
     """Files and folders that are deployed in a way that could not be seen, each with the reason."""
@@ -83,7 +83,7 @@ class Manifests(Gaps):
         failed = (each for each in self.renders if each.error and each.error.output)
         return (f"{each.target.name}: {each.error.output.strip()}" for each in failed if each.error)
 
-    def reloaded(self, edited: Sequence[Source] = (), given: Input | None = None) -> "Manifests":
+    def reloaded(self, edited: Sequence[Source] = (), given: Input | None = None) -> Manifests:
         """With some files changed, or other input. Only what that touches is rendered again."""
         given, new = given or self.input, {source.name: source for source in edited}
         stale = set(map(real, new))
@@ -116,7 +116,7 @@ def _is_special(name: str) -> bool:
     return name in RENDERED_FROM or name in OTHER_TOOLS
 
 
-def load(given: Input, tree: Tree | None = None, reusable: dict[str, "Rendered"] | None = None) -> Manifests:
+def load(given: Input, tree: Tree | None = None, reusable: dict[str, Rendered] | None = None) -> Manifests:
     sources = given.sources
     tree = tree or Tree(sources, absolute=all(Path(source.name).is_absolute() for source in sources[:1]))
     manifests = Manifests(list(given.unread), input=given, tree=tree)
@@ -142,7 +142,7 @@ def load(given: Input, tree: Tree | None = None, reusable: dict[str, "Rendered"]
     return manifests
 
 
-def _plain(sources: Sequence[Source], renders: "Renders") -> Iterator[Source]:
+def _plain(sources: Sequence[Source], renders: Renders) -> Iterator[Source]:
     charts = {real(Path(each.name).parent) for each in sources if Path(each.name).name == "Chart.yaml"}
     for source in sources:
         file = real(source.name)
@@ -151,7 +151,7 @@ def _plain(sources: Sequence[Source], renders: "Renders") -> Iterator[Source]:
             yield source
 
 
-def _add_renders(manifests: Manifests, renders: "Renders") -> None:
+def _add_renders(manifests: Manifests, renders: Renders) -> None:
     from lastcall.files.render.helm import Chart
 
     manifests.renders = renders.results
@@ -186,9 +186,7 @@ def _workload_templates(sources: Sequence[Source]) -> dict[Path, list[Path]]:
     return found
 
 
-def _turned_off(
-    rendered: "Rendered", templates: list[Path], options: RenderOptions
-) -> Iterator[InputProblem]:
+def _turned_off(rendered: Rendered, templates: list[Path], options: RenderOptions) -> Iterator[InputProblem]:
     target = rendered.target
     workloads = [each for each in rendered.objects if _WORKLOAD_KIND.search(str(each.obj.get("kind")))]
     if not workloads:

@@ -18,7 +18,7 @@ class Tree:
         self._sources = {real(source.name): source for source in sources}
         self._objects: dict[Path, list[Located]] = {}
 
-    def edited(self, sources: Iterable[Source]) -> "Tree":
+    def edited(self, sources: Iterable[Source]) -> Tree:
         tree = Tree(sources, absolute=self._absolute)
         tree._objects = {path: found for path, found in self._objects.items() if path not in tree._sources}
         tree._sources = self._sources | tree._sources

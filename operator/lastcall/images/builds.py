@@ -125,7 +125,7 @@ def _documents(path: Path) -> list[Any]:
     text = _text(path)
     try:
         return list(yaml.safe_load_all(text)) if "build" in text and "image" in text else []
-    except (yaml.YAMLError, ValueError, RecursionError):
+    except yaml.YAMLError, ValueError, RecursionError:
         return []
 
 

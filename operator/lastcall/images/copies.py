@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lastcall.objects.images import CopiedFile
 from lastcall.objects.shell import LONGEST_SCRIPT
 
-Finder = Callable[[str], list[CopiedFile]]
+type Finder = Callable[[str], list[CopiedFile]]
 """Gives the files at an absolute path, whose last part may have wildcards."""
 
 
@@ -42,7 +42,7 @@ def _read(folder: Path, parent: str, name: str) -> Iterator[CopiedFile]:
             if inside and path.stat().st_size <= LONGEST_SCRIPT:
                 text = path.read_text(encoding="utf-8-sig", errors="replace")
                 yield CopiedFile(posixpath.join(parent, path.name), text, os.path.normpath(path))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return
 
 

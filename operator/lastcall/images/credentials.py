@@ -38,7 +38,7 @@ def credentials_for(host: str) -> Credentials | None:
             return _from_helper(str(helper), key)
         entries = (entry for name, entry in (dig(config, "auths") or {}).items() if _host(name) == _host(key))
         return _from_entry(next(entries, {}))
-    except (OSError, ValueError, AttributeError, TypeError):
+    except OSError, ValueError, AttributeError, TypeError:
         raise RegistryError(f"{path} cannot be read") from None
 
 
@@ -63,7 +63,7 @@ def _from_helper(helper: str, key: str) -> Credentials | None:
         )
         # It also fails for a registry that it has nothing for, whose image may be public.
         answer = None if done.returncode else json.loads(done.stdout)
-    except (OSError, ValueError, subprocess.TimeoutExpired):
+    except OSError, ValueError, subprocess.TimeoutExpired:
         raise RegistryError(f"{program} gave no credentials") from None
     return (
         Credentials(str(dig(answer, "Username")), str(dig(answer, "Secret")))

@@ -67,7 +67,7 @@ class _Shared:
 
 
 class _Stage:
-    def __init__(self, shared: _Shared, line: Line, earlier: "list[_Stage]") -> None:
+    def __init__(self, shared: _Shared, line: Line, earlier: list[_Stage]) -> None:
         words = [word for word in line.words(shared.arguments) if not word.startswith("--")] or [""]
         parent = None if words[0].isdecimal() else _named(earlier, words[0])
         self.name = words[2].lower() if len(words) > 2 else None
@@ -171,6 +171,6 @@ def _json_form(text: str) -> tuple[str, ...] | None:
     """None for the shell form, which is also what Docker takes a list for that is not valid JSON."""
     try:
         words = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return tuple(words) if isinstance(words, list) and all(isinstance(word, str) for word in words) else None

@@ -75,18 +75,18 @@ def split(text: str, file: str) -> Iterator[Line]:
         yield Line(keyword, rest, SourceLine(file, row + 1, lines[row]), tuple(map(_document, blocks)))
 
 
-def _swallows(node: "Node") -> bool:
+def _swallows(node: Node) -> bool:
     return "\n" in _CONTINUATION.sub("", (node.text or b"").decode().strip())
 
 
-def _document(block: "Node") -> HereDocument:
+def _document(block: Node) -> HereDocument:
     written = (block.text or b"").decode()
     body, _, name = written.removeprefix("\n").rstrip().rpartition("\n")
     return HereDocument(name.strip(), f"{body}\n", block.start_point[0] + 1 + written.startswith("\n"))
 
 
 @cache
-def _grammar() -> "Language":
+def _grammar() -> Language:
     import tree_sitter
     import tree_sitter_containerfile
 

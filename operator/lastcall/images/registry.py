@@ -47,9 +47,9 @@ def read_image(image: str) -> ImageConfig:
             return _config(image, session.get("blobs", _digest(dig(manifest, "config"))))
     except httpx.TimeoutException:
         raise RegistryError(f"{host} did not answer in {_SECONDS} s") from None
-    except (httpx.HTTPError, httpx.InvalidURL, OSError):
+    except httpx.HTTPError, httpx.InvalidURL, OSError:
         raise RegistryError(f"{host} cannot be reached, or its certificate is not trusted") from None
-    except (ValueError, TypeError, AttributeError, RecursionError):
+    except ValueError, TypeError, AttributeError, RecursionError:
         raise RegistryError(f"{host} did not answer as a registry does") from None
 
 

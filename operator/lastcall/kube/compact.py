@@ -18,7 +18,7 @@ def share(value: Any, other: Any) -> Any:
         for name in value.keys() & other.keys():
             value[name] = share(value[name], other[name])
     elif isinstance(value, list):
-        value[: len(other)] = map(share, value, other)
+        value[: len(other)] = map(share, value, other, strict=False)
     return value
 
 

@@ -30,7 +30,7 @@ class Informer:
         resource: Resource,
         namespace: str | None,
         on_change: Callable[[Key, KubeObject | None], None],
-        on_state: Callable[["Informer"], None] = lambda _: None,
+        on_state: Callable[[Informer], None] = lambda _: None,
         on_gap: Callable[[float], None] = lambda _: None,
         /,
         **query: str,

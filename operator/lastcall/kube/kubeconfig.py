@@ -184,7 +184,7 @@ def _read(path: Path) -> _File:
         return _File.model_validate(next(yaml.load_all(content, yaml.CSafeLoader), None) or {})
     except ValidationError as error:
         raise InputError(f"{path} is not a kubeconfig: {describe_invalid(error)}") from None
-    except (yaml.YAMLError, ValueError):
+    except yaml.YAMLError, ValueError:
         # The parser's message can quote the file, which holds credentials.
         raise InputError(f"{path} is not a kubeconfig: it is not valid YAML") from None
 

@@ -13,7 +13,7 @@ from pathlib import Path
 RUNNER_SOURCES = (
     "lastcall/__init__.py",
     "lastcall/load/**/*.py",
-    "lastcall/model/*.py",
+    *(f"lastcall/model/{name}.py" for name in ("__init__", "errors", "plain", "traffic", "wire")),
     "h11/*.py",
     "h2/*.py",
     "hpack/*.py",

@@ -21,7 +21,7 @@ class WorkloadId(WorkloadRef):
     """The chart, overlay or file that deploys it, or `PLACE#NAME` for Flux and Argo CD. None on a cluster."""
 
     @classmethod
-    def of(cls, ref: WorkloadRef, origin: str | None) -> "WorkloadId":
+    def of(cls, ref: WorkloadRef, origin: str | None) -> WorkloadId:
         return WorkloadId(kind=ref.kind, namespace=ref.namespace, name=ref.name, origin=origin)
 
 

@@ -1,6 +1,6 @@
 """What every type here shares."""
 
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
@@ -8,7 +8,6 @@ from lastcall.model.plain import Plain
 
 KubeObject = dict[str, Any]
 Verdict = Literal["pass", "fail", "inconclusive"]
-Parsed = TypeVar("Parsed")
 
 
 class Model(BaseModel):
@@ -17,7 +16,7 @@ class Model(BaseModel):
     model_config = Plain.__pydantic_config__
 
 
-def parse(kind: type[Parsed], data: object) -> Parsed:
+def parse[Parsed](kind: type[Parsed], data: object) -> Parsed:
     """Validate data as a model or a plain dataclass. Raises pydantic's ValidationError."""
     return TypeAdapter(kind).validate_python(data)
 

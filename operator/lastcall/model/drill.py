@@ -145,7 +145,7 @@ class PodTimeline(Model):
         """How long after its deletion the container that serves gets its stop signal. None: unknown."""
         return self.hook_delay(next((each for each in self.containers if each.serves), self))
 
-    def hook_delay(self, hooked: "ContainerTimeline | PodTimeline") -> float | None:
+    def hook_delay(self, hooked: ContainerTimeline | PodTimeline) -> float | None:
         """How long a preStop hook holds back the stop signal. None: unknown."""
         if hooked.hook_failure:
             return self.grace_seconds if hooked.hook_overran else 0

@@ -8,7 +8,7 @@ from lastcall.model.base import KubeObject, Model
 from lastcall.model.drill import Disruption
 from lastcall.model.traffic import RequestSpec
 
-DEFAULT_BASE_IMAGE = "python:3.13-slim"
+DEFAULT_BASE_IMAGE = "docker.io/library/python:3.14-slim"
 RUN_LABEL = "lastcall.dev/run"
 """On everything that a drill makes; its value is the run's id."""
 HostName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,253}$")]

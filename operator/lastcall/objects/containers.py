@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial, wraps
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from lastcall.model.base import KubeObject
 from lastcall.objects import shell
@@ -26,14 +26,12 @@ NOT_REQUESTS = re.compile(
 _SERVER = re.compile(r"\b(fpm|uwsgi|gunicorn|uvicorn|hypercorn|puma)(\b|\d)")
 _OPTION_VARIABLES = ("JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "JAVA_OPTS", "GUNICORN_CMD_ARGS")
 
-T = TypeVar("T")
 
-
-def once_per_container(read: Callable[["Container"], T]) -> Callable[["Container"], T]:
+def once_per_container[T](read: Callable[[Container], T]) -> Callable[[Container], T]:
     """Keep a function's result with the container, since many rules ask the same of it."""
 
     @wraps(read)
-    def remembered(container: "Container") -> T:
+    def remembered(container: Container) -> T:
         if read not in container.memo:
             container.memo[read] = read(container)
         result: T = container.memo[read]

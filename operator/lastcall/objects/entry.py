@@ -9,7 +9,7 @@ from lastcall.objects.kinds import JOB_KINDS
 from lastcall.objects.references import Key
 
 # What an entry is filed under: its key, what it points at, what it selects or the labels of its pods.
-Token = tuple[Any, ...]
+type Token = tuple[Any, ...]
 
 
 class Location(NamedTuple):

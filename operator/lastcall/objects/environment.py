@@ -10,7 +10,7 @@ from lastcall.objects.images import ImageConfig, SourceLine
 from lastcall.objects.inventory import Entry
 from lastcall.objects.read_fields import LONG_VALUE
 
-ConfigMaps = Callable[[str], Entry | None]
+type ConfigMaps = Callable[[str], Entry | None]
 
 _REFERENCE = re.compile(r"\$\$|\$\(([\w.-]+)\)")
 _SHELL_REFERENCE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-[^}]{0,256})?\})")

@@ -5,7 +5,7 @@ from functools import lru_cache
 from math import ceil, floor
 from typing import Any
 
-Path = tuple[str | int, ...]
+type Path = tuple[str | int, ...]
 
 _SECONDS_PER_UNIT = {"ns": 1e-9, "us": 1e-6, "ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _NUMBER = r"(?:\d{1,12}(?:\.\d{0,12})?|\.\d{1,12})"
@@ -19,7 +19,7 @@ def dig(value: Any, *path: str | int) -> Any:
     try:
         for step in path:
             value = value[step]
-    except (KeyError, IndexError, TypeError):
+    except KeyError, IndexError, TypeError:
         return None
     return value
 

@@ -97,7 +97,7 @@ class ImageConfig:
         return self.copied is not _no_files
 
 
-Images = Callable[[str], ImageConfig | None]
+type Images = Callable[[str], ImageConfig | None]
 
 
 @lru_cache(maxsize=1024)

@@ -47,7 +47,7 @@ class Proxy(NamedTuple):
         return {_CONSUL_LIFECYCLE: "true", _CONSUL_WAIT: str(seconds)}
 
 
-def find_proxy(workload: "Workload") -> Proxy | None:
+def find_proxy(workload: Workload) -> Proxy | None:
     container = next((each for each in workload.containers if each.role in MESH_BY_ROLE), None)
     mesh = MESH_BY_ROLE[container.role] if container else _injector(workload)
     if mesh is None:
@@ -67,7 +67,7 @@ def find_proxy(workload: "Workload") -> Proxy | None:
     return Proxy(mesh, bool(native), container, _consul_stays(workload, container))
 
 
-def _injector(workload: "Workload") -> Mesh | None:
+def _injector(workload: Workload) -> Mesh | None:
     if workload.live_pod or workload.pod_spec.get("hostNetwork"):
         return None
     namespace = workload.namespace
@@ -89,7 +89,7 @@ def _injector(workload: "Workload") -> Mesh | None:
     return "Linkerd" if (outer_notes | notes).get("linkerd.io/inject") in ("enabled", "ingress") else None
 
 
-def _istio_stays(workload: "Workload", container: Container | None) -> Setting:
+def _istio_stays(workload: Workload, container: Container | None) -> Setting:
     name, place = "terminationDrainDuration", workload.template.at("metadata", "annotations", _ISTIO_CONFIG)
     config = workload.pod_annotations.get(_ISTIO_CONFIG, "")
     if container:
@@ -104,7 +104,7 @@ def _istio_stays(workload: "Workload", container: Container | None) -> Setting:
     return Setting(name, None if drain is None else hook + drain, place, default=not found)
 
 
-def _linkerd_stays(workload: "Workload", container: Container | None, notes: dict[str, str]) -> Setting:
+def _linkerd_stays(workload: Workload, container: Container | None, notes: dict[str, str]) -> Setting:
     place = workload.template.at("metadata", "annotations", _LINKERD_WAIT)
     if container and container.hook.kind != "none":
         return Setting("its preStop hook", container.hook.length, place)
@@ -112,7 +112,7 @@ def _linkerd_stays(workload: "Workload", container: Container | None, notes: dic
     return Setting("proxy-wait-before-exit-seconds", wait, place, default=_LINKERD_WAIT not in notes)
 
 
-def _consul_stays(workload: "Workload", container: Container | None) -> Setting:
+def _consul_stays(workload: Workload, container: Container | None) -> Setting:
     notes, place = workload.pod_annotations, workload.template.at("metadata", "annotations")
     if container:
         # The injector passes what the chart and the annotations say, and nothing where it is turned off.

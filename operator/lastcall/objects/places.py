@@ -14,7 +14,7 @@ class Place(NamedTuple):
     line: SourceLine | None = None
     """Where the value is really written, if the field only names the image that holds it."""
 
-    def at(self, *steps: str | int) -> "Place":
+    def at(self, *steps: str | int) -> Place:
         return Place(self.entry, self.path + steps)
 
 

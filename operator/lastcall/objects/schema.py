@@ -11,7 +11,7 @@ from typing import Any
 from lastcall.model.errors import InputError
 from lastcall.objects.fields import Path, dotted
 
-Cutter = Callable[[Any], Any]
+type Cutter = Callable[[Any], Any]
 
 _TYPE_NAMES = {str: "a string (quote it)", int: "a whole number", bool: "true or false"}
 
@@ -23,7 +23,7 @@ class MalformedError(InputError):
         self.expected = expected
         self.path: Path = path
 
-    def under(self, step: str | int) -> "MalformedError":
+    def under(self, step: str | int) -> MalformedError:
         self.path = (step, *self.path)
         return self
 

@@ -91,14 +91,14 @@ def parse(script: str) -> tuple[Command, ...] | None:
 
 
 @cache
-def _bash() -> "Language":
+def _bash() -> Language:
     import tree_sitter
     import tree_sitter_bash
 
     return tree_sitter.Language(tree_sitter_bash.language())
 
 
-def _commands(node: "Node", context: Command) -> Iterator[Command]:
+def _commands(node: Node, context: Command) -> Iterator[Command]:
     """`context` holds what the enclosing statements say of a command in this node."""
     if node.type in _SIMPLE:
         yield _simple(node, context)
@@ -125,7 +125,7 @@ def _commands(node: "Node", context: Command) -> Iterator[Command]:
         )
 
 
-def _inside(node: "Node", context: Command) -> Command:
+def _inside(node: Node, context: Command) -> Command:
     if node.type == "case_item" and node.parent and (subject := node.parent.child_by_field_name("value")):
         patterns = tuple(map(_word, node.children_by_field_name("value")))
         return context._replace(case=context.case or (_word(subject), patterns))
@@ -138,7 +138,7 @@ def _inside(node: "Node", context: Command) -> Command:
     return context._replace(in_subshell=True) if node.type == "subshell" else context
 
 
-def _redirected(node: "Node", context: Command) -> Iterator[Command]:
+def _redirected(node: Node, context: Command) -> Iterator[Command]:
     body = node.child_by_field_name("body")
     commands = list(_commands(body, context)) if body else []
     redirects = [child for child in node.children if child.type in _REDIRECTS]
@@ -152,7 +152,7 @@ def _redirected(node: "Node", context: Command) -> Iterator[Command]:
     yield from following
 
 
-def _simple(node: "Node", context: Command) -> Command:
+def _simple(node: Node, context: Command) -> Command:
     if node.type == "test_command":
         words: tuple[str, ...] = ("test", _word(node))
     elif node.type == "variable_assignment":
@@ -167,7 +167,7 @@ def _simple(node: "Node", context: Command) -> Command:
     )
 
 
-def _word(node: "Node") -> str:
+def _word(node: Node) -> str:
     word = (node.text or b"").decode(errors="replace")
     try:
         return " ".join(shlex.split(word.replace("\\\n", ""))) if re.search(r"""['"\\]""", word) else word

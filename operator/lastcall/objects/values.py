@@ -14,7 +14,7 @@ class Named:
     name: str
 
 
-NamedPath = tuple[str | int | Named, ...]
+type NamedPath = tuple[str | int | Named, ...]
 
 
 def by_name(value: Any, path: Path | NamedPath) -> NamedPath:

@@ -21,7 +21,7 @@ from lastcall.servers import recognise, settings_patch, signal_hook
 
 # In the order in which they are made: a later one can build on an earlier one.
 Kind = Literal["exec", "settings", "probe", "strategy", "hook", "sleep", "signal", "grace"]
-Reader = Callable[[KubeObject], Workload]
+type Reader = Callable[[KubeObject], Workload]
 """Gives a workload's object its neighbours: Services, routes and ConfigMaps."""
 
 # Sleeps that take no more of the grace period than this leave it as it is.
@@ -42,7 +42,7 @@ class Change:
     """The live routes need it, though a copy can pass without it."""
 
 
-Changes = tuple[Change, ...]
+type Changes = tuple[Change, ...]
 
 
 def with_change(changes: Changes, new: Change) -> Changes:

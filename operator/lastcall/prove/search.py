@@ -12,7 +12,7 @@ from lastcall.prove.suggestions import open_causes, sleep_for_live_routes, sugge
 CLEAN_ROUNDS = 2
 MOST_CHANGES_TRIED = 12
 
-Drill = Callable[[KubeObject, str], Awaitable[DrillResult]]
+type Drill = Callable[[KubeObject, str], Awaitable[DrillResult]]
 """Drills a copy of this workload, under this title."""
 
 

@@ -17,7 +17,7 @@ def renderer(format_name: str) -> ModuleType:
     return import_module(f"{__name__}.formats.{format_name}")
 
 
-def render_several(format_name: str, results: Sequence["Result"]) -> str:
+def render_several(format_name: str, results: Sequence[Result]) -> str:
     """One document for all results, as `markdown`, `sarif`, `junit` or `github`."""
     document: str = renderer(format_name).render_several(results)
     return document

@@ -34,7 +34,7 @@ class Track:
     note: str = ""
     blamed: bool = False
     events: list[tuple[float, str]] = field(default_factory=list)
-    parts: list["Track"] = field(default_factory=list)
+    parts: list[Track] = field(default_factory=list)
     """A pod's containers."""
     stop: tuple[float, float] | None = None
     """When a pod's shutdown began and ended."""
@@ -70,7 +70,7 @@ class Timeline:
     """The length of the time axis. `on_one_scale` sets it."""
 
     @classmethod
-    def over(cls, duration: float, bucket_seconds: float, started_at: datetime | None = None) -> "Timeline":
+    def over(cls, duration: float, bucket_seconds: float, started_at: datetime | None = None) -> Timeline:
         """An empty timeline with one column for each bucket."""
         bucket_seconds = max(bucket_seconds, 0.001)
         duration = max(duration, bucket_seconds)
@@ -97,7 +97,7 @@ class Timeline:
             found.append((start, (column + 1) * self.step))
         return found
 
-    def with_step(self, step: float) -> "Timeline":
+    def with_step(self, step: float) -> Timeline:
         """A copy with wider columns."""
         wider = replace(self, step=step, charts=[])
         for chart in self.charts:

@@ -138,7 +138,7 @@ class Comparison:
     caveat: str = ""
 
     @classmethod
-    def of(cls, first: View, second: View) -> "Comparison":
+    def of(cls, first: View, second: View) -> Comparison:
         """Only two runs on the same subject, in order, are called before and after."""
         if first.subjects != second.subjects:
             caveat = f"These are different subjects: {first.subjects[0]} and {second.subjects[0]}."

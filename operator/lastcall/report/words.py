@@ -10,7 +10,7 @@ _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u206
 _HASH_COMMAND = re.compile(r"##(?=(?:vso)?\[)")
 _COLON_COMMAND = re.compile(r"^([^\S\n]*):(?=:[A-Za-z])", re.MULTILINE)
 
-Escape = Callable[[str], str]
+type Escape = Callable[[str], str]
 """Escapes one character."""
 
 

@@ -87,7 +87,7 @@ def yaml_properties(text: str) -> tuple[dict[str, tuple[str, int]], ...]:
             dict(pair for pair, _ in zip(_flatten(each, ""), range(_MOST_VALUES), strict=False) if pair[1][1])
             for each in documents
         )
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         return ()
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from lastcall.objects.containers import Container
 from lastcall.objects.places import Option, Setting
 
-Reader = Callable[[Container], Setting | None]
+type Reader = Callable[[Container], Setting | None]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from lastcall.objects.containers import Container, once_per_container
 from lastcall.objects.places import Option
 from lastcall.servers.config_files import yaml_properties
 
-Properties = dict[str, Option]
+type Properties = dict[str, Option]
 
 _FILE = re.compile(r"application(?:-(.+))?\.(ya?ml|properties)")
 _READ = re.compile(r"(--|-D)?(?i:spring|server|resilience4j)[._]")

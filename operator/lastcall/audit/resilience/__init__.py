@@ -2,7 +2,6 @@
 
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import TypeVar
 
 from lastcall.audit.problems import Doubt
 from lastcall.audit.resilience_settings import ResilienceSetting
@@ -10,10 +9,8 @@ from lastcall.objects.workload import Workload
 
 _READERS = [import_module(f"{__name__}.{module.name}").read for module in iter_modules(__path__)]
 
-T = TypeVar("T", bound=ResilienceSetting)
 
-
-def declared(workload: Workload, kind: type[T]) -> list[T]:
+def declared[T: ResilienceSetting](workload: Workload, kind: type[T]) -> list[T]:
     if "resilience" not in workload.memo:
         # Two Services of one workload can lead to the same object.
         distinct = {

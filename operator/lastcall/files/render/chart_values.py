@@ -14,7 +14,7 @@ from lastcall.files.render.tools import on_all_cores
 from lastcall.files.written import RenderOptions
 from lastcall.objects.values import Named, NamedPath, changed, child, leaves
 
-Edits = dict[NamedPath, Any]
+type Edits = dict[NamedPath, Any]
 
 _MOST_TRIES = 4
 _REFERENCE = re.compile(r"\.Values((?:\.\w+)+)")

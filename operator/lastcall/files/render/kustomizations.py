@@ -21,7 +21,7 @@ from lastcall.objects.values import leaves, listed
 INCLUDES = ("resources", "bases", "components", "generators", "transformers", "validators")
 _PATH_UPWARDS = re.compile(r"\.\./[\w./-]*")
 _FLUX = re.compile(r"""^apiVersion: ["']?kustomize\.toolkit""", re.MULTILINE)
-_KNOWN: WeakKeyDictionary[Tree, dict[Path, "Kustomization"]] = WeakKeyDictionary()
+_KNOWN: WeakKeyDictionary[Tree, dict[Path, Kustomization]] = WeakKeyDictionary()
 _READING = Lock()
 
 
@@ -34,13 +34,13 @@ class Kustomization:
     """Empty where the file is broken. Kustomize will say how."""
     files: set[Path] = field(default_factory=set)
     """Those that it names itself, by the paths that it gives."""
-    children: dict[Path, "Kustomization"] = field(default_factory=dict)
+    children: dict[Path, Kustomization] = field(default_factory=dict)
 
     @property
     def is_component(self) -> bool:
         return self.settings.get("kind") == "Component"
 
-    def family(self) -> list["Kustomization"]:
+    def family(self) -> list[Kustomization]:
         """All that it includes at any depth, and then itself: the order in which their patches apply."""
         seen: set[Kustomization] = set()
 

@@ -29,7 +29,7 @@ class RenderError(Exception):
 
 @dataclass(eq=False)
 class Rendered:
-    target: "Target"
+    target: Target
     inputs: set[Path]
     objects: list[Written] = field(default_factory=list)
     not_checked: list[InputProblem] = field(default_factory=list)

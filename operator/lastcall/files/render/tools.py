@@ -9,14 +9,10 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from lastcall.files.render.targets import RenderError
 from lastcall.files.sources import LARGEST_FILE
 from lastcall.files.written import RenderOptions
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # Nothing can listen on port 0, so every download through this proxy fails at once.
 _NO_PROXY_THERE = "http://127.0.0.1:0"
@@ -76,7 +72,7 @@ def _run(name: str, command: list[str], scratch: Path, options: RenderOptions) -
         return output.read()
 
 
-def on_all_cores(work: Callable[[T], R], items: Iterable[T], options: RenderOptions) -> list[R]:
+def on_all_cores[T, R](work: Callable[[T], R], items: Iterable[T], options: RenderOptions) -> list[R]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # One more than there are cores keeps them busy while a thread parses.
     with ThreadPoolExecutor(cores + 1) as pool:

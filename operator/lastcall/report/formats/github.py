@@ -16,11 +16,11 @@ MESSAGE_ESCAPES = str.maketrans(IN_MESSAGE)
 PROPERTY_ESCAPES = str.maketrans(IN_MESSAGE | {":": "%3A", ",": "%2C"})
 
 
-def render(result: "Result") -> str:
+def render(result: Result) -> str:
     return render_several([result])
 
 
-def render_several(results: Sequence["Result"]) -> str:
+def render_several(results: Sequence[Result]) -> str:
     views = views_of(results)
     verdicts = (printable(f"{view.status.upper()}: {view.title}: {view.headline}") + "\n" for view in views)
     return "".join(map(_annotation, alerts_of(views))) + without_commands("".join(verdicts), as_python)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from lastcall.model.results import Result
 
 
-def render(result: "Result") -> str:
+def render(result: Result) -> str:
     if result.kind == "audit":
         return audit_page(result)
     if result.kind == "prove":
@@ -24,7 +24,7 @@ def render(result: "Result") -> str:
     )
 
 
-def compare(before: "Result", after: "Result") -> str:
+def compare(before: Result, after: Result) -> str:
     comparison = comparison_of(before, after)
     views = list(comparison.sides.values())
     panels = list(zip(comparison.sides, views, figures(views), strict=True))

@@ -8,5 +8,5 @@ if TYPE_CHECKING:
     from lastcall.model.results import Result
 
 
-def render(result: "Result") -> str:
+def render(result: Result) -> str:
     return inert_json(result.model_dump_json(indent=2)) + "\n"

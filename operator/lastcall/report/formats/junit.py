@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 COUNTS = ("tests", "failures", "errors", "time")
 
 
-def render(result: "Result") -> str:
+def render(result: Result) -> str:
     return render_several([result])
 
 
-def render_several(results: Sequence["Result"]) -> str:
+def render_several(results: Sequence[Result]) -> str:
     suites = [_suite(view) for view in views_of(results)]
     totals = {name: sum(float(suite.attrib[name]) for suite in suites) for name in COUNTS}
     root = Element("testsuites", {name: f"{total:.10g}" for name, total in totals.items()}, name="lastcall")

@@ -36,13 +36,13 @@ OPEN_ISSUES = 5
 SIGNS = {"pass": "✅", "fail": "❌", "inconclusive": "❔", "at risk": "⚠️"}
 
 
-def render(result: "Result") -> str:
+def render(result: Result) -> str:
     if result.kind == "prove":
         return _document(_proof(prove.view(result)))
     return _document(_report(view_of(result), "##", share=1))
 
 
-def render_several(results: Sequence["Result"]) -> str:
+def render_several(results: Sequence[Result]) -> str:
     """A table of all verdicts, then the reports that fit, with those that did not pass first."""
     views = sorted(views_of(results), key=lambda view: WORST_FIRST.index(view.verdict))
     passed = sum(view.verdict == "pass" for view in views)
@@ -55,7 +55,7 @@ def render_several(results: Sequence["Result"]) -> str:
     return _document([*blocks, *as_many_as_fit(reports, len(views), room)])
 
 
-def compare(before: "Result", after: "Result") -> str:
+def compare(before: Result, after: Result) -> str:
     comparison = comparison_of(before, after)
     sides, pair = comparison.sides, comparison.sides.values()
     labels = dict.fromkeys(label for view in pair for label in view.facts)

@@ -24,11 +24,11 @@ EXPLAINED: dict[Any, Any] = {**RULES, **CAUSES}
 LEVELS = {"error": "error", "warning": "warning", "info": "note"}
 
 
-def render(result: "Result") -> str:
+def render(result: Result) -> str:
     return render_several([result])
 
 
-def render_several(results: Sequence["Result"]) -> str:
+def render_several(results: Sequence[Result]) -> str:
     """One run holds them all, since GitHub refuses several runs of one tool in a file."""
     views = views_of(results)
     alerts = alerts_of(views)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from lastcall.model.results import Result
 
 
-def render(result: "Result", terminal: Terminal = PLAIN) -> str:
+def render(result: Result, terminal: Terminal = PLAIN) -> str:
     if result.kind == "audit":
         from lastcall.report.text import audit
 
@@ -24,7 +24,7 @@ def render(result: "Result", terminal: Terminal = PLAIN) -> str:
     return run.render(result, terminal)
 
 
-def compare(before: "Result", after: "Result", terminal: Terminal = PLAIN) -> str:
+def compare(before: Result, after: Result, terminal: Terminal = PLAIN) -> str:
     from lastcall.report.text import run
 
     return run.compare(comparison_of(before, after), terminal)

@@ -25,7 +25,7 @@ MAX_TICKS = 8
 @dataclass
 class Figure:
     timeline: Timeline
-    detail: "Figure | None" = None
+    detail: Figure | None = None
     """The same with narrower columns, shown when the reader zooms in."""
 
     @property

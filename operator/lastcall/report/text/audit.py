@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from datetime import UTC
 from functools import lru_cache
-from typing import TypeVar
 
 from lastcall.model.audit import (
     SEVERITIES,
@@ -26,8 +25,6 @@ _HEADLINE_STYLES = {"PASS": "green", "AT RISK": "yellow", "INCONCLUSIVE": "yello
 _LARGE = 20
 _MOST_ORIGINS = 20
 _UNBROKEN_SPACE = "\N{NO-BREAK SPACE}"
-
-T = TypeVar("T")
 
 
 def render(result: AuditResult, terminal: Terminal = PLAIN) -> str:
@@ -55,7 +52,7 @@ def describe_problem(problem: InputProblem) -> str:
     return ": ".join(filter(None, (_location(problem.file, problem.line), problem.message)))
 
 
-def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> Iterable[list[T]]:
+def _grouped[T](items: Iterable[T], key: Callable[[T], Hashable]) -> Iterable[list[T]]:
     groups: dict[Hashable, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)

@@ -44,7 +44,7 @@ def live_progress(activity: str | None = None) -> Iterator[Callable[[Progress], 
 
 
 @contextmanager
-def live_prove_progress() -> Iterator[Callable[["ProveProgress"], None]]:
+def live_prove_progress() -> Iterator[Callable[[ProveProgress], None]]:
     """Shows each round as a drill, and leaves its outcome on the screen."""
     with ExitStack() as current_round:
         yield _Rounds(current_round).show
@@ -56,7 +56,7 @@ class _Rounds:
         self._show_drill: Callable[[Progress], None] | None = None
         self._finished = 0
 
-    def show(self, progress: "ProveProgress") -> None:
+    def show(self, progress: ProveProgress) -> None:
         from lastcall.report.text.prove import round_lines
         from lastcall.report.views.prove import rounds_of
 

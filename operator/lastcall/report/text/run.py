@@ -23,7 +23,7 @@ SIGNS: dict[Status, tuple[str, str]] = {
 }
 
 
-def render(result: "Result", terminal: Terminal = PLAIN) -> str:
+def render(result: Result, terminal: Terminal = PLAIN) -> str:
     view = view_of(result)
     (timeline,) = on_one_scale([view.timeline])
     return document(_lines(view, timeline, terminal))

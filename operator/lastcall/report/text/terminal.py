@@ -27,7 +27,7 @@ class Terminal:
     width: int = 100
 
     @classmethod
-    def of(cls, stream: TextIO) -> "Terminal":
+    def of(cls, stream: TextIO) -> Terminal:
         if not stream.isatty():
             return cls()
         colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

@@ -13,7 +13,7 @@ NOTE_WIDTH = 12
 LEVELS = "▁▂▃▄▅▆▇█"
 CHART_STYLES = {"rate": "dim", "drops": "bold red", "latency": "cyan"}
 
-Cell = tuple[str, str]
+type Cell = tuple[str, str]
 """A character and its style."""
 BLANK: Cell = (" ", "")
 END: Cell = ("✕", "bold")

@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     from lastcall.model.results import Result
 
 
-def view_of(result: "Result") -> View:
+def view_of(result: Result) -> View:
     view: View = import_module(f"{__name__}.{result.kind}").view(result)
     return view
 
 
-def views_of(results: Sequence["Result"]) -> list[View]:
+def views_of(results: Sequence[Result]) -> list[View]:
     """The views of results that are reported together. A drill's alerts point at the audited manifest."""
     views = [view_of(result) for result in results]
     audited = [workload for result in results if result.kind == "audit" for workload in result.workloads]
@@ -36,7 +36,7 @@ def _manifest_of(target: WorkloadRef, audited: list[AuditedWorkload]) -> Audited
     return named[0] if len(places) == 1 and named[0].file not in (None, *STDIN) else None
 
 
-def comparison_of(first: "Result", second: "Result") -> Comparison:
+def comparison_of(first: Result, second: Result) -> Comparison:
     kinds = [_comparable_kind(first), _comparable_kind(second)]
     if "audit" in kinds:
         raise InputError("audits cannot be compared: to see what is new, use `lastcall audit --baseline`")
@@ -47,5 +47,5 @@ def comparison_of(first: "Result", second: "Result") -> Comparison:
     return Comparison.of(view_of(first), view_of(second))
 
 
-def _comparable_kind(result: "Result") -> str:
+def _comparable_kind(result: Result) -> str:
     return "calibration" if result.kind == "drill" and result.routing_lag_seconds is not None else result.kind

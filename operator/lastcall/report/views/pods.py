@@ -17,7 +17,7 @@ DRAIN_OUTCOMES: dict[DrainOutcome, str] = {
     "unseen": "had no request open",
 }
 
-State = tuple[str, Tone, float | None]
+type State = tuple[str, Tone, float | None]
 """A name, its colour, and when it began, if it did."""
 
 

@@ -18,7 +18,7 @@ STATE_NAMES: dict[State, str] = {
 NO_TEAM = "(no team)"
 RANKS = {severity: rank for rank, severity in enumerate(SEVERITIES)}
 
-Key = tuple[str, str, str, str]
+type Key = tuple[str, str, str, str]
 
 
 @dataclass(slots=True)

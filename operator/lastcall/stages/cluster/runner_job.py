@@ -133,7 +133,7 @@ async def check_runners(
 
 async def start_runners(
     kube: Kube, namespace: str, job: KubeObject, settings: RunnerSettings, cleanup: AsyncExitStack
-) -> tuple[KubeObject, list["AttachLink"]]:
+) -> tuple[KubeObject, list[AttachLink]]:
     """The owner reference that names the Job, and a link to each runner."""
     made = await kube.create(JOBS, namespace, job)
     links = []

@@ -18,7 +18,7 @@ from lastcall.stages.cluster.observer import Observer
 from lastcall.stages.cluster.services import ServicePort
 from lastcall.stages.cluster.workload import owns, pod_selector
 
-Handler = Callable[[KubeObject, bool], None]
+type Handler = Callable[[KubeObject, bool], None]
 """Takes an object, and whether it is gone."""
 
 
