@@ -5,6 +5,6 @@ from lastcall.load.runner import serve
 try:
     from uvloop import run
 except ImportError:  # on a stock Python image
-    from asyncio import run  # type: ignore[assignment]
+    from asyncio import run
 
 sys.exit(run(serve()))
