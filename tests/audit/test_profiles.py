@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from lastcall.files.profile import load_profile
+from lastcall.files.read.profile import load_profile
 from lastcall.model.errors import InputError
 from lastcall.objects.selectors import matches, parse_selector
 from tests.support.manifests import audit, fixed, text_of

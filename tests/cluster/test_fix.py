@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from lastcall.kube.resources import DEPLOYMENTS, PODS, SERVICES
-from tests.files.values import READ_BY_KUBECTL
+from tests.files.read.values import READ_BY_KUBECTL
 from tests.support.installation import ROOT, kubeconfig_for, kubectl, run
 from tests.support.workloads import (
     assert_outcome,

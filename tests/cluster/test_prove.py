@@ -10,7 +10,7 @@ import aiohttp
 import pytest
 import yaml
 
-from lastcall.files.merge_patch import merged
+from lastcall.files.edit.merge_patch import merged
 from lastcall.kube.resources import DEPLOYMENTS, JOBS, PODS, REPLICA_SETS, SERVICES
 from lastcall.model.options import RUN_LABEL
 from tests.support.installation import kubectl

@@ -2,7 +2,7 @@ import pytest
 
 from lastcall.cli.audit import Auditor
 from lastcall.cli.manifest_options import ImageFlags, read_manifests
-from lastcall.files.written import RenderOptions
+from lastcall.files.read.written import RenderOptions
 from tests.support.manifests import text_of
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lastcall.audit.engine import DEFAULT_POLICY
-from lastcall.files.merge_patch import merged
+from lastcall.files.edit.merge_patch import merged
 from lastcall.model.drill import DrillResult
 from lastcall.model.traffic import RequestSpec
 from lastcall.objects.fields import dig

@@ -3,10 +3,10 @@
 import yaml
 
 from lastcall.audit.engine import audit_workload, summarize
-from lastcall.files.documents import Source
-from lastcall.files.fixing import fix
-from lastcall.files.manifests import Input, load
-from lastcall.files.written import RenderOptions
+from lastcall.files.edit.fixing import fix
+from lastcall.files.read.documents import Source
+from lastcall.files.read.written import RenderOptions
+from lastcall.files.render.manifests import Input, load
 from lastcall.model.policy import Policy
 
 # No hook, and so one finding: prestop-missing, on line 17.

@@ -8,11 +8,11 @@ import yaml
 
 from lastcall.audit.engine import DEFAULT_POLICY
 from lastcall.cli.audit import Auditor
-from lastcall.files.fixing import fix
-from lastcall.files.manifests import load, read_files
-from lastcall.files.rewrite import replace_files
-from lastcall.files.surroundings import with_surroundings
-from lastcall.files.written import RenderOptions
+from lastcall.files.edit.fixing import fix
+from lastcall.files.edit.rewrite import replace_files
+from lastcall.files.edit.surroundings import with_surroundings
+from lastcall.files.read.written import RenderOptions
+from lastcall.files.render.manifests import load, read_files
 from tests.support.manifests import WEB
 from tests.support.programs import need
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from lastcall.files.manifests import Manifests
+from lastcall.files.render.manifests import Manifests
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
 from lastcall.objects.fields import dig

@@ -15,9 +15,9 @@ from lastcall.cli import cluster_options, manifest_options
 from lastcall.cli.manifest_options import GivenProfiles, ImageFlags, RenderFlags
 from lastcall.cli.options import with_groups
 from lastcall.cli.output import OutputOption, Outputs
-from lastcall.files.baseline import load_baseline
-from lastcall.files.manifests import Manifests
-from lastcall.files.tree import existing
+from lastcall.files.read.baseline import load_baseline
+from lastcall.files.read.tree import existing
+from lastcall.files.render.manifests import Manifests
 from lastcall.model.audit import AuditResult, DrillEvidence, FailOn, InputProblem
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.objects.inventory import Entry, Inventory, Key

@@ -86,7 +86,7 @@ def command(
 
 
 def _policy(file: str) -> BreakerPolicy | None:
-    from lastcall.files.profile import load_profile
+    from lastcall.files.read.profile import load_profile
 
     section = load_profile(file).breaker
     return section if section.model_fields_set else None

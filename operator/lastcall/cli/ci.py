@@ -22,7 +22,7 @@ from lastcall.cli.manifest_options import RenderFlags
 from lastcall.cli.options import option, with_groups
 from lastcall.cli.output import EXIT_CODES, Outputs, exit_code, write_stdout
 from lastcall.drill.waiting import run_unless_stopped
-from lastcall.files.manifests import Manifests, load
+from lastcall.files.render.manifests import Manifests, load
 from lastcall.model.audit import FailOn
 from lastcall.model.errors import EnvironmentFailedError, InputError, LastcallError
 from lastcall.model.options import DEFAULT_BASE_IMAGE

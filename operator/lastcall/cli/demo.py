@@ -10,8 +10,8 @@ from lastcall.audit.engine import audit_workload, summarize
 from lastcall.cli.drilling import drill_with_display
 from lastcall.cli.interrupt import run_interruptible
 from lastcall.cli.output import EXIT_CODES, Outputs, write_stdout
-from lastcall.files.documents import Source
-from lastcall.files.manifests import Input, load
+from lastcall.files.read.documents import Source
+from lastcall.files.render.manifests import Input, load
 from lastcall.model.audit import AuditResult
 from lastcall.model.drill import DrillResult
 from lastcall.model.options import DrillOptions

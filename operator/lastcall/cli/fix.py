@@ -10,10 +10,10 @@ from lastcall.audit.engine import DEFAULT_POLICY
 from lastcall.cli import manifest_options
 from lastcall.cli.options import with_groups
 from lastcall.cli.output import write_stdout
-from lastcall.files.documents import STDIN
-from lastcall.files.fixing import Fixed, fix
-from lastcall.files.rewrite import diff, replace_files
-from lastcall.files.surroundings import with_surroundings
+from lastcall.files.edit.fixing import Fixed, fix
+from lastcall.files.edit.rewrite import diff, replace_files
+from lastcall.files.edit.surroundings import with_surroundings
+from lastcall.files.read.documents import STDIN
 from lastcall.model.errors import InputError
 from lastcall.model.plural import count
 from lastcall.model.policy import Policy

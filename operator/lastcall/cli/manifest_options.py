@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lastcall.cli.options import option
-from lastcall.files.manifests import Manifests, load, read_files
-from lastcall.files.tree import is_file, is_folder
-from lastcall.files.written import RenderOptions
+from lastcall.files.read.tree import is_file, is_folder
+from lastcall.files.read.written import RenderOptions
+from lastcall.files.render.manifests import Manifests, load, read_files
 from lastcall.images.lookup import ImageLookup
 from lastcall.model.errors import InputError
 from lastcall.objects.inventory import Entry, Inventory, Key
@@ -164,7 +164,7 @@ class GivenProfiles:
     def __init__(self, files: list[str] | None) -> None:
         self._profiles: list[ProfilePolicy] = []
         if files:
-            from lastcall.files.profile import load_profiles
+            from lastcall.files.read.profile import load_profiles
 
             self._profiles = [profile for file in files for profile in load_profiles(file)]
         self._used: set[Key] = set()

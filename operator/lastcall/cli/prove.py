@@ -20,7 +20,7 @@ from lastcall.model.prove import ProveResult
 from lastcall.report.text.live import live_prove_progress
 
 if TYPE_CHECKING:
-    from lastcall.files.merge_patch import WorkloadFiles
+    from lastcall.files.edit.merge_patch import WorkloadFiles
 
 
 @with_groups
@@ -48,7 +48,7 @@ def command(
     render: RenderFlags,
 ) -> None:
     """Find a patch that stops the drops, and prove it on a private copy. No live pod is touched."""
-    from lastcall.files.merge_patch import WorkloadFiles
+    from lastcall.files.edit.merge_patch import WorkloadFiles
     from lastcall.prove.run import Prover
     from lastcall.stages.cluster.stage import read_workload
 
@@ -83,7 +83,7 @@ def command(
 
 
 def _write(result: ProveResult, live: KubeObject, files: WorkloadFiles) -> None:
-    from lastcall.files.rewrite import replace_files
+    from lastcall.files.edit.rewrite import replace_files
 
     if result.verdict != "pass":
         result.notes.append("No file was changed, since the patch is not proven.")

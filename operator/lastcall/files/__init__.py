@@ -1,1 +1,1 @@
-"""Read manifests, find a field's line, edit in place."""
+"""The user's files pass through `read`, `render` and `edit`, in that order."""

@@ -3,9 +3,9 @@
 import orjson
 from pydantic import ValidationError
 
-from lastcall.files.documents import Source
-from lastcall.files.sources import read_source
-from lastcall.files.yaml_values import UnreadableError
+from lastcall.files.read.documents import Source
+from lastcall.files.read.sources import read_source
+from lastcall.files.read.yaml_values import UnreadableError
 from lastcall.model.errors import EnvironmentFailedError, InputError, describe_invalid
 from lastcall.model.results import RESULT_TYPES, Result
 

@@ -8,15 +8,15 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from lastcall.files.layers import Built
+from lastcall.files.read.tree import Tree, is_file, real
+from lastcall.files.read.written import RenderOptions
+from lastcall.files.read.yaml_values import UnreadableError
 from lastcall.files.render.gitops import Deployer, picked
 from lastcall.files.render.helm import Chart
 from lastcall.files.render.kustomizations import joined, read_kustomization
 from lastcall.files.render.kustomize import Overlay
+from lastcall.files.render.layers import Built
 from lastcall.files.render.targets import Rendered, RenderError, Target
-from lastcall.files.tree import Tree, is_file, real
-from lastcall.files.written import RenderOptions
-from lastcall.files.yaml_values import UnreadableError
 from lastcall.objects.fields import Path as FieldPath
 from lastcall.objects.fields import dig
 from lastcall.objects.values import listed, mapped

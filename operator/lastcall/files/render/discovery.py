@@ -6,7 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lastcall.files.documents import Source
+from lastcall.files.read.documents import Source
+from lastcall.files.read.sources import chart_of, mentions_gitops
+from lastcall.files.read.tree import Tree, real
+from lastcall.files.read.written import RenderOptions, Written
 from lastcall.files.render import argocd, flux, tools
 from lastcall.files.render.gitops import Deployer
 from lastcall.files.render.helm import Chart, Templated, read_mapping
@@ -14,9 +17,6 @@ from lastcall.files.render.kustomizations import Kustomization, is_kustomization
 from lastcall.files.render.kustomize import Overlay
 from lastcall.files.render.repository import Repository
 from lastcall.files.render.targets import Rendered, Target
-from lastcall.files.sources import chart_of, mentions_gitops
-from lastcall.files.tree import Tree, real
-from lastcall.files.written import RenderOptions, Written
 from lastcall.model.audit import InputProblem
 from lastcall.objects.inventory import Location
 from lastcall.objects.kinds import WORKLOAD_KINDS, group_of

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from lastcall.files.read.tree import Tree, is_file, is_folder
+from lastcall.files.read.variables import Variables
 from lastcall.files.render.gitops import Deployer, picked
 from lastcall.files.render.helm import Chart
 from lastcall.files.render.kustomizations import joined, read_kustomization
 from lastcall.files.render.kustomize import Overlay
-from lastcall.files.tree import Tree, is_file, is_folder
-from lastcall.files.variables import Variables
 from lastcall.objects.fields import dig
 from lastcall.objects.values import listed, mapped
 

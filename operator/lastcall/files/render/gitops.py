@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from lastcall.files.documents import Located
-from lastcall.files.layers import Built
+from lastcall.files.read.documents import Located
+from lastcall.files.read.written import Written
 from lastcall.files.render.kustomizations import joined
+from lastcall.files.render.layers import Built
 from lastcall.files.render.repository import Repository
 from lastcall.files.render.targets import Target
-from lastcall.files.written import Written
 from lastcall.objects.fields import dig
 from lastcall.objects.values import mapped
 

@@ -10,14 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from lastcall.files.documents import Located, parseable
+from lastcall.files.read.documents import Located, parseable
+from lastcall.files.read.tree import Tree, is_file, real
+from lastcall.files.read.written import RenderOptions
+from lastcall.files.read.yaml_values import Mapping, UnreadableError, parse
 from lastcall.files.render import tools
 from lastcall.files.render.kustomize import write_file
 from lastcall.files.render.targets import Rendered, RenderError, Target, parse_output
 from lastcall.files.render.template_lines import find_line
-from lastcall.files.tree import Tree, is_file, real
-from lastcall.files.written import RenderOptions
-from lastcall.files.yaml_values import Mapping, UnreadableError, parse
 from lastcall.objects.fields import Path as FieldPath
 from lastcall.objects.fields import dig
 from lastcall.objects.inventory import Location

@@ -10,11 +10,11 @@ from threading import Lock
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from lastcall.files.documents import Document, Source, parseable
-from lastcall.files.layers import Layer, Patch, inline_patches, patches_in
-from lastcall.files.sources import KUSTOMIZATION_NAMES, walk
-from lastcall.files.tree import Tree, is_file, is_folder, real
-from lastcall.files.yaml_values import UnreadableError, parse
+from lastcall.files.read.documents import Document, Source, parseable
+from lastcall.files.read.sources import KUSTOMIZATION_NAMES, walk
+from lastcall.files.read.tree import Tree, is_file, is_folder, real
+from lastcall.files.read.yaml_values import UnreadableError, parse
+from lastcall.files.render.layers import Layer, Patch, inline_patches, patches_in
 from lastcall.objects.fields import dig
 from lastcall.objects.values import leaves, listed
 

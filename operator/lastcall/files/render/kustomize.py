@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from lastcall.files.documents import Located
-from lastcall.files.layers import Built, Patch, inline_patches
+from lastcall.files.read.documents import Located
+from lastcall.files.read.tree import Tree, is_file, is_folder, real
+from lastcall.files.read.variables import Variables
+from lastcall.files.read.written import RenderOptions
 from lastcall.files.render import tools
 from lastcall.files.render.kustomizations import Kustomization, joined, read_kustomization
+from lastcall.files.render.layers import Built, Patch, inline_patches
 from lastcall.files.render.targets import Rendered, RenderError, Target, parse_output
-from lastcall.files.tree import Tree, is_file, is_folder, real
-from lastcall.files.variables import Variables
-from lastcall.files.written import RenderOptions
 from lastcall.objects.fields import Path as FieldPath
 from lastcall.objects.fields import dig
 from lastcall.objects.values import leaves, listed, mapped

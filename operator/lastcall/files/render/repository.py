@@ -7,11 +7,11 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from lastcall.files.documents import Source
+from lastcall.files.read.documents import Source
+from lastcall.files.read.sources import git_root
+from lastcall.files.read.tree import Tree, is_folder, real
+from lastcall.files.read.written import Written
 from lastcall.files.render.kustomizations import joined
-from lastcall.files.sources import git_root
-from lastcall.files.tree import Tree, is_folder, real
-from lastcall.files.written import Written
 from lastcall.objects.fields import dig
 
 

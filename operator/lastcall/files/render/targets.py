@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lastcall.files.documents import Located, Source
-from lastcall.files.tree import Tree
-from lastcall.files.written import RenderOptions, Written
-from lastcall.files.yaml_values import UnreadableError
+from lastcall.files.read.documents import Located, Source
+from lastcall.files.read.tree import Tree
+from lastcall.files.read.written import RenderOptions, Written
+from lastcall.files.read.yaml_values import UnreadableError
 from lastcall.model.audit import InputProblem
 from lastcall.objects.inventory import Location
 

@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from lastcall.files.read.sources import LARGEST_FILE
+from lastcall.files.read.written import RenderOptions
 from lastcall.files.render.targets import RenderError
-from lastcall.files.sources import LARGEST_FILE
-from lastcall.files.written import RenderOptions
 
 # Nothing can listen on port 0, so every download through this proxy fails at once.
 _NO_PROXY_THERE = "http://127.0.0.1:0"

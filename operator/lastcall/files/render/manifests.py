@@ -6,11 +6,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lastcall.files.documents import STDIN, Source
-from lastcall.files.inventories import Gaps, gap, inventory_of, read_objects
-from lastcall.files.sources import OTHER_TOOLS, RENDERED_FROM, chart_of, expand, mentions_gitops, read_source
-from lastcall.files.tree import Tree, is_file, is_folder, real
-from lastcall.files.written import RenderOptions, Written, written_of
+from lastcall.files.read.documents import STDIN, Source
+from lastcall.files.read.inventories import Gaps, gap, inventory_of, read_objects
+from lastcall.files.read.sources import (
+    OTHER_TOOLS,
+    RENDERED_FROM,
+    chart_of,
+    expand,
+    mentions_gitops,
+    read_source,
+)
+from lastcall.files.read.tree import Tree, is_file, is_folder, real
+from lastcall.files.read.written import RenderOptions, Written, written_of
 from lastcall.model.audit import InputProblem
 from lastcall.model.errors import InputError
 from lastcall.objects.inventory import Entry, Inventory, Location

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, cast
 
-from lastcall.files.yaml_values import Mapping
+from lastcall.files.read.yaml_values import Mapping
 from lastcall.objects.inventory import Entry, Origin
 
 

@@ -5,10 +5,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lastcall.files.manifests import read_files
-from lastcall.files.sources import LARGEST_FILE
-from lastcall.files.yaml_values import parse
-from tests.files.values import READ_BY_KUBECTL
+from lastcall.files.read.sources import LARGEST_FILE
+from lastcall.files.read.yaml_values import parse
+from lastcall.files.render.manifests import read_files
+from tests.files.read.values import READ_BY_KUBECTL
 from tests.support.manifests import WEB, audit, fixed, merged, objects, rules_of
 
 DOCUMENTS = list(yaml.safe_load_all(WEB))

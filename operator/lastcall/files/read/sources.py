@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lastcall.files.documents import STDIN, Source
+from lastcall.files.read.documents import STDIN, Source
 from lastcall.model.errors import InputError
 
 LARGEST_FILE = 64 * 2**20

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from lastcall.files.documents import Document, Located, Source
-from lastcall.files.spelling import check_spelling
-from lastcall.files.unsupported import why_not_audited
-from lastcall.files.variables import Variables
-from lastcall.files.written import Written
-from lastcall.files.yaml_values import UnreadableError, plain_value
+from lastcall.files.read.documents import Document, Located, Source
+from lastcall.files.read.spelling import check_spelling
+from lastcall.files.read.unsupported import why_not_audited
+from lastcall.files.read.variables import Variables
+from lastcall.files.read.written import Written
+from lastcall.files.read.yaml_values import UnreadableError, plain_value
 from lastcall.model.audit import InputProblem
 from lastcall.model.base import KubeObject
 from lastcall.objects.fields import dig, dotted

@@ -4,10 +4,10 @@ from pydantic import ValidationError
 
 from lastcall.audit.profiles import ProfilePolicy
 from lastcall.audit.rules import RULES
-from lastcall.files.documents import Located
-from lastcall.files.sources import read_source
-from lastcall.files.spelling import resembles
-from lastcall.files.yaml_values import UnreadableError
+from lastcall.files.read.documents import Located
+from lastcall.files.read.sources import read_source
+from lastcall.files.read.spelling import resembles
+from lastcall.files.read.yaml_values import UnreadableError
 from lastcall.model.errors import InputError, describe_invalid
 from lastcall.model.policy import Policy
 from lastcall.model.profile import ClusterResilienceProfile, Profile, ResilienceProfile

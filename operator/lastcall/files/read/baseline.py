@@ -2,7 +2,7 @@
 
 from pydantic import ValidationError
 
-from lastcall.files.sources import read_source
+from lastcall.files.read.sources import read_source
 from lastcall.model.audit import AuditResult
 from lastcall.model.errors import InputError
 

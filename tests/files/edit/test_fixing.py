@@ -6,8 +6,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lastcall.files.documents import Source
-from lastcall.files.rewrite import diff, replace_files
+from lastcall.files.edit.rewrite import diff, replace_files
+from lastcall.files.read.documents import Source
 from lastcall.model.errors import EnvironmentFailedError
 from tests.support.manifests import WEB, audit, fixed, fixes, objects, rules_of, text_of
 from tests.support.programs import need

@@ -7,11 +7,11 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from lastcall.files.editing import Change, Left, yaml_lines
-from lastcall.files.harm import has_two_handlers
+from lastcall.files.edit.editing import Change, Left, yaml_lines
+from lastcall.files.edit.harm import has_two_handlers
+from lastcall.files.read.written import RenderOptions
 from lastcall.files.render.helm import Templated, read_mapping
 from lastcall.files.render.tools import on_all_cores
-from lastcall.files.written import RenderOptions
 from lastcall.objects.values import Named, NamedPath, changed, child, leaves
 
 type Edits = dict[NamedPath, Any]

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from lastcall.ci.manifests import objects_to_apply
-from lastcall.files.manifests import load, read_files
-from lastcall.files.written import RenderOptions
+from lastcall.files.read.written import RenderOptions
+from lastcall.files.render.manifests import load, read_files
 from tests.support.manifests import WEB, audit, rules_of, text_of
 from tests.support.programs import need
 from tests.support.repositories import (

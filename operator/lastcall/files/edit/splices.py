@@ -11,7 +11,7 @@ import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from lastcall.audit.patches import block_lines, scalar_text
-from lastcall.files.documents import parseable
+from lastcall.files.read.documents import parseable
 from lastcall.objects.fields import Path, dig
 
 _WORDS = re.compile(r"[\w ]+")

@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from lastcall.files.documents import Source
+from lastcall.files.read.documents import Source
 from lastcall.model.errors import EnvironmentFailedError
 
 _WINDOW = 200

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from lastcall.audit.safe_fixes import Policies, SafeFix, safe_fix
-from lastcall.files.documents import Source
-from lastcall.files.editing import Change, Left, edit
-from lastcall.files.harm import built_workloads, harm_done, lost_seconds
-from lastcall.files.layers import Built, LayerId
-from lastcall.files.manifests import Manifests, Unit
-from lastcall.files.written import written_of
+from lastcall.files.edit.editing import Change, Left, edit
+from lastcall.files.edit.harm import built_workloads, harm_done, lost_seconds
+from lastcall.files.read.documents import Source
+from lastcall.files.read.written import written_of
+from lastcall.files.render.layers import Built, LayerId
+from lastcall.files.render.manifests import Manifests, Unit
 from lastcall.objects.inventory import Entry
 from lastcall.objects.values import NamedPath, child, differences
 
@@ -118,7 +118,7 @@ def left_to_the_user(manifests: Manifests, refused: dict[Change, str]) -> list[L
         if change not in in_charts
     ]
     if in_charts:
-        from lastcall.files.render.chart_values import chart_advice
+        from lastcall.files.edit.chart_values import chart_advice
 
         left += chart_advice(in_charts, manifests.input.options)
     return list(dict.fromkeys(left))

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lastcall.audit.patches import block_lines
-from lastcall.files.documents import Document, Located, Source, parseable
-from lastcall.files.layers import Built, Layer, LayerId, Owner
-from lastcall.files.manifests import Manifests
-from lastcall.files.splices import Editor
-from lastcall.files.written import Written
-from lastcall.files.yaml_values import UnreadableError, parse
+from lastcall.files.edit.splices import Editor
+from lastcall.files.read.documents import Document, Located, Source, parseable
+from lastcall.files.read.written import Written
+from lastcall.files.read.yaml_values import UnreadableError, parse
+from lastcall.files.render.layers import Built, Layer, LayerId, Owner
+from lastcall.files.render.manifests import Manifests
 from lastcall.objects.fields import Path
 from lastcall.objects.inventory import Location
 from lastcall.objects.values import NamedPath, changed, child, existing_part

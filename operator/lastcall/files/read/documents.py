@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from lastcall.files.yaml_values import Mapping, UnreadableError, parse
+from lastcall.files.read.yaml_values import Mapping, UnreadableError, parse
 from lastcall.objects.fields import Path, dig
 from lastcall.objects.inventory import Location
 

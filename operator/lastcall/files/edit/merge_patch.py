@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from lastcall.audit.engine import DEFAULT_POLICY
-from lastcall.files.editing import Change, Left, edit
-from lastcall.files.fixing import Fixed, left_to_the_user
-from lastcall.files.harm import built_workloads, harm_done
-from lastcall.files.layers import Built, LayerId
-from lastcall.files.manifests import Manifests, load, read_files
-from lastcall.files.surroundings import with_surroundings
-from lastcall.files.written import RenderOptions, Written, written_of
+from lastcall.files.edit.editing import Change, Left, edit
+from lastcall.files.edit.fixing import Fixed, left_to_the_user
+from lastcall.files.edit.harm import built_workloads, harm_done
+from lastcall.files.edit.surroundings import with_surroundings
+from lastcall.files.read.written import RenderOptions, Written, written_of
+from lastcall.files.render.layers import Built, LayerId
+from lastcall.files.render.manifests import Manifests, load, read_files
 from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.errors import InputError
 from lastcall.objects.fields import dig

@@ -7,10 +7,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lastcall.files.merge_patch import WorkloadFiles
-from lastcall.files.rewrite import replace_files
-from lastcall.files.splices import Editor
-from lastcall.files.yaml_values import parse
+from lastcall.files.edit.merge_patch import WorkloadFiles
+from lastcall.files.edit.rewrite import replace_files
+from lastcall.files.edit.splices import Editor
+from lastcall.files.read.yaml_values import parse
 from lastcall.model.base import WorkloadRef
 from lastcall.model.errors import InputError
 from tests.support.manifests import WEB, text_of

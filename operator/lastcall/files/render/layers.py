@@ -11,9 +11,9 @@ from functools import cached_property
 from pathlib import Path as FilePath
 from typing import Any
 
-from lastcall.files.documents import Document, Located, Source, parseable
-from lastcall.files.tree import Tree
-from lastcall.files.yaml_values import Mapping, UnreadableError, parse
+from lastcall.files.read.documents import Document, Located, Source, parseable
+from lastcall.files.read.tree import Tree
+from lastcall.files.read.yaml_values import Mapping, UnreadableError, parse
 from lastcall.model.errors import InputError
 from lastcall.objects.fields import Path, dig
 from lastcall.objects.inventory import Location

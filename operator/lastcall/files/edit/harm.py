@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from lastcall.audit.safe_fixes import Policies, faults, new_faults
-from lastcall.files.layers import Built
-from lastcall.files.manifests import Manifests
-from lastcall.files.written import written_of
+from lastcall.files.read.written import written_of
+from lastcall.files.render.layers import Built
+from lastcall.files.render.manifests import Manifests
 from lastcall.objects.fields import dig
 from lastcall.objects.inventory import Entry, Inventory
 from lastcall.objects.kinds import CONTAINERS

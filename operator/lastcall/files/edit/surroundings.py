@@ -6,10 +6,10 @@ A base cannot be fixed by itself: an overlay beside it may add a hook, or need a
 from dataclasses import replace
 from pathlib import Path
 
-from lastcall.files.documents import STDIN
-from lastcall.files.manifests import Manifests, read_files
-from lastcall.files.sources import KUSTOMIZATION_NAMES, RENDERED_FROM, git_root, mentions_gitops
-from lastcall.files.tree import real
+from lastcall.files.read.documents import STDIN
+from lastcall.files.read.sources import KUSTOMIZATION_NAMES, RENDERED_FROM, git_root, mentions_gitops
+from lastcall.files.read.tree import real
+from lastcall.files.render.manifests import Manifests, read_files
 
 
 def with_surroundings(manifests: Manifests) -> Manifests:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from lastcall.files.documents import Located, Source
-from lastcall.files.sources import read_source
-from lastcall.files.yaml_values import UnreadableError
+from lastcall.files.read.documents import Located, Source
+from lastcall.files.read.sources import read_source
+from lastcall.files.read.yaml_values import UnreadableError
 from lastcall.model.errors import InputError
 
 

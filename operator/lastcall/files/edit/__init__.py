@@ -1,0 +1,1 @@
+"""Write changes to objects back into the files that own their fields."""
