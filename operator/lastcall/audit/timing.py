@@ -4,59 +4,16 @@ from math import ceil
 from typing import NamedTuple
 
 from lastcall.model.audit import TimeBudget
-from lastcall.objects.balancers import draining_timeouts, health_check_seconds, targets_local_nodes
+from lastcall.objects.balancers import draining_timeouts
 from lastcall.objects.containers import Container
 from lastcall.objects.places import Setting, value_or_zero
-from lastcall.objects.routes import Route
+from lastcall.objects.routing_lag import routing_lag
 from lastcall.objects.workload import Workload
 from lastcall.servers import drain_limit, own_delay, own_delay_seconds
 
-_NODE_CHECKS = "a load balancer's health checks, as externalTrafficPolicy is Local"
-ASSUMED_LAG = {
-    "a Service": 3,
-    "an Ingress or Gateway": 5,
-    "a mesh": 5,
-    _NODE_CHECKS: 25,
-    "an AWS load balancer": 25,
-    "a GKE load balancer": 60,
-}
-SHORTEST_SLEEP = 5
 NATIVE_SLEEP_SINCE = (1, 30)
 # A longer one may only mean "until the deadline", and every pod would then take that long to go.
 LONGEST_MEANT_SLEEP = 300
-
-
-class Lag(NamedTuple):
-    """How long a deleted pod still gets new requests."""
-
-    seconds: float
-    assumed_for: str | None
-
-    def __str__(self) -> str:
-        basis = f"assumed for {self.assumed_for}" if self.assumed_for else "set by the profile"
-        return f"{self.seconds:g} s ({basis})"
-
-    @property
-    def sleep(self) -> int:
-        return max(ceil(self.seconds), SHORTEST_SLEEP)
-
-
-def routing_lag(workload: Workload, container: Container | None = None) -> Lag:
-    if (seconds := workload.policy.shutdown.routing_lag_seconds) is not None:
-        return Lag(seconds, None)
-    known: dict[Container | None, Lag] = workload.memo.setdefault("lags", {})
-    if container not in known:
-        routes = [route for route in workload.routes if container in route.containers] or workload.routes
-        least = Lag(ASSUMED_LAG["a Service"], "a Service")
-        known[container] = max((_assumed_lag(workload, route) for route in routes), default=least)
-    return known[container]
-
-
-def _assumed_lag(workload: Workload, route: Route) -> Lag:
-    way = _way(workload, route)
-    if way == _NODE_CHECKS and (seconds := health_check_seconds(route.service)):
-        return Lag(seconds + ASSUMED_LAG["a Service"], way)
-    return Lag(ASSUMED_LAG[way], way)
 
 
 def needed_sleep(workload: Workload, container: Container) -> int:
@@ -64,16 +21,6 @@ def needed_sleep(workload: Workload, container: Container) -> int:
     routes = (route for route in workload.routes if route.balancer == "GKE" and container in route.containers)
     timeouts = (each for route in routes for each in draining_timeouts(route.service, workload.view))
     return routing_lag(workload, container).sleep + ceil(max(map(value_or_zero, timeouts), default=0))
-
-
-def _way(workload: Workload, route: Route) -> str:
-    if balancer := route.balancer:
-        return "an AWS load balancer" if balancer == "AWS" else "a GKE load balancer"
-    if targets_local_nodes(route.service):
-        return _NODE_CHECKS
-    if workload.proxy:
-        return "a mesh"
-    return "an Ingress or Gateway" if route.from_outside else "a Service"
 
 
 def when(seconds: float) -> str:

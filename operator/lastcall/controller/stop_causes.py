@@ -1,7 +1,6 @@
 """What went wrong in one real stop: its objects go through the drill's own observer, reducer and causes."""
 
 from lastcall.audit.dependencies import callers, tiers
-from lastcall.audit.timing import routing_lag
 from lastcall.controller.stop_follower import GRACEFUL_DISRUPTIONS, Stop
 from lastcall.drill import events
 from lastcall.drill.cause import serving_container as main_container
@@ -13,6 +12,7 @@ from lastcall.model.drill import Cause
 from lastcall.objects.fields import dig
 from lastcall.objects.mesh import MESH_BY_ROLE
 from lastcall.objects.pods import serving_container
+from lastcall.objects.routing_lag import routing_lag
 from lastcall.objects.workload import Workload
 from lastcall.stages.cluster import pods
 from lastcall.stages.cluster.observer import Observer

@@ -1,14 +1,12 @@
 """The proxy that Istio, Linkerd or Consul puts beside a workload's containers."""
 
 import re
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from lastcall.objects.containers import Container
 from lastcall.objects.fields import duration
-from lastcall.objects.places import Setting
-
-if TYPE_CHECKING:
-    from lastcall.objects.workload import Workload
+from lastcall.objects.inventory import Entry
+from lastcall.objects.places import Place, Setting
 
 Mesh = Literal["Istio", "Linkerd", "Consul"]
 
@@ -47,31 +45,42 @@ class Proxy(NamedTuple):
         return {_CONSUL_LIFECYCLE: "true", _CONSUL_WAIT: str(seconds)}
 
 
-def find_proxy(workload: Workload) -> Proxy | None:
-    container = next((each for each in workload.containers if each.role in MESH_BY_ROLE), None)
-    mesh = MESH_BY_ROLE[container.role] if container else _injector(workload)
+class Pod(NamedTuple):
+    """What a mesh's injector goes by."""
+
+    template: Place
+    annotations: dict[str, str]
+    containers: list[Container]
+    namespace: Entry | None
+    running: bool
+    """`containers` has all that was injected."""
+
+
+def find_proxy(pod: Pod, native_by_default: bool | None) -> Proxy | None:
+    container = next((each for each in pod.containers if each.role in MESH_BY_ROLE), None)
+    mesh = MESH_BY_ROLE[container.role] if container else _injector(pod)
     if mesh is None:
         return None
-    notes = workload.pod_annotations
-    if mesh == "Linkerd" and workload.namespace:
-        notes = workload.namespace.annotations | notes
+    notes = pod.annotations
+    if mesh == "Linkerd" and pod.namespace:
+        notes = pod.namespace.annotations | notes
     declared = [notes[name] == "true" for name in _NATIVE[mesh] if name in notes]
-    native = declared[0] if declared else workload.policy.shutdown.native_sidecars
+    native = declared[0] if declared else native_by_default
     # Istio moves a container that only overrides its injected one, so that shows nothing.
     if container and (container.native or container.image not in ("auto", "")):
         native = container.native
     if mesh == "Istio":
-        return Proxy(mesh, native, container, _istio_stays(workload, container))
+        return Proxy(mesh, native, container, _istio_stays(pod, container))
     if mesh == "Linkerd":
-        return Proxy(mesh, native, container, _linkerd_stays(workload, container, notes))
-    return Proxy(mesh, bool(native), container, _consul_stays(workload, container))
+        return Proxy(mesh, native, container, _linkerd_stays(pod, container, notes))
+    return Proxy(mesh, bool(native), container, _consul_stays(pod, container))
 
 
-def _injector(workload: Workload) -> Mesh | None:
-    if workload.live_pod or workload.pod_spec.get("hostNetwork"):
+def _injector(pod: Pod) -> Mesh | None:
+    if pod.running or pod.template.entry.pod_spec.get("hostNetwork"):
         return None
-    namespace = workload.namespace
-    labels, notes = workload.template.entry.pod_labels, workload.pod_annotations
+    namespace = pod.namespace
+    labels, notes = pod.template.entry.pod_labels, pod.annotations
     outer_labels, outer_notes = (namespace.labels, namespace.annotations) if namespace else ({}, {})
     asked = labels.get("sidecar.istio.io/inject", notes.get("sidecar.istio.io/inject"))
     by_namespace = outer_labels.get("istio-injection")
@@ -89,9 +98,9 @@ def _injector(workload: Workload) -> Mesh | None:
     return "Linkerd" if (outer_notes | notes).get("linkerd.io/inject") in ("enabled", "ingress") else None
 
 
-def _istio_stays(workload: Workload, container: Container | None) -> Setting:
-    name, place = "terminationDrainDuration", workload.template.at("metadata", "annotations", _ISTIO_CONFIG)
-    config = workload.pod_annotations.get(_ISTIO_CONFIG, "")
+def _istio_stays(pod: Pod, container: Container | None) -> Setting:
+    name, place = "terminationDrainDuration", pod.template.at("metadata", "annotations", _ISTIO_CONFIG)
+    config = pod.annotations.get(_ISTIO_CONFIG, "")
     if container:
         # An injected proxy carries the mesh-wide settings too.
         config += f"\n{container.environment.value('PROXY_CONFIG')}"
@@ -104,16 +113,16 @@ def _istio_stays(workload: Workload, container: Container | None) -> Setting:
     return Setting(name, None if drain is None else hook + drain, place, default=not found)
 
 
-def _linkerd_stays(workload: Workload, container: Container | None, notes: dict[str, str]) -> Setting:
-    place = workload.template.at("metadata", "annotations", _LINKERD_WAIT)
+def _linkerd_stays(pod: Pod, container: Container | None, notes: dict[str, str]) -> Setting:
+    place = pod.template.at("metadata", "annotations", _LINKERD_WAIT)
     if container and container.hook.kind != "none":
         return Setting("its preStop hook", container.hook.length, place)
     wait = duration(notes.get(_LINKERD_WAIT, 0))
     return Setting("proxy-wait-before-exit-seconds", wait, place, default=_LINKERD_WAIT not in notes)
 
 
-def _consul_stays(workload: Workload, container: Container | None) -> Setting:
-    notes, place = workload.pod_annotations, workload.template.at("metadata", "annotations")
+def _consul_stays(pod: Pod, container: Container | None) -> Setting:
+    notes, place = pod.annotations, pod.template.at("metadata", "annotations")
     if container:
         # The injector passes what the chart and the annotations say, and nothing where it is turned off.
         flag = container.seconds(

@@ -11,7 +11,7 @@ from lastcall.model.policy import Policy
 from lastcall.objects.containers import Container, long_running
 from lastcall.objects.fields import dig
 from lastcall.objects.inventory import Entry, Inventory, Key, View
-from lastcall.objects.mesh import Proxy, find_proxy
+from lastcall.objects.mesh import Pod, Proxy, find_proxy
 from lastcall.objects.places import Place
 from lastcall.objects.ports import closed_ports, target_port
 from lastcall.objects.references import referent
@@ -125,7 +125,8 @@ class Workload:
 
     @cached_property
     def proxy(self) -> Proxy | None:
-        return find_proxy(self)
+        pod = Pod(self.template, self.pod_annotations, self.containers, self.namespace, bool(self.live_pod))
+        return find_proxy(pod, self.policy.shutdown.native_sidecars)
 
     @cached_property
     def replicas(self) -> Replicas | None:

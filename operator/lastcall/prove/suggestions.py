@@ -7,13 +7,14 @@ from math import ceil
 
 from lastcall.audit.dependencies import callers, tiers
 from lastcall.audit.sleep_fix import MARGIN
-from lastcall.audit.timing import ASSUMED_LAG, needed_sleep, routing_lag, shutdown_of
+from lastcall.audit.timing import needed_sleep, shutdown_of
 from lastcall.model.base import KubeObject
 from lastcall.model.drill import Cause, DrillResult
 from lastcall.model.traffic import RequestSpec
 from lastcall.objects.containers import Container
 from lastcall.objects.fields import dig
 from lastcall.objects.ports import target_port
+from lastcall.objects.routing_lag import SERVICE_LAG, routing_lag
 from lastcall.objects.workload import Workload
 from lastcall.prove.changes import Change, container_named, whole_spec
 from lastcall.servers import SERVERS, recognise
@@ -131,7 +132,7 @@ def _sleep(workload: Workload, container: Container, cause: str, seconds: float)
 
 def _is_measured(workload: Workload) -> bool:
     """Whether the copy's Service has the lag of the live routes."""
-    return ASSUMED_LAG.get(routing_lag(workload).assumed_for or "") == min(ASSUMED_LAG.values())
+    return routing_lag(workload) == SERVICE_LAG
 
 
 def sleep_for_live_routes(workload: Workload, passed: DrillResult) -> Change | None:

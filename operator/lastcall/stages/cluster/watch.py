@@ -5,7 +5,6 @@ from collections.abc import Collection
 from dataclasses import replace
 from time import monotonic
 
-from lastcall.audit.timing import ASSUMED_LAG
 from lastcall.drill import events
 from lastcall.drill.record import Record
 from lastcall.drill.stage import Plan
@@ -14,6 +13,7 @@ from lastcall.kube.client import Kube
 from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.drill import DrillResult
 from lastcall.model.errors import EnvironmentFailedError
+from lastcall.model.lag import KUBE_PROXY_LAG
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.objects.fields import dig
 from lastcall.stages.cluster import pods
@@ -50,7 +50,7 @@ class WatchStage(ClusterStage):
         if plan.routes or not plan.least_delay:
             return plan
         # Without load no listener is watched, and a container's end is all that shows.
-        return replace(plan, least_delay=ASSUMED_LAG["a Service"])
+        return replace(plan, least_delay=KUBE_PROXY_LAG)
 
     async def observe(
         self, state: DrillState, workload: KubeObject, port: ServicePort | None
