@@ -59,7 +59,10 @@ echo "${{0##*/}} $1|$KUBECONFIG" >>calls
     ("failing", "calls"),
     [
         ("kind create", ["kind create", "kind delete"]),
-        ("kind load", ["kind create", "kind load", "kind delete"]),
+        (
+            "kind load",
+            ["kind create", "kind load", "docker version", "docker save", "kind load", "kind delete"],
+        ),
     ],
 )
 def test_a_cluster_of_its_own_is_deleted_after_a_failure_and_the_users_is_never_used(

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 
+from lastcall.kube.client import ApiError
 from lastcall.kube.resources import (
     CONFIG_MAPS,
     DEPLOYMENTS,
@@ -132,6 +133,7 @@ async def test_it_waits_for_a_node(kube, namespace, caplog):
         ({"base_image": "lastcall.local/missing:1"}, "cannot get the image .* --base-image"),
         ({"base_image": "lab.local/pause:1"}, "python3"),
         ({"service_account": "missing"}, 'serviceaccount "missing" not found'),
+        ({"headers_secret": "missing"}, 'cannot start: .*secret "missing" not found'),
     ],
 )
 async def test_it_says_why_it_cannot_start(lab, kube, namespace, monkeypatch, settings, reason):
@@ -140,3 +142,42 @@ async def test_it_says_why_it_cannot_start(lab, kube, namespace, monkeypatch, se
         async with answering_runner(kube, namespace, **settings):
             pass
     assert await kube.items(PODS, namespace) == []
+
+
+@pytest.mark.soak
+async def test_a_csi_driver_that_is_not_yet_registered_is_waited_for(kube, namespace, monkeypatch):
+    monkeypatch.setattr(own_pods, "START_SECONDS", own_pods.GRACE_SECONDS + 4)
+    body = workload(DEFAULT_BASE_IMAGE, SERVER, replicas=1, grace=1)
+    body["spec"]["template"]["spec"]["volumes"] = [{"name": "app", "csi": {"driver": "late.csi.test"}}]
+    made = await kube.create(DEPLOYMENTS, namespace, body)
+    with pytest.raises(EnvironmentFailedError, match=r"was not up in 9 s: .* not found in the list of regis"):
+        await own_pods.wait_for_pods(kube, made, 1, "the demo")
+
+
+async def test_a_policy_that_refuses_attach_gives_its_reason(kube, namespace):
+    group = "admissionregistration.k8s.io/v1"
+    policies = Resource(group, "ValidatingAdmissionPolicy", "validatingadmissionpolicies", False)
+    bindings = Resource(group, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", False)
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CONNECT"], "resources": ["pods/attach"]}
+    here = {"matchLabels": {"kubernetes.io/metadata.name": namespace}}
+    specs = {
+        policies: {
+            "matchConstraints": {"resourceRules": [rule], "namespaceSelector": here},
+            "validations": [{"expression": "false", "message": "ask the platform team"}],
+        },
+        bindings: {"policyName": namespace, "validationActions": ["Deny"]},
+    }
+
+    async def refusal():
+        try:
+            async with answering_runner(kube, namespace):
+                return None
+        except ApiError as error:
+            return str(error)
+
+    async with AsyncExitStack() as cleanup:
+        for resource, spec in specs.items():
+            await kube.create(resource, None, {"metadata": {"name": namespace}, "spec": spec})
+            cleanup.push_async_callback(kube.delete, resource, None, namespace)
+        # A policy takes a moment to come into force.
+        assert (await eventually(refusal, 60)).endswith("denied request: ask the platform team")

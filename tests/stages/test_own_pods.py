@@ -8,17 +8,28 @@ from lastcall.stages.cluster.own_pods import wait_for_pods
 from tests.support.workloads import workload
 
 
-async def test_what_a_copys_container_said_as_it_ended_is_kept_out_of_the_message():
+async def failure_of_a_copy_with(phase, state):
     copy = copy_deployment(workload("web:1", ["server"]), "copy", "1", {})
     copy["metadata"]["namespace"] = "shop"
-    ended = {"name": "web", "state": {"terminated": {"message": "bad password: MARKER"}}}
+    status = {"phase": phase, "containerStatuses": [{"name": "web", "image": "web:1", "state": state}]}
+    pod = copy["spec"]["template"] | {"kind": "Pod", "metadata": {"name": "copy-1"}, "status": status}
 
-    async def items(*_, **__):
-        return [copy["spec"]["template"] | {"status": {"phase": "Failed", "containerStatuses": [ended]}}]
+    async def pages(*_, **__):
+        yield {"metadata": {}, "items": [pod]}
 
     with pytest.raises(EnvironmentFailedError) as raised:
-        await wait_for_pods(SimpleNamespace(items=items), copy, 2, "the copy")
-    assert (str(raised.value), raised.value.output) == (
+        await wait_for_pods(SimpleNamespace(pages=pages), copy, 2, "the copy")
+    return str(raised.value), raised.value.output
+
+
+async def test_what_a_copys_container_said_as_it_ended_is_kept_out_of_the_message():
+    assert await failure_of_a_copy_with("Failed", {"terminated": {"message": "bad password: MARKER"}}) == (
         "the copy exited right after it started",
         "bad password: MARKER",
     )
+
+
+@pytest.mark.parametrize("reason", ["ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed"])
+async def test_an_image_that_cri_o_refuses_ends_the_wait(reason):
+    message, _ = await failure_of_a_copy_with("Pending", {"waiting": {"reason": reason}})
+    assert message == f"the copy cannot get the image web:1 ({reason})"

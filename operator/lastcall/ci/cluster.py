@@ -1,6 +1,5 @@
 """The cluster and namespace of a CI run. What the run creates, it deletes."""
 
-import asyncio
 import os
 import secrets
 import sys
@@ -9,18 +8,17 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import monotonic
 
 import orjson
 
-from lastcall.ci.programs import Finished, require, run_program
+from lastcall.ci.kind import Kind
+from lastcall.ci.programs import Finished, run_program
 from lastcall.kube.client import ApiError, Kube, connect
 from lastcall.kube.resources import NAMESPACES, QUOTAS, WORKLOADS
+from lastcall.kube.waiting import wait_for
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.stages.cluster.workload import unsteadiness
-
-POLL_SECONDS = 0.5
 
 
 def unique_name() -> str:
@@ -48,13 +46,13 @@ class Cluster:
 
     async def wait_until_ready(self, workload: KubeObject, timeout: float) -> None:
         kind, name = workload["kind"], workload["metadata"]["name"]
-        deadline = monotonic() + timeout
-        while problem := unsteadiness(workload := await self.kube.get(WORKLOADS[kind], self.namespace, name)):
-            if monotonic() > deadline:
-                listed = await self._kubectl("get", "pods,events")
-                print(listed.stdout.decode(errors="replace"), file=sys.stderr)
-                raise EnvironmentFailedError(f"{kind.lower()}/{name} did not become ready: it {problem}")
-            await asyncio.sleep(POLL_SECONDS)
+        latest = await wait_for(
+            self.kube, WORKLOADS[kind], self.namespace, name, lambda now: not unsteadiness(now), timeout
+        )
+        if problem := unsteadiness(latest):
+            listed = await self._kubectl("get", "pods,events")
+            print(listed.stdout.decode(errors="replace"), file=sys.stderr)
+            raise EnvironmentFailedError(f"{kind.lower()}/{name} did not become ready: it {problem}")
 
     async def may_have_quota(self) -> bool:
         with suppress(ApiError):
@@ -73,22 +71,15 @@ async def open_cluster(
     async with AsyncExitStack() as cleanup:
         environment, kubeconfig = dict(os.environ), None
         name = context.removeprefix("kind-") if context else unique_name()
-
-        async def kind(*arguments: str) -> bool:
-            require("kind")
-            return (await run_program(["kind", *arguments, "--name", name], environment)).exit_code == 0
-
+        kind = Kind(name, environment)
         if not context:
             folder = cleanup.enter_context(TemporaryDirectory(prefix="lastcall-"))
             kubeconfig = environment["KUBECONFIG"] = str(Path(folder, "kubeconfig"))
-            cleanup.push_async_callback(kind, "delete", "cluster", "--kubeconfig", kubeconfig)
-            config = ["--config", kind_config] if kind_config else []
-            if not await kind("create", "cluster", "--kubeconfig", kubeconfig, "--wait", "5m", *config):
-                raise EnvironmentFailedError("kind could not create a cluster")
+            cleanup.push_async_callback(kind.delete, kubeconfig)
+            await kind.create(kubeconfig, kind_config)
         # One at a time: older releases of kind load the first and ignore the rest.
         for image in images:
-            if not await kind("load", "docker-image", image):
-                raise EnvironmentFailedError(f"kind could not load {image}")
+            await kind.load(image)
         kube = await cleanup.enter_async_context(connect(kubeconfig, context or f"kind-{name}"))
         if await _create_namespace(kube, namespace) and context:
             cleanup.push_async_callback(kube.delete, NAMESPACES, None, namespace)

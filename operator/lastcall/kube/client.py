@@ -176,10 +176,10 @@ class Kube:
                     if response.status < 300:
                         yield response
                         return
-                    message = _refusal(await response.text(errors="replace"))
+                    refusal = await _refusal(response)
             delay = _retry_delay(response)
             if delay is None or not retries_left:
-                raise ApiError(response.status, message or f"the API server answered {response.status}")
+                raise refusal
             await asyncio.sleep(delay)
 
     @contextmanager
@@ -204,15 +204,28 @@ def _retry_delay(response: aiohttp.ClientResponse) -> int | None:
     return 1 if response.status == 429 and response.method == "GET" else None
 
 
-def _refusal(text: str) -> str:
+async def _refusal(response: aiohttp.ClientResponse) -> ApiError:
     """The message of a Status object; a proxy, or a path that nothing serves, answers in plain text."""
+    text = await response.text(errors="replace")
+    message = text.strip()[:300]
     with suppress(orjson.JSONDecodeError, KeyError, TypeError):
-        return str(orjson.loads(text)["message"])
-    return text.strip()[:300]
+        message = str(orjson.loads(text)["message"])
+    return ApiError(response.status, message or f"the API server answered {response.status}")
+
+
+async def _explain_refused_upgrade(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """aiohttp drops the body of a refused WebSocket, which is where an admission policy gives its reason."""
+    response = await send(request)
+    if "Upgrade" in request.headers and response.status != 101:
+        async with response:
+            raise await _refusal(response)
+    return response
 
 
 @asynccontextmanager
 async def connect(kubeconfig: str | None = None, context: str | None = None) -> AsyncIterator[Kube]:
     credentials = await load_credentials(kubeconfig, context)
-    async with credentials.open_session() as session:
+    async with credentials.open_session(_explain_refused_upgrade) as session:
         yield Kube(credentials, session)

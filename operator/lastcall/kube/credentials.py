@@ -34,17 +34,18 @@ class Credentials:
         self._plugin = Plugin(user.exec, cluster) if user.exec and not has_own else None
         self._from_plugin: Credential | None = None
 
-    def open_session(self) -> aiohttp.ClientSession:
+    def open_session(self, *outer: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
         """A session that adds the user's credentials to each call. It reads no ~/.netrc."""
+        middlewares = [*outer, self._authenticate]
         # With no limit, since watches hold a connection each and must never make a call wait for one.
         if self._proxy and self._proxy.scheme in SOCKS:
             from lastcall.kube.socks import SocksConnector
 
             return aiohttp.ClientSession(
-                connector=SocksConnector(self._proxy, self._tls), middlewares=[self._authenticate]
+                connector=SocksConnector(self._proxy, self._tls), middlewares=middlewares
             )
         connector = aiohttp.TCPConnector(limit=0, ssl=self._tls)
-        return aiohttp.ClientSession(connector=connector, proxy=self._proxy, middlewares=[self._authenticate])
+        return aiohttp.ClientSession(connector=connector, proxy=self._proxy, middlewares=middlewares)
 
     async def log_in(self) -> Credential | None:
         """Run the credential plugin, if there is one and its last credential is about to expire."""

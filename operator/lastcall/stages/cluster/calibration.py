@@ -4,10 +4,8 @@ The demo's only replica answers 500 from its stop signal on, and listens on. So 
 that was still routed to it, and no proxy hides it by trying another pod, as it might a refusal.
 """
 
-import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import replace
-from time import monotonic
 
 from lastcall.drill.cause import seconds, sleep_for
 from lastcall.drill.record import Record
@@ -15,6 +13,7 @@ from lastcall.drill.stage import Plan, Setup, Stage
 from lastcall.drill.state import DrillState
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import INGRESSES
+from lastcall.kube.waiting import wait_for
 from lastcall.model.base import KubeObject
 from lastcall.model.drill import DrillResult
 from lastcall.model.errors import EnvironmentFailedError
@@ -101,11 +100,11 @@ class CalibrationStage(Stage):
         ingress["spec"]["rules"][0]["http"] = {
             "paths": [{"path": "/", "pathType": "Prefix", "backend": backend}]
         }
-        made, deadline = await self._demo.make(INGRESSES, ingress), monotonic() + ADDRESS_SECONDS
-        while not dig(made, "status", "loadBalancer", "ingress"):
-            if monotonic() > deadline:
-                raise EnvironmentFailedError(
-                    f"no controller gave the Ingress an address in {ADDRESS_SECONDS} s"
-                )
-            await asyncio.sleep(1)
-            made = await self._kube.get(INGRESSES, self.outline.target.namespace, name)
+        await self._demo.make(INGRESSES, ingress)
+        namespace = self.outline.target.namespace
+        if not _address(await wait_for(self._kube, INGRESSES, namespace, name, _address, ADDRESS_SECONDS)):
+            raise EnvironmentFailedError(f"no controller gave the Ingress an address in {ADDRESS_SECONDS} s")
+
+
+def _address(ingress: KubeObject) -> object:
+    return dig(ingress, "status", "loadBalancer", "ingress")

@@ -46,6 +46,7 @@ class TemporaryDemo:
         self._options = options
         kinds = (DEPLOYMENTS, SERVICES, *more_kinds, *([] if self._runner.image else [CONFIG_MAPS]))
         own = [rights.Right(verb, kind) for kind in kinds for verb in ("create", "delete")]
+        own += [right for kind in (DEPLOYMENTS, *more_kinds) for right in rights.to_watch(kind)]
         await rights.require(self._kube, self._namespace, own + self._stage.rights_for(self.outline))
         services = await self._kube.items(SERVICES, self._namespace)
         refuse_others_traffic(services, self._runner, gets_ready=True)

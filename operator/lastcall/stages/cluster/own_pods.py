@@ -2,13 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
+import re
+from collections.abc import AsyncGenerator, Callable
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from time import monotonic
 from typing import Self
 
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.resources import DEPLOYMENTS, EVENTS, LIMIT_RANGES, PODS, QUOTAS, Resource
+from lastcall.kube.waiting import follow, wait_for
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.model.options import RUN_LABEL, RunnerSettings
@@ -19,7 +22,6 @@ from lastcall.stages.cluster.copy_objects import COPY_LABEL
 from lastcall.stages.cluster.resource_limits import fit_resources
 from lastcall.stages.cluster.workload import pod_selector, unsteadiness
 
-POLL_SECONDS = 0.2
 NODE_SECONDS = 600
 """How long a pod may wait for an autoscaler to add a node."""
 START_SECONDS = 180
@@ -28,6 +30,8 @@ GRACE_SECONDS = 5
 """Controllers get this long to retry before their warnings are read."""
 REMOVAL_SECONDS = 30
 USER_ID = 65532
+MISSING_VOLUME = re.compile(r'(secret|configmap) "[^"]+" not found|references non-existent \w+ key')
+"""Other mount failures pass, such as a CSI driver that is "not found" on a node that has just joined."""
 
 log = logging.getLogger(__name__)
 
@@ -109,60 +113,64 @@ async def wait_until_steady(kube: Kube, namespace: str, name: str, what: str) ->
     """Wait until a Deployment of ours has its pods ready, and its status says so."""
     deployment = await kube.get(DEPLOYMENTS, namespace, name)
     await wait_for_pods(kube, deployment, deployment["spec"]["replicas"], what)
-    deadline = monotonic() + START_SECONDS
-    while unsteadiness(await kube.get(DEPLOYMENTS, namespace, name)):
-        if monotonic() > deadline:
-            raise EnvironmentFailedError(f"{what} did not stay ready")
-        await asyncio.sleep(POLL_SECONDS)
+    if unsteadiness(
+        await wait_for(kube, DEPLOYMENTS, namespace, name, lambda now: not unsteadiness(now), START_SECONDS)
+    ):
+        raise EnvironmentFailedError(f"{what} did not stay ready")
 
 
 async def pods_as_they_start(
     kube: Kube, owner: KubeObject, count: int, what: str, up: Callable[[KubeObject], bool]
-) -> AsyncIterator[KubeObject]:
+) -> AsyncGenerator[KubeObject]:
     """Yield each pod of a Job or Deployment of ours when it is up, or raise the reason why one is not."""
     begun = scheduled = monotonic()
     started: set[str] = set()
     told, is_copy = False, COPY_LABEL in (dig(owner, "spec", "selector", "matchLabels") or {})
-    while True:
-        found = await _pods_of(kube, owner)
-        for pod in found:
-            if up(pod) and pod["metadata"]["uid"] not in started:
-                started.add(pod["metadata"]["uid"])
-                yield pod
-        if len(started) >= count:
-            return
-        waited = monotonic() - begun
-        problems = [_cannot_start(pod, is_copy=is_copy) for pod in found]
-        if waited > GRACE_SECONDS:
-            problems.append(await _refusal(kube, owner, lacks_pods=len(found) < count))
-        if no_node := next(filter(None, map(pods.unschedulable, found)), None):
-            scheduled = monotonic()
-            if waited > NODE_SECONDS:
-                problems.append(f"got no node in {NODE_SECONDS} s and {no_node}")
-            elif waited > GRACE_SECONDS and not told:
-                told = True
-                log.warning("Waiting up to %d s for a node, since %s %s", NODE_SECONDS, what, no_node)
-        elif monotonic() - scheduled > START_SECONDS:
-            problems.append(f"was not up in {START_SECONDS} s")
-        if problem := next(filter(None, problems), None):
-            # A copy runs the user's pod, so what its containers or a webhook say can hold secrets.
-            reason, _, foreign = problem.partition(": ") if is_copy else (problem, "", "")
-            raise EnvironmentFailedError(f"{what} {reason}", output=foreign)
-        await asyncio.sleep(POLL_SECONDS * (1 if waited < GRACE_SECONDS else 5))
+    namespace, events = owner["metadata"]["namespace"], None
+    async with AsyncExitStack() as watches:
+        own = await watches.enter_async_context(
+            follow(kube, PODS, namespace, labelSelector=pod_selector(owner))
+        )
+        while True:
+            found = own.objects
+            for pod in found:
+                if up(pod) and pod["metadata"]["uid"] not in started:
+                    started.add(pod["metadata"]["uid"])
+                    yield pod
+            if len(started) >= count:
+                return
+            waited = monotonic() - begun
+            if waited > GRACE_SECONDS and not events:
+                events = await watches.enter_async_context(
+                    follow(kube, EVENTS, namespace, fieldSelector="type=Warning")
+                )
+            warnings = _warnings_of(owner, events.objects if events else [])
+            problems = [_cannot_start(pod, is_copy=is_copy) for pod in found]
+            problems.append(_refusal(warnings, lacks_pods=len(found) < count))
+            if no_node := next(filter(None, map(pods.unschedulable, found)), None):
+                scheduled = monotonic()
+                if waited > NODE_SECONDS:
+                    problems.append(f"got no node in {NODE_SECONDS} s and {no_node}")
+                elif waited > GRACE_SECONDS and not told:
+                    told = True
+                    log.warning("Waiting up to %d s for a node, since %s %s", NODE_SECONDS, what, no_node)
+            elif monotonic() - scheduled > START_SECONDS:
+                mounts = [message for reason, message in warnings if reason == "FailedMount"]
+                problems.append(": ".join([f"was not up in {START_SECONDS} s", *mounts[-1:]]))
+            if problem := next(filter(None, problems), None):
+                # A copy runs the user's pod, so what its containers or a webhook say can hold secrets.
+                reason, _, foreign = problem.partition(": ") if is_copy else (problem, "", "")
+                raise EnvironmentFailedError(f"{what} {reason}", output=foreign)
+            await own.change(timeout=1)
 
 
 async def remove(kube: Kube, namespace: str, made: list[tuple[Resource, str]], their_pods: str) -> None:
     """Delete the objects, and wait until no pod matches the selector."""
     await asyncio.gather(*(kube.delete(resource, namespace, name) for resource, name in made))
-    deadline = monotonic() + REMOVAL_SECONDS
-    while left := await kube.items(PODS, namespace, labelSelector=their_pods):
-        if monotonic() > deadline + left[0]["spec"]["terminationGracePeriodSeconds"]:
-            raise EnvironmentFailedError(f"pod {left[0]['metadata']['name']} is still being deleted")
-        await asyncio.sleep(POLL_SECONDS)
-
-
-async def _pods_of(kube: Kube, owner: KubeObject) -> list[KubeObject]:
-    return await kube.items(PODS, owner["metadata"]["namespace"], labelSelector=pod_selector(owner))
+    async with follow(kube, PODS, namespace, labelSelector=their_pods) as left:
+        grace = max((pod["spec"]["terminationGracePeriodSeconds"] for pod in left.objects), default=0)
+        if not await left.until(lambda found: not found, REMOVAL_SECONDS + grace):
+            raise EnvironmentFailedError(f"pod {left.objects[0]['metadata']['name']} is still being deleted")
 
 
 def _cannot_start(pod: KubeObject, *, is_copy: bool) -> str | None:
@@ -175,13 +183,19 @@ def _cannot_start(pod: KubeObject, *, is_copy: bool) -> str | None:
     return problem
 
 
-async def _refusal(kube: Kube, owner: KubeObject, *, lacks_pods: bool) -> str | None:
+def _warnings_of(owner: KubeObject, events: list[KubeObject]) -> list[tuple[str, str]]:
+    """The reason and message of each event about the owner or what it made."""
+    return [
+        (event.get("reason", ""), event.get("message", ""))
+        for event in events
+        if event["involvedObject"].get("name", "").startswith(owner["metadata"]["name"])
+    ]
+
+
+def _refusal(warnings: list[tuple[str, str]], *, lacks_pods: bool) -> str | None:
     """Admission policies, missing Secrets and pods that are already gone show only in events."""
-    for event in await kube.items(EVENTS, owner["metadata"]["namespace"], fieldSelector="type=Warning"):
-        reason, message = event.get("reason"), event.get("message", "")
+    for reason, message in warnings:
         refused = lacks_pods and reason in ("FailedCreate", "Failed", "BackoffLimitExceeded")
-        # Other mount failures pass, as on a node that has just joined.
-        missing = reason == "FailedMount" and "not found" in message
-        if (refused or missing) and event["involvedObject"]["name"].startswith(owner["metadata"]["name"]):
+        if refused or (reason == "FailedMount" and MISSING_VOLUME.search(message)):
             return f"cannot start: {message}"
     return None

@@ -9,7 +9,15 @@ from lastcall.objects.containers import long_running
 from lastcall.objects.fields import dig
 
 STUCK_SECONDS = 60
-IMAGE_PROBLEMS = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
+IMAGE_PROBLEMS = (
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "ErrImageNeverPull",
+    "InvalidImageName",
+    "ImageInspectError",
+    "RegistryUnavailable",
+    "SignatureValidationFailed",
+)
 START_PROBLEMS = (
     "CrashLoopBackOff",
     "CreateContainerConfigError",

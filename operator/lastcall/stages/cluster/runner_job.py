@@ -1,7 +1,7 @@
 """The load runners as a Job, reached through pods/attach."""
 
 import asyncio
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 
 import aiohttp
 
@@ -138,13 +138,13 @@ async def start_runners(
     made = await kube.create(JOBS, namespace, job)
     links = []
     # Each is attached to at once, since a runner that hears nothing soon ends.
-    async for pod in pods_as_they_start(
-        kube, made, job["spec"]["completions"], "the load runner", _is_running
-    ):
-        socket = await kube.attach(namespace, pod["metadata"]["name"], CONTAINER)
-        links.append(link := AttachLink(socket, pod))
-        cleanup.push_async_callback(link.close)
-        await link.send_bytes(launch_input(stock_image=not settings.image))
+    starting = pods_as_they_start(kube, made, job["spec"]["completions"], "the load runner", _is_running)
+    async with aclosing(starting):
+        async for pod in starting:
+            socket = await kube.attach(namespace, pod["metadata"]["name"], CONTAINER)
+            links.append(link := AttachLink(socket, pod))
+            cleanup.push_async_callback(link.close)
+            await link.send_bytes(launch_input(stock_image=not settings.image))
     return JOBS.type_fields | {key: made["metadata"][key] for key in ("name", "uid")}, links
 
 
