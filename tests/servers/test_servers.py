@@ -17,6 +17,7 @@ from lastcall.servers import (
     signal_hook,
 )
 from tests.servers.real_servers import COMMANDS
+from tests.servers.real_workers import WORKERS
 from tests.support.manifests import audit, text_of
 
 
@@ -36,6 +37,18 @@ def name_of(server):
         ("java -cp . org.springframework.boot.loader.launch.JarLauncher", "Spring Boot"),
         ("java -jar app.jar --spring.profiles.active=prod", "Spring Boot"),
         ("/usr/local/tomcat/bin/catalina.sh run", "Tomcat"),
+        ("python3 -m celery --app shop.tasks worker -l INFO", "Celery"),
+        ("airflow celery worker", "Celery"),
+        ("celery -A worker beat", None),
+        ("celery flower", None),
+        ("bundle exec bin/sidekiq -q mail", "Sidekiq"),
+        ("rq worker-pool high low", "RQ"),
+        ("python -u /app/manage.py rqworker default", "RQ"),
+        ("rq info", None),
+        ("uv run dramatiq shop.tasks", "Dramatiq"),
+        ("php -d memory_limit=1G /var/www/artisan queue:work redis", "Laravel queue"),
+        ("php artisan horizon", "Laravel Horizon"),
+        ("php artisan horizon:terminate", None),
         ("java -jar app.jar", None),
         ("./exporter --scrape nginx", None),
         ("python -m", None),
@@ -55,7 +68,7 @@ def test_a_command_names_its_server(command, name):
         ({"image": "nginx", "command": ["gunicorn"]}, "gunicorn"),
         ({"image": "shop/web", "env": [{"name": "ASPNETCORE_URLS"}]}, ".NET"),
         ({"image": "nginx/nginx-prometheus-exporter"}, None),
-        ({"image": "php:8.3-fpm", "args": ["php", "artisan", "queue:work"]}, None),
+        ({"image": "php:8.3-fpm", "args": ["php", "artisan", "schedule:work"]}, None),
     ],
 )
 def test_a_container_names_its_server(spec, name):
@@ -77,7 +90,7 @@ def test_a_header_names_its_server(header, name):
 
 
 def test_each_server_that_is_marked_as_drilled_has_a_soak_test():
-    assert {name for name, server in SERVERS.items() if server.drilled} == set(COMMANDS)
+    assert {name for name, server in SERVERS.items() if server.drilled} == {*COMMANDS, *WORKERS}
 
 
 ARGS = "GUNICORN_CMD_ARGS"

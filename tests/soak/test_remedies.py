@@ -14,7 +14,7 @@ from tests.servers.real_servers import COMMANDS
 from tests.support.workloads import drill, story
 
 pytestmark = pytest.mark.soak
-DRILLED = [name for name, server in SERVERS.items() if server.drilled]
+DRILLED = [name for name, server in SERVERS.items() if server.drilled and not server.runs_jobs]
 SLEEP = 4
 # Neither their commands here nor their replies name them.
 UNRECOGNISED = ("php-fpm", "HAProxy", "Tomcat", "Go net/http")

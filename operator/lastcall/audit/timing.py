@@ -9,7 +9,7 @@ from lastcall.objects.containers import Container
 from lastcall.objects.places import Setting, value_or_zero
 from lastcall.objects.routing_lag import routing_lag
 from lastcall.objects.workload import Workload
-from lastcall.servers import drain_limit, own_delay, own_delay_seconds
+from lastcall.servers import drain_limit, own_delay, own_delay_seconds, recognise_worker
 
 NATIVE_SLEEP_SINCE = (1, 30)
 # A longer one may only mean "until the deadline", and every pod would then take that long to go.
@@ -61,6 +61,14 @@ def shutdown_of(workload: Workload, container: Container) -> Shutdown:
     return known[container]
 
 
+def workers(workload: Workload) -> list[Container]:
+    """The containers that run a known worker. With none, the application of a pod that serves nothing."""
+    known = [each for each in workload.containers if recognise_worker(each)]
+    if known or workload.serving:
+        return known
+    return [each for each in workload.containers if each.role == "app" and not each.native][:1]
+
+
 def has_unknown_delay(container: Container) -> bool:
     """Whether it may accept requests for longer than its shutdown's `accepts_for`."""
     return not container.hook.exact or bool(own_delay(container) and not own_delay_seconds(container))
@@ -69,7 +77,7 @@ def has_unknown_delay(container: Container) -> bool:
 def _read_shutdown(workload: Workload, container: Container) -> Shutdown:
     drain = None if container.role == "cloud-sql" else drain_limit(container)
     wanted = workload.policy.shutdown.drain_seconds
-    if wanted and container in workload.serving and wanted > value_or_zero(drain):
+    if wanted and wanted > value_or_zero(drain) and container in (*workload.serving, *workers(workload)):
         drain = Setting("the profile's drainSeconds", wanted, workload.grace_place)
     # A native sidecar's hook runs beside the others, but its own delay starts when they have exited.
     sidecars = [

@@ -74,7 +74,8 @@ class Launch:
     """The shells that may stay between the container's first process and that command."""
     unread: str | None = None
     """The start script at which the trail ends, since it is missing or has several ways to end."""
-    under_init: bool = False
+    init: list[Word] = field(default_factory=list)
+    """The init, such as tini, that it runs under, with the init's options."""
 
     @property
     def argv(self) -> list[str]:
@@ -98,7 +99,7 @@ def _step(launch: Launch, files: ContainerFiles, environment: Environment) -> li
     """The command that the current one starts."""
     words, argv, program = launch.command, launch.argv, launch.program
     if found := launched(argv):
-        launch.under_init = launch.under_init or found[1]
+        launch.init = launch.init or (words[: found[0]] if found[1] else [])
         return words[found[0] :]
     if program in _OFFICIAL_SCRIPTS:
         return words[1:]
@@ -153,7 +154,7 @@ class _Reader:
                 last,
                 self._place(last),
                 self.file,
-                self.launch.under_init,
+                bool(self.launch.init),
             )
         )
         return list(islice(self._words(last), _MOST_WORDS))
@@ -229,5 +230,6 @@ def _trap_can_run(commands: tuple[shell.Command, ...]) -> bool:
 def _main_command(commands: tuple[shell.Command, ...], ends: list[shell.Command]) -> shell.Command | None:
     """The command that a script without `exec` is there to run."""
     lasting = ends or [each for each in commands if each.certain and _program(each) not in _BRIEF][-1:]
-    # Of a pipeline, the first command is the one that serves.
-    return next((each for each in lasting if each.detached), lasting[-1]) if lasting else None
+    # Of a pipeline, the first command is the one that serves, unless it only feeds the next.
+    piped = (each for each in lasting if each.detached and _program(each) not in ("cat", "yes"))
+    return next(piped, lasting[-1]) if lasting else None

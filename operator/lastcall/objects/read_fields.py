@@ -10,7 +10,7 @@ _LONGEST_SETTING = 1024
 # Start scripts and servers' settings are kept whole.
 _READ_FILES = re.compile(
     r".*\.(sh|conf|cfg)|(application.*|traefik)\.(ya?ml|properties|toml)|.*(gunicorn|conf).*\.py|.*puma.*\.rb"
-    r"|Corefile|Caddyfile"
+    r"|Corefile|Caddyfile|.*sidekiq.*\.ya?ml(\.erb)?"
 )
 _LONGEST_FILE = 65_536
 

@@ -113,8 +113,8 @@ def _commands(node: Node, context: Command) -> Iterator[Command]:
         if part is None or part.type not in _STATEMENTS:
             continue
         alternative = before is not None and before.type == "||"
-        # In `server || exit 1` the server is what the script ends with.
-        last = part.start_byte >= end or (after is not None and after.type == "||")
+        # In `server || exit 1` the server is what the script ends with, as in `server | tee log`.
+        last = part.start_byte >= end or (after is not None and after.type in ("||", "|", "|&"))
         yield from _commands(
             part,
             context._replace(

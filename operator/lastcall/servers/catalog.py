@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import accumulate, dropwhile
 
 from lastcall.model.base import KubeObject
 from lastcall.objects.containers import Container, once_per_container
@@ -12,18 +13,24 @@ from lastcall.objects.shell import basename
 from lastcall.servers import (
     apache,
     caddy,
+    celery,
     coredns,
     dotnet,
+    dramatiq,
     go,
     gunicorn,
     haproxy,
+    horizon,
     ingress_nginx,
+    laravel,
     lighttpd,
     nginx,
     node,
     pgbouncer,
     php_fpm,
     puma,
+    rq,
+    sidekiq,
     spring_boot,
     starman,
     tomcat,
@@ -55,16 +62,29 @@ _MODULES = (
     pgbouncer,
     node,
     go,
+    celery,
+    sidekiq,
+    rq,
+    dramatiq,
+    laravel,
+    horizon,
 )
 SERVERS: dict[str, Server] = {module.SERVER.name: module.SERVER for module in _MODULES}
 
+_INTERPRETERS = re.compile(r"(php|python|ruby|perl)[\d.]*")
 # A container that runs one of these does not run its image's server.
-_OTHER_PROGRAMS = re.compile(r"(php|python|ruby|perl)[\d.]*|celery|sidekiq|cron|crond|sleep|tail|supervisord")
+_OTHER_PROGRAMS = re.compile(rf"{_INTERPRETERS.pattern}|celery|cron|crond|sleep|tail|supervisord")
+# A subcommand comes early, and matching every start of a longer command would take quadratic time.
+_MOST_WORDS = 16
 
 
 def recognise(container: Container | KubeObject) -> Server | None:
     """The server of a container, or of a container's spec: by its command, its image, then its settings."""
     return _recognise(container if isinstance(container, Container) else Container.alone(container))
+
+
+def recognise_worker(container: Container | KubeObject) -> Server | None:
+    return server if (server := recognise(container)) and server.runs_jobs else None
 
 
 def recognise_command(command: Sequence[str], variables: Mapping[str, str] | None = None) -> Server | None:
@@ -81,7 +101,16 @@ def by_program(container: Container) -> Server | None:
     """The server only if the command that is started names it."""
     launch = container.launch
     # A JVM is told apart by its main class.
-    return _first("programs", map(basename, launch.argv if launch.program == "java" else launch.argv[:1]))
+    programs = map(basename, launch.argv if launch.program == "java" else launch.argv[:1])
+    return _first("programs", programs) or _first("commands", _starts(launch.argv))
+
+
+def _starts(argv: list[str]) -> Iterable[str]:
+    """Ever longer starts of a command, from its program or else from an interpreter's script."""
+    if argv and _INTERPRETERS.fullmatch(basename(argv[0])):
+        argv = list(dropwhile(lambda word: word.startswith("-") or "=" in word, argv[1:]))
+    words = (basename(argv[0]), *argv[1:_MOST_WORDS]) if argv else ()
+    return accumulate(words, "{} {}".format)
 
 
 @once_per_container

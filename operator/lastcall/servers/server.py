@@ -1,10 +1,10 @@
-"""What is known of one kind of server."""
+"""What is known of one kind of server. A job queue's worker is a server too."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lastcall.objects.containers import Container
-from lastcall.objects.places import Option, Setting
+from lastcall.objects.places import Place, Setting
 
 type Reader = Callable[[Container], Setting | None]
 
@@ -28,6 +28,18 @@ class Remedy:
         return "\n".join((self.advice, *(f"    {line}" for line in self.lines.splitlines())))
 
 
+@dataclass(frozen=True)
+class Obstacle:
+    """Something in a container that makes its server cut its work short, even at the right signal."""
+
+    place: Place
+    what: str
+    """The start of a sentence."""
+    fix: str
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """The fix, if variables can make it."""
+
+
 def _unset(container: Container) -> None:
     return None
 
@@ -40,10 +52,14 @@ class Server:
     remedy: Remedy
     drilled: str | None
     """The version that was drilled failing and then passing. None: the facts are from its documentation."""
+    runs_jobs: bool = False
+    """It is a worker: it takes jobs from a queue, and no requests."""
 
     # Patterns that recognise it. Each must match the whole text.
     programs: str = ""
     """The name of the program, or of its start script."""
+    commands: str = ""
+    """The start of the command, after any interpreter, for a program that also has other subcommands."""
     images: str = ""
     """`NAME:TAG`, with the last part of the repository's name."""
     variables: str = ""
@@ -62,17 +78,34 @@ class Server:
 
     # Its settings. A reader gives None for one that is not set, or that is set to "no limit".
     drain_limit: Reader = _unset
-    """How long it waits for open requests."""
+    """How long it waits for open requests or running jobs."""
+    job_limit: Reader = _unset
+    """How long it lets one job run, whether or not it is stopping."""
+    hand_back_seconds: int = 0
+    """The time that it needs after its drain limit, if it then puts unfinished jobs back on the queue."""
     delay: Reader = _unset
     """How long it goes on accepting requests after its signal."""
     keep_alive: Reader = _unset
     """How long it leaves an idle connection open."""
-    drain_switch: Callable[[Container], Option | None] = _unset
-    """A setting, other than a limit of 0, that turns draining off."""
+    obstacle: Callable[[Container], Obstacle | None] = _unset
+    """What turns draining off, other than a limit of 0."""
     set_drain_limit: str = ""
     set_delay: str = ""
     set_keep_alive: str = ""
     """How to set each, with `{}` for the seconds."""
+    drain_flags: Callable[[int], tuple[str, ...]] = lambda _: ()
+    """The flags that set a worker's drain limit to so many seconds."""
+
+    @property
+    def work(self) -> str:
+        return "running jobs" if self.runs_jobs else "open requests"
 
     def remedy_for(self, container: Container | None) -> Remedy:
-        return self.adapt(self.remedy, container) if container else self.remedy
+        if container is None:
+            return self.remedy
+        remedy = self.adapt(self.remedy, container)
+        if (obstacle := self.obstacle(container)) and obstacle.variables:
+            remedy = replace(remedy, variables={**remedy.variables, **obstacle.variables})
+        if self.drains_at and container.stop_signal and container.stop_signal.text not in self.drains_at:
+            remedy = replace(remedy, stop_signal=self.drains_at[0])
+        return remedy

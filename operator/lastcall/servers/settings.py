@@ -3,6 +3,7 @@
 import re
 
 from lastcall.objects.containers import Container, once_per_container
+from lastcall.objects.fields import milliseconds, number
 from lastcall.objects.places import Setting, value_or_zero
 from lastcall.servers.catalog import recognise
 
@@ -11,14 +12,41 @@ _DRAIN_FLAG = re.compile(r"--graceful-timeout|--max-sigterm-delay|--?term_timeou
 _DRAIN_VARIABLE = re.compile(r"CSQL_PROXY_MAX_SIGTERM_DELAY")
 _DELAY_FLAG = re.compile(r"--?([\w.-]+[.-])?(shutdown-delay(-\w+)?|min-sigterm-delay)", re.I)
 _DELAY_VARIABLE = re.compile(r"(\w+_)?(SHUTDOWN_DELAY(_\w+)?|MIN_SIGTERM_DELAY)")
+# An application's own, which may mean something else.
+_TIMEOUT_FLAG = re.compile(r"--?([\w.-]+[.-])?(shutdown|drain)-timeout(-\w+)?")
+_TIMEOUT_VARIABLE = re.compile(
+    r"(\w+_)?((SHUTDOWN|DRAIN|GRACEFUL)_TIMEOUT|SHUTDOWN_GRACE(_PERIOD)?)(_(S|SECS?|SECONDS|MS|MILLIS\w*))?"
+)
 _NAMES_SECONDS = re.compile(r"[_.-](s|secs?|seconds)$", re.I)
+_NAMES_MILLISECONDS = re.compile(r"[_.-](ms|millis\w*)$", re.I)
 
 
 def drain_limit(container: Container) -> Setting | None:
-    """How long the server is told to wait for open requests. A default that nobody chose is not one."""
+    """How long the server is told to wait for its work. A default that nobody chose is not one."""
     server = recognise(container)
     own = server.drain_limit(container) if server else None
     return own if own and not own.default else container.seconds(_DRAIN_FLAG, _DRAIN_VARIABLE)
+
+
+def likely_drain(container: Container) -> Setting | None:
+    """What suggests how long a container with no drain limit takes to stop.
+
+    That is a job's time limit, the default after which a worker hands its jobs back, or a timeout of the
+    application's own.
+    """
+    if server := recognise(container):
+        limit = server.drain_limit(container) if server.hand_back_seconds else server.job_limit(container)
+        if limit:
+            return limit
+    if not (option := container.option(_TIMEOUT_FLAG, _TIMEOUT_VARIABLE)):
+        return None
+    if _NAMES_MILLISECONDS.search(option.name):
+        return option.setting(milliseconds)
+    setting = option.setting()
+    # With no unit it may be milliseconds. Below a thousand, it would hardly be.
+    if not _NAMES_SECONDS.search(option.name) and (number(option.text) or 0) >= 1000:
+        return setting._replace(value=None)
+    return setting
 
 
 @once_per_container

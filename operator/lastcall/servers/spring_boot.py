@@ -1,7 +1,7 @@
 from lastcall.objects.containers import Container
 from lastcall.objects.fields import milliseconds
-from lastcall.objects.places import Option, Setting
-from lastcall.servers.server import Remedy, Server
+from lastcall.objects.places import Setting
+from lastcall.servers.server import Obstacle, Remedy, Server
 from lastcall.servers.spring_properties import key_of, properties
 
 
@@ -10,9 +10,11 @@ def _time(container: Container, name: str) -> Setting | None:
     return option.setting(milliseconds) if option else None
 
 
-def _immediate(container: Container) -> Option | None:
+def _immediate(container: Container) -> Obstacle | None:
     option = properties(container).get(key_of("server.shutdown"))
-    return option if option and (option.text or "").lower() == "immediate" else None
+    if not option or (option.text or "").lower() != "immediate":
+        return None
+    return Obstacle(option.place, f"{option.name} is `immediate`", "Set it to `graceful`.")
 
 
 def _drain_limit(container: Container) -> Setting | None:
@@ -43,7 +45,7 @@ SERVER = Server(
     has_files=_has_files,
     drains_at=("SIGTERM", "SIGINT", "SIGHUP"),
     drain_limit=_drain_limit,
-    drain_switch=_immediate,
+    obstacle=_immediate,
     keep_alive=lambda container: _time(container, "server.tomcat.keep-alive-timeout"),
     set_drain_limit="`spring.lifecycle.timeout-per-shutdown-phase={}s`",
     set_keep_alive="`server.tomcat.keep-alive-timeout={}s`",

@@ -55,3 +55,24 @@ php-fpm with a volume that was not read:
 another program in php-fpm's image: {container: {image: "php:8.3-fpm", args: [php, worker.php]}, finds: nothing}
 official nginx before it had SIGQUIT:
   {container: {image: "nginx:1.14.2"}, finds: warning, says: SIGTERM (its image's default)}
+Celery under dumb-init:
+  {service: null, container: {command: [dumb-init, --, bash, -c, exec celery -A shop worker]}, finds: warning, says: whole process group, advises: DUMB_INIT_SETSID=0}
+which is told to signal one process: {service: null, container: {command: [dumb-init, -c, celery, worker]}, finds: nothing}
+or by a variable: {service: null, env: {DUMB_INIT_SETSID: 0}, container: {command: [dumb-init, celery, worker, -c, "4"]}, finds: nothing}
+Celery's own -c is not the init's: {service: null, container: {command: [dumb-init, celery, worker, -c, "4"]}, finds: warning, says: dumb-init signals}
+a pool of threads: {service: null, container: {command: [dumb-init, celery, worker, --pool=threads]}, finds: nothing}
+tini signals one process: {service: null, container: {command: [tini, --, dramatiq, shop]}, finds: nothing}
+unless it has -g: {service: null, container: {command: [tini, -sg, --, dramatiq, shop]}, finds: warning, says: Dramatiq cuts its running jobs}
+or its variable:
+  {service: null, env: {TINI_KILL_PROCESS_GROUP: 0}, container: {command: [tini, --, celery, worker]}, finds: warning, says: tini signals}
+RQ's job leaves the group: {service: null, container: {command: [dumb-init, rq, worker]}, finds: nothing}
+Celery's scheduler has no pool: {service: null, container: {command: [dumb-init, celery, -A, worker, beat]}, finds: nothing}
+Celery told to stop cold: {service: null, env: {REMAP_SIGTERM: SIGQUIT}, container: {command: [celery, worker]}, finds: warning, says: cold shutdown}
+Celery in nginx's image: {service: null, container: {image: nginx, command: [celery, worker]}, finds: warning, says: running jobs only at SIGTERM}
+Horizon in php-fpm's image:
+  {service: null, container: {image: "php:8.3-fpm", args: [php, artisan, horizon]}, finds: warning, says: The stop signal is SIGQUIT}
+Laravel without pcntl:
+  {service: null, container: {image: "php:8.3-fpm", args: [php, artisan, "queue:work"]}, finds: warning, says: no pcntl}
+Laravel in an image that was not read: {service: null, container: {args: [php, artisan, "queue:work"]}, finds: nothing}
+Laravel's listener: {service: null, container: {command: [php, /srv/artisan, "queue:listen"]}, finds: warning, says: handles no signal}
+an unknown worker that is killed: {service: null, container: {lifecycle: {stopSignal: SIGKILL}}, finds: warning, says: SIGKILL}

@@ -80,3 +80,44 @@ Caddy's mounted file:
   finds: error
   says: 60 s (grace_period in Caddyfile)
   fixable: true
+Sidekiq's timeout:
+  {<<: &worker {hook: null, service: null}, container: {command: [bundle, exec, sidekiq, -t, "90"]}, finds: error, says: drain 90 s (--timeout), advises: 95 or more, fixable: true}
+Sidekiq needs time to put its jobs back:
+  {<<: *worker, container: {command: [sidekiq, --timeout=30]}, finds: error, says: before unfinished jobs are put back, fixable: true}
+Sidekiq's default fits the default: {<<: *worker, container: {command: [sidekiq]}, finds: nothing}
+but not after a sleep:
+  {service: null, hook: 10, container: {command: [sidekiq]}, finds: warning, says: "drain 25 s (Sidekiq's default --timeout) = 35 s", fixable: true}
+Sidekiq's file, for its environment:
+  <<: *worker
+  container: {command: [sidekiq, -C, /etc/sidekiq.yml]}
+  env: {RAILS_ENV: staging}
+  mounts: {/etc/sidekiq.yml: ":concurrency: <%= ENV.fetch('N') { 5 } %>\n:timeout: 8\nstaging:\n  :timeout: 60\nproduction:\n  :timeout: 99\n"}
+  finds: error
+  says: drain 60 s (timeout in sidekiq.yml)
+  fixable: true
+Sidekiq's timeout from Ruby:
+  {<<: *worker, container: {command: [sidekiq]}, mounts: {/config/sidekiq.yml: "timeout: <%= ENV['T'] %>\n"}, finds: unknown, says: timeout in sidekiq.yml}
+Celery's time limit:
+  {<<: *worker, container: {command: [celery, -A, shop, worker, --soft-time-limit=200, --time-limit=240]}, finds: warning, says: 240 s (--time-limit), fixable: true}
+a time limit that fits: {<<: *worker, container: {command: [celery, worker, --time-limit, "20"]}, finds: nothing}
+a time limit that would hold up a node for a day:
+  {<<: *worker, container: {command: [celery, worker, --time-limit, "86400"]}, finds: warning, says: 86400 s}
+a worker that would not get its signal in the longer time:
+  {<<: *worker, container: {command: [sh, -c, "celery worker --time-limit 99 | tee log"]}, finds: warning, says: 99 s}
+jobs of unknown length: {<<: *worker, container: {command: [rq, worker]}, finds: unknown, says: jobs of web end within 30 s}
+Dramatiq counts milliseconds:
+  {<<: *worker, container: {command: [dramatiq, shop, --worker-shutdown-timeout, "45000"]}, finds: error, says: drain 45 s, fixable: true}
+Laravel's time limit:
+  {<<: *worker, container: {command: [php, artisan, "queue:work", --timeout=120]}, finds: warning, says: drain 120 s, fixable: true}
+the profile's drain holds for a worker:
+  {<<: *worker, profile: {shutdown: {drainSeconds: 40}}, container: {command: [python, consume.py]}, finds: error, says: drain 40 s, fixable: true}
+and for one beside a server:
+  profile: {shutdown: {drainSeconds: 20}}
+  sidecars: [{name: jobs, image: shop/web, command: [rq, worker], lifecycle: {preStop: {sleep: {seconds: 15}}}}]
+  finds: error
+  says: preStop 15 s + drain 20 s
+  fixable: true
+a timeout of the application's own:
+  {<<: *worker, env: {QUEUE_SHUTDOWN_TIMEOUT_MS: 75000}, finds: warning, says: drain 75 s (QUEUE_SHUTDOWN_TIMEOUT_MS), fixable: true}
+one that fits: {env: {SHUTDOWN_TIMEOUT: 20s}, finds: nothing}
+one whose unit is unknown: {env: {SHUTDOWN_TIMEOUT: 10000}, finds: unknown, says: SHUTDOWN_TIMEOUT}

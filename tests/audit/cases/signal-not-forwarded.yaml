@@ -63,8 +63,12 @@ a function from another file may exec:
   {container: {command: [sh, -c, ". /lib.sh; run_server"]}, finds: unknown, says: start script}
 a mounted program that is no shell script:
   {container: {command: [/app/start]}, mounts: {/app/start: "#!/usr/bin/env python3\nserve()\n"}, finds: nothing}
-a worker: {service: null, container: {command: [sh, -c, celery worker]}, finds: warning, says: The program is then killed}
-a worker's fix is not safe, as its jobs may last until the deadline:
+a worker: {service: null, container: {command: [sh, -c, celery worker]}, finds: warning, says: The program is then killed, fixable: true}
+a worker after a script that sets variables:
+  {service: null, hook: null, container: {command: [sh, -c, . ./env.sh; bundle exec sidekiq]}, finds: warning, says: sh gets, fixable: true}
+a worker that its stop signal would end at once:
+  {service: null, container: {image: nginx, command: [sh, -c, celery worker]}, finds: warning, says: sh gets}
+an unknown worker's fix is not safe, as its jobs may last until the deadline:
   {service: null, container: {command: [sh, -c, java -jar worker.jar]}, finds: warning, says: sh gets}
 a container that only waits: {service: null, container: {command: [sh, -c, setup; sleep infinity]}, finds: nothing}
 a loop of chores: {service: null, container: {command: [sh, -c, "while :; do sleep 9; sync; done"]}, finds: nothing}

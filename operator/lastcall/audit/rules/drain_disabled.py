@@ -2,22 +2,27 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
+from lastcall.audit.timing import workers
 from lastcall.objects.containers import Container
 from lastcall.objects.workload import Workload
 from lastcall.servers import Server, recognise
 from lastcall.servers.catalog import by_program
+from lastcall.servers.inits import rewrites_signal
 
 _ENOUGH_SECONDS = 20
 
 
 @rule("Shutdown", "warning")
 def drain_disabled(workload: Workload) -> Iterator[Problem | Doubt]:
-    """A stop signal or a setting keeps the server from finishing its open requests.
+    """A stop signal or a setting keeps a server from finishing its requests, or a worker its jobs.
 
     nginx, php-fpm, Apache and HAProxy finish open requests only on a particular signal, which their
     official images set as STOPSIGNAL. An image built on one of them inherits that signal, even if it runs
     another server. A drain limit of 0, which is php-fpm's default, cuts requests too, and so does Spring
     Boot's `server.shutdown=immediate`.
+
+    Celery and Dramatiq lose their running jobs under an init that signals the whole process group, as
+    dumb-init and `tini -g` do. Laravel's workers need `queue:work` and PHP's pcntl extension.
 
     Set the signal or the setting that the finding names. A sleep does not replace it: kept-alive
     connections and long requests outlast the sleep.
@@ -25,9 +30,11 @@ def drain_disabled(workload: Workload) -> Iterator[Problem | Doubt]:
     The signal is known from `lifecycle.stopSignal`, a Dockerfile, the registry or the name of an official
     image. Settings are read from flags, variables, mounted ConfigMaps and files that a Dockerfile copies.
     """
-    for container in workload.containers if workload.routes else ():
+    for container in workload.containers if workload.routes else workers(workload):
         server = recognise(container)
-        if container not in workload.serving and not (server and container.is_main):
+        if not workload.routes and server and not server.runs_jobs:
+            continue
+        if workload.routes and container not in workload.serving and not (server and container.is_main):
             continue
         if problem := _signal(container, server):
             yield problem
@@ -41,13 +48,15 @@ def _signal(container: Container, server: Server | None) -> Problem | None:
     if signal is None or container.hook.stops_server:
         return None
     if signal.text == "SIGKILL":
-        message = f"{signal.name} is SIGKILL, which no server can handle. Open requests are cut."
+        message = f"{signal.name} is SIGKILL, which no server can handle. Its work is cut short."
         return Problem(signal.place, message, "Remove it.", container=container.name)
     # A script or `dumb-init --rewrite` may send the server another signal.
-    rewrites = launch.under_init and any(
-        word in ("-r", "--rewrite") or word.startswith("--rewrite=") for word, _ in container.words
-    )
-    if not server or not server.drains_at or by_program(container) is not server or rewrites:
+    if (
+        not server
+        or not server.drains_at
+        or by_program(container) is not server
+        or rewrites_signal(container)
+    ):
         return None
     if signal.text in server.drains_at or not container.hook.exact:
         return None
@@ -56,7 +65,7 @@ def _signal(container: Container, server: Server | None) -> Problem | None:
     origin = f"set by {signal.name}" if written else "its image's default"
     return Problem(
         signal.place if written else launch.command[0].place,
-        f"The stop signal is {signal.text} ({origin}), but {server.name} finishes its open requests only at "
+        f"The stop signal is {signal.text} ({origin}), but {server.name} finishes its {server.work} only at "
         f"{' or '.join(server.drains_at)}.",
         f"Set `STOPSIGNAL {wanted}` in the image's Dockerfile."
         if signal.name == "STOPSIGNAL"
@@ -66,11 +75,9 @@ def _signal(container: Container, server: Server | None) -> Problem | None:
 
 
 def _setting(container: Container, server: Server) -> Problem | Doubt | None:
-    if switch := server.drain_switch(container):
-        message = (
-            f"{switch.name} is `{switch.text}`, so {server.name} cuts its open requests at the stop signal."
-        )
-        return Problem(switch.place, message, "Set it to `graceful`.", container=container.name)
+    if obstacle := server.obstacle(container):
+        message = f"{obstacle.what}, so {server.name} cuts its {server.work} at the stop signal."
+        return Problem(obstacle.place, message, obstacle.fix, container=container.name)
     limit = server.drain_limit(container)
     if limit and limit.default and limit.value is None:
         return Doubt(
@@ -80,8 +87,8 @@ def _setting(container: Container, server: Server) -> Problem | Doubt | None:
         return None
     return Problem(
         limit.place,
-        f"{limit.name} is {'not set' if limit.default else 0}, so {server.name} cuts its open requests "
+        f"{limit.name} is {'not set' if limit.default else 0}, so {server.name} cuts its {server.work} "
         "at the stop signal.",
-        f"Set {server.set_drain_limit.format(_ENOUGH_SECONDS)}, or as long as the slowest request takes.",
+        f"Set {server.set_drain_limit.format(_ENOUGH_SECONDS)}, or as long as the slowest of them takes.",
         container=container.name,
     )

@@ -9,7 +9,7 @@ from lastcall.objects.launch import Script
 from lastcall.objects.launchers import package_runner, process_manager
 from lastcall.objects.routing_lag import routing_lag
 from lastcall.objects.workload import Workload
-from lastcall.servers import SERVERS, recognise
+from lastcall.servers import SERVERS, recognise, recognise_worker
 
 # These handle SIGTERM, as PID 1 too, so `exec` can only help them.
 _HANDLE_THEIR_SIGNAL = re.compile(r"uvicorn|gunicorn|hypercorn|puma|java|dotnet")
@@ -85,7 +85,10 @@ def _shell_stays(workload: Workload, container: Container, script: Script) -> Pr
     fix = f"Start the {subject} with `exec`, as the script's last command."
     if in_image and not script.file:
         fix = f"Start the {subject} with `exec` in the image's ENTRYPOINT or CMD, or leave the shell out."
-    editable = workload.owns(container) and _HANDLE_THEIR_SIGNAL.fullmatch(container.launch.program)
+    worker = _drains_jobs(container)
+    editable = workload.owns(container) and (
+        worker or _HANDLE_THEIR_SIGNAL.fullmatch(container.launch.program)
+    )
     serves = container in workload.stopped_first
     if serves and container.hook.kind == "none":
         fix += " Add a preStop sleep too, because the server will then stop while requests still arrive."
@@ -97,8 +100,14 @@ def _shell_stays(workload: Workload, container: Container, script: Script) -> Pr
         container.name,
         exec_edits(container) if editable else (),
         # A server that begins to get its signal needs a hook first, or it refuses what it used to serve.
-        safe=serves and container.hook.seconds >= routing_lag(workload, container).seconds,
+        safe=container.hook.seconds >= routing_lag(workload, container).seconds if serves else worker,
     )
+
+
+def _drains_jobs(container: Container) -> bool:
+    """Whether it is a worker that finishes its jobs once the stop signal reaches it."""
+    worker = recognise_worker(container)
+    return bool(worker and not worker.obstacle(container) and not worker.remedy_for(container).stop_signal)
 
 
 def _replaces_itself(container: Container, script: Script) -> bool:

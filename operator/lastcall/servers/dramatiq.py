@@ -1,0 +1,31 @@
+import re
+
+from lastcall.objects.containers import Container
+from lastcall.objects.fields import milliseconds
+from lastcall.objects.places import Setting
+from lastcall.servers.inits import group_signal
+from lastcall.servers.server import Remedy, Server
+
+_TIMEOUT = re.compile("--worker-shutdown-timeout")
+
+
+def _drain_limit(container: Container) -> Setting | None:
+    return flag.setting(milliseconds) if (flag := next(container.flags(_TIMEOUT), None)) else None
+
+
+SERVER = Server(
+    "Dramatiq",
+    "Finishes running jobs, within `--worker-shutdown-timeout` (10 min). A second signal cuts them.",
+    Remedy(
+        "Let SIGTERM reach only Dramatiq's main process, and make the grace period outlast the longest job."
+    ),
+    drilled="2.2",
+    runs_jobs=True,
+    commands=r"dramatiq(-gevent)?|(manage\.py|django-admin) rundramatiq",
+    drains_at=("SIGTERM", "SIGINT"),
+    # The main process passes the signal on, so each of the others gets it twice.
+    obstacle=group_signal,
+    drain_limit=_drain_limit,
+    set_drain_limit="`--worker-shutdown-timeout {}000`",
+    drain_flags=lambda seconds: (_TIMEOUT.pattern, str(seconds * 1000)),
+)
