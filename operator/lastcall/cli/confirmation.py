@@ -27,11 +27,15 @@ def asker(context: str, options: DrillOptions, *, yes: bool, subject: Subject) -
             return
         if not sys.stdin.isatty():
             raise InputError("there is no terminal to ask on: pass --yes to go ahead")
-        print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-        if (await _read_line()).strip().lower() not in ("y", "yes"):
+        if not await agrees("Go ahead?"):
             raise InputError("not confirmed; nothing was changed")
 
     return confirm
+
+
+async def agrees(question: str) -> bool:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return (await _read_line()).strip().lower() in ("y", "yes")
 
 
 def plan_printer(context: str | None, options: DrillOptions, *, subject: Subject) -> Confirm:
@@ -63,7 +67,7 @@ def _announcement(plan: Plan, context: str | None, options: DrillOptions, subjec
         lines = [
             f"{where}: a private copy of {plan.target} will be started and restarted{rounds}, under "
             f"{options.rate:g} requests/s. The live pods and their traffic are left alone.",
-            "The copy uses the same Secrets, databases and queues, and runs the same init containers.",
+            *plan.cautions,
         ]
     elif plan.routes and plan.stage == "cluster" and plan.target.kind != "StatefulSet":
         lines.append(

@@ -1,6 +1,7 @@
 """`lastcall drill`."""
 
-from dataclasses import fields
+import asyncio
+from dataclasses import fields, replace
 from functools import partial
 from typing import Annotated, get_args
 
@@ -16,6 +17,7 @@ from lastcall.cli.interrupt import run_interruptible
 from lastcall.cli.options import option, with_groups
 from lastcall.cli.output import OutputOption, Outputs
 from lastcall.cli.request_options import LoadFlags, PathOption
+from lastcall.cli.seal_options import SealFlags, ask_to_connect
 from lastcall.drill.engine import Hooks
 from lastcall.model.drill import DemoFault
 from lastcall.model.errors import InputError
@@ -25,7 +27,7 @@ NOT_FOR_DEMO = {
     "https",
     "server_name",
     "no_load",
-    *(field.name for field in fields(LocalFlags) + fields(WorkloadFlags)),
+    *(field.name for field in fields(LocalFlags) + fields(WorkloadFlags) + fields(SealFlags)),
 }
 FOR_LOAD = {"rate", "max_dropped", "keep_going", "url", "skip_route", "runners", "routing_lag", "copy"}
 
@@ -51,6 +53,7 @@ def command(
     tls: TlsFlags,
     cluster: ClusterFlags,
     workload: WorkloadFlags,
+    seal: SealFlags,
     local: Annotated[
         bool,
         option(
@@ -78,15 +81,20 @@ def command(
         outputs.finish(
             run_interruptible(lambda interrupt: drill_with_display(stage, options, interrupt, confirm))
         )
-    stager = (
-        partial(drill_cluster.demo_stage, demo)
-        if demo
-        else workload.stager(target, tls.https, tls.server_name, load.given(path), load=not no_load)
+    if demo:
+        demo_at = partial(drill_cluster.demo_stage, demo)
+        outputs.finish(cluster.drill(demo_at, options, subject="demo", dry_run=dry_run))
+    subject: Subject = "copy" if workload.copy else "workload"
+    chosen = workload.options(
+        tls.https, tls.server_name, load.given(path), load=not no_load, seal=seal.options()
     )
-    subject: Subject = "demo" if demo else "copy" if workload.copy else "workload"
-    outputs.finish(
-        cluster.drill(stager, options, subject=subject, dry_run=dry_run, record=not (demo or no_load))
-    )
+    yes = cluster.yes
+    while True:
+        stager = workload.stager(target, chosen)
+        result = cluster.drill(stager, options, subject=subject, dry_run=dry_run, record=not no_load)
+        if not (opened := asyncio.run(ask_to_connect(result.seal, chosen, yes=yes))):
+            outputs.finish(result)
+        chosen, cluster = opened, replace(cluster, yes=True)
 
 
 def refuse_load_options(invocation: typer.Context) -> None:

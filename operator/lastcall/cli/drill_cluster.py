@@ -15,6 +15,7 @@ from lastcall.model.base import WorkloadRef
 from lastcall.model.drill import DemoFault
 from lastcall.model.errors import InputError
 from lastcall.model.options import ClusterOptions
+from lastcall.model.seal import SealOptions
 
 KINDS = {
     "Deployment": ("deploy", "deployment", "deployments"),
@@ -59,19 +60,11 @@ class WorkloadFlags:
     def url_path(self) -> str | None:
         return split_url(self.url)[1] if self.url else None
 
-    def stager(
-        self,
-        target: list[str],
-        https: bool | None,
-        server_name: str | None,
-        given: dict[str, str],
-        *,
-        load: bool = True,
-    ) -> Callable[[Site], Stage]:
+    def stager(self, target: list[str], options: ClusterOptions) -> Callable[[Site], Stage]:
         from lastcall.stages.cluster.copy import CopyStage
         from lastcall.stages.cluster.stage import ClusterStage
 
-        options, (kind, name) = self.options(https, server_name, given, load=load), parse_target(target)
+        kind, name = parse_target(target)
 
         def stage(site: Site) -> Stage:
             workload = WorkloadRef(kind=kind, namespace=site.namespace, name=name)
@@ -82,8 +75,16 @@ class WorkloadFlags:
         return stage
 
     def options(
-        self, https: bool | None, server_name: str | None, given: dict[str, str], *, load: bool = True
+        self,
+        https: bool | None,
+        server_name: str | None,
+        given: dict[str, str],
+        *,
+        load: bool = True,
+        seal: SealOptions | None = None,
     ) -> ClusterOptions:
+        if seal not in (None, SealOptions()) and not self.copy:
+            raise InputError("--connect, --env and --skip-init need --copy")
         if self.url and (self.runners or server_name or https is not None):
             raise InputError("--url does not go with --runners, --https or --server-name")
         if self.evict and self.trigger:
@@ -108,6 +109,7 @@ class WorkloadFlags:
             url=self.url and split_url(self.url)[0],
             trigger=self.trigger,
             runners=self.runners,
+            seal=seal,
             given=given
             | {name: value for name in ("service", "port", "url") if (value := getattr(self, name))},
             disruption="trigger" if self.trigger else "evict" if self.evict else "restart",

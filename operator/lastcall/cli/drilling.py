@@ -69,7 +69,7 @@ class ClusterFlags:
         list[str] | None,
         option(
             metavar="KEY=VALUE",
-            text="A label for the runner, for example to match a NetworkPolicy.",
+            text="A label for all that lastcall makes, as a policy may require.",
             panel=PANEL,
         ),
     ] = None

@@ -56,6 +56,8 @@ class Plan:
     node_local: bool = False
     """The Service routes only to pods on the client's node."""
     certain_outage: str | None = None
+    cautions: tuple[str, ...] = ()
+    """What a copy can reach, for the user to read before agreeing."""
     untested_routes: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 

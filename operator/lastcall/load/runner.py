@@ -10,6 +10,7 @@ from time import monotonic
 from lastcall.load.addresses import split_address
 from lastcall.load.check import check
 from lastcall.load.listener_probe import wait_for_listener
+from lastcall.load.name_server import dial_api, serve_names
 from lastcall.load.pool import Target
 from lastcall.load.run import LoadRun
 from lastcall.load.scheduling import ask_for_short_slices
@@ -36,6 +37,10 @@ class Runner:
                 self._start(command)
             case wire.Probe():
                 self._probes[command.pod].append(self._tasks.create_task(self._probe(command)))
+            case wire.ServeNames():
+                self._tasks.create_task(serve_names(command, self._send))
+            case wire.DialApi():
+                self._tasks.create_task(dial_api(self._send))
             case wire.Release():
                 self._release(command.pod)
             case wire.SetAddresses() if self._load:

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from lastcall.model.base import Model, Verdict, WorkloadRef
+from lastcall.model.seal import Seal
 from lastcall.model.traffic import Drain, Drop, Lane, Latency, Outcome, Tally
 
 Phase = Literal["checking", "baseline", "waiting", "disrupting", "following", "settling"]
@@ -204,6 +205,8 @@ class DrillResult(TrafficResult):
     """Ways in that got no load, each with the reason."""
     notes: list[str] = Field(default_factory=list)
     """Limits of the verdict: simulated routing, proxies that may retry, pods out of reach."""
+    seal: Seal | None = None
+    """Set where a private copy was drilled."""
     routing_lag_seconds: int | None = None
     """Set by `lastcall calibrate` alone, whose drops are made on purpose: the value for a profile."""
 

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from lastcall.model.base import KubeObject, Model
 from lastcall.model.drill import Disruption
+from lastcall.model.seal import SealOptions
 from lastcall.model.traffic import RequestSpec
 
 DEFAULT_BASE_IMAGE = "docker.io/library/python:3.14-slim"
@@ -52,6 +53,8 @@ class ClusterOptions(Model):
     trigger: str | None = None
     """The shell command of a `trigger` disruption."""
     runners: int = Field(1, ge=1, le=32)
+    seal: SealOptions = Field(default_factory=SealOptions)
+    """For a copy."""
     given: dict[str, str] | None = Field(None, repr=False)
     """Of the fields that the workload's annotations can set, those that the user gave. None: read none."""
 

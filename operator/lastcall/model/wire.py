@@ -14,6 +14,7 @@ from lastcall.model.traffic import Drain, Drop, Lane, Latency, LoadSpec, Request
 
 WIRE_VERSION = 2
 TICK_SECONDS = 0.1
+ASKED_SECONDS = 0.2
 
 
 @dataclass(kw_only=True)
@@ -85,7 +86,22 @@ class Stop(Plain):
     op: Literal["stop"] = "stop"
 
 
-Command = Ping | Check | Start | SetAddresses | Probe | ProbeDrain | Release | Stop
+@dataclass(kw_only=True)
+class ServeNames(Plain):
+    """Be a sealed copy's name server. Answered by NamesServed, and then by a NameAsked for each question."""
+
+    op: Literal["serve-names"] = "serve-names"
+    connect: list[str]
+
+
+@dataclass(kw_only=True)
+class DialApi(Plain):
+    """See whether a NetworkPolicy keeps the runner from the API server. Answered by ApiDialled."""
+
+    op: Literal["dial-api"] = "dial-api"
+
+
+Command = Ping | Check | Start | SetAddresses | Probe | ProbeDrain | Release | Stop | ServeNames | DialApi
 
 
 @dataclass(kw_only=True)
@@ -168,7 +184,37 @@ class Failed(Plain):
     bad_input: bool = False
 
 
-Message = Pong | Checked | Tick | Listener | DrainProbed | Done | Failed
+@dataclass(kw_only=True)
+class NamesServed(Plain):
+    op: Literal["names-served"] = "names-served"
+    address: str
+    upstream: str
+    """The cluster's name server."""
+    searches: list[str]
+    addresses: dict[str, list[str]]
+    """Of each connected name, by its shortest spelling."""
+
+
+@dataclass(kw_only=True)
+class NameAsked(Plain):
+    """Sent at most once in ASKED_SECONDS for one name and client."""
+
+    op: Literal["name-asked"] = "name-asked"
+    name: str
+    client: str
+    found: bool
+    """False: the seal refused it."""
+
+
+@dataclass(kw_only=True)
+class ApiDialled(Plain):
+    op: Literal["api-dialled"] = "api-dialled"
+    connected: bool
+
+
+Message = (
+    Pong | Checked | Tick | Listener | DrainProbed | Done | Failed | NamesServed | NameAsked | ApiDialled
+)
 
 _COMMANDS = {kind.op: kind for kind in get_args(Command)}
 _field_types = cache(get_type_hints)

@@ -57,7 +57,7 @@ class TemporaryDemo:
         cleanup.push_async_callback(remove, self._kube, self._namespace, self._made, selector)
 
     async def make(self, resource: Resource, body: KubeObject) -> KubeObject:
-        body["metadata"]["labels"] = {RUN_LABEL: self._run_id}
+        body["metadata"]["labels"] = self._runner.labels | {RUN_LABEL: self._run_id}
         self._made.append((resource, body["metadata"]["name"]))
         return await self._kube.create(resource, self._namespace, body)
 

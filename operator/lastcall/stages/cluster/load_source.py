@@ -1,6 +1,6 @@
 """Where a cluster drill's load comes from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from typing import Protocol
 
@@ -70,11 +70,17 @@ class JobRunners:
         await self.check_beside(surge, pod, options.max_seconds, selector)
 
     async def check_beside(
-        self, others: list[PodDemand], peer: KubeObject, seconds: float, same_node: KubeObject | None = None
+        self,
+        others: list[PodDemand],
+        peer: KubeObject,
+        seconds: float,
+        same_node: KubeObject | None = None,
+        adapt: Callable[[KubeObject], None] = lambda job: None,
     ) -> None:
         """Check for room for the runners and these pods. The runners join the mesh of `peer`."""
         rules = await NamespaceRules.read(self._kube, self._namespace)
         self._job = runner_job(self._run_id, self._count, seconds, self._settings, peer, rules, same_node)
+        adapt(self._job)
         await check_runners(self._kube, self._namespace, self._job, rules, peer, others)
 
     async def start(self, cleanup: AsyncExitStack) -> Sequence[RunnerLink]:

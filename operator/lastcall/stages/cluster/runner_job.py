@@ -86,7 +86,7 @@ def runner_job(
     template = {"metadata": metadata, "spec": spec}
     confine(template, settings, run_id, rules)
     return {
-        "metadata": {"name": name, "labels": {RUN_LABEL: run_id}},
+        "metadata": {"name": name, "labels": settings.labels | {RUN_LABEL: run_id}},
         "spec": {
             "completionMode": "Indexed",
             "completions": count,
