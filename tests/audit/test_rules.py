@@ -57,7 +57,7 @@ def test_case(rule, case):
         assert case["says"] in found[0].message
     if case["finds"] in SEVERITIES:
         assert case.get("advises", "") in found[0].fix
-        assert found[0].source == text.split("\n")[found[0].line - 1]
+        assert text.split("\n")[found[0].line - 1].startswith((found[0].source or "").removesuffix(" …"))
         assert found[0].fixable == case.get("fixable", False)
     after = fixed(text, *settings)
     assert fixed(after, *settings) == after

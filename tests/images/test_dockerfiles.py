@@ -209,4 +209,4 @@ def test_the_command_shows_the_line_of_a_dockerfile_saved_on_windows(lastcall, t
 
     done = lastcall("audit", "web.yaml", "--dockerfile", "shop/web=Dockerfile", cwd=tmp_path)
 
-    assert "--> Dockerfile:2\n   |\n 2 | CMD gunicorn app\n" in done.stdout
+    assert "--> Dockerfile:2\n   |\n 2 | CMD gunicorn …\n" in done.stdout

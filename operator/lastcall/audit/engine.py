@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lastcall.audit import patches
+from lastcall.audit.excerpts import excerpt
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import Rule
 from lastcall.audit.rules import RULES
@@ -28,6 +29,7 @@ from lastcall.model.policy import Policy
 from lastcall.objects.fields import dotted
 from lastcall.objects.inventory import Entry, Inventory, Key
 from lastcall.objects.workload import Workload
+from lastcall.servers import recognise
 
 DEFAULT_POLICY = Policy()
 EXEMPT_FROM_ALL = "lastcall.dev/exempt"
@@ -169,6 +171,10 @@ def _ref(key: Key) -> WorkloadRef:
     return WorkloadRef(kind=key.kind, namespace=key.namespace, name=key.name)
 
 
+def _programs(workload: Workload) -> Iterator[str]:
+    return (each.launch.program for each in workload.containers if recognise(each))
+
+
 def _finding(
     workload: Workload, ref: WorkloadRef, affects: list[WorkloadId], rule: Rule, problem: Problem
 ) -> Finding:
@@ -188,7 +194,7 @@ def _finding(
         field=dotted(path),
         file=file,
         line=line,
-        source=source,
+        source=excerpt(source, problem, _programs(workload) if written else ()),
         message=problem.message,
         fix=problem.fix,
         fixable=origin is not None and not origin.read_only and is_fixable(problem, severity),

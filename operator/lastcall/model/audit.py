@@ -39,7 +39,7 @@ class Finding(Model):
     file: str | None = None
     line: int | None = None
     source: str | None = None
-    """The text of that line."""
+    """The start of that line, as far as the audit judged it."""
     message: str
     """Why requests will be lost."""
     fix: str

@@ -16,6 +16,7 @@ class Location(NamedTuple):
     file: str
     line: int | None = None
     text: str | None = None
+    """The whole line. It may hold a secret, so a result gets only an excerpt."""
 
 
 class Origin(Protocol):

@@ -3,6 +3,7 @@
 import re
 
 from lastcall.objects.schema import count_or_percent, keys, number_or_text, port_number_or_name, strings
+from lastcall.objects.unknown_fields import noting_unknown
 
 # Stands for a ConfigMap value that is a whole file, not a setting.
 LONG_VALUE = "\0"
@@ -18,7 +19,7 @@ _READ_ANNOTATIONS = re.compile(
     r"lastcall\.dev/|istio\.io/|linkerd\.io/|ingress\.kubernetes\.io/|kubernetes\.io/ingress\.class"
     r"|aws-load-balancer|cloud\.google\.com/|helm\.sh/release|argocd\.argoproj\.io/tracking|tolerate-unready"
     r"|consul\.hashicorp\.com/|networking\.gke\.io/|ingressclass\.kubernetes\.io/|global-static-ip-name"
-    r"|azure-load-balancer|metallb\."
+    r"|azure-load-balancer|metallb\.|cilium|kube-vip\.io/|purelb\.io/|projectcalico\.org/"
 )
 _LABELS = strings()
 NAMED_ANNOTATIONS: set[str] = set()
@@ -45,9 +46,7 @@ _CONTAINER = {
     "envFrom": [{"prefix": str, "configMapRef": NAMED, "secretRef": {}}],
     "ports": [{"name": str, "containerPort": int, "hostPort": int}],
     "resources": {"limits": keys(lambda name: "/" in name)},
-    "lifecycle": {"preStop": _HOOK, "stopSignal": str, **_MISPLACED_GRACE},
-    **_MISPLACED_GRACE,
-    "preStop": {},  # Misplaced too.
+    "lifecycle": {"preStop": _HOOK, "stopSignal": str},
     "readinessProbe": _PROBE,
     "livenessProbe": _PROBE,
     "startupProbe": _PROBE,
@@ -63,11 +62,10 @@ POD_SPEC = {
         }
     ],
     "shareProcessNamespace": bool,
-    "containers": [_CONTAINER],
-    "initContainers": [_CONTAINER],
+    "containers": [noting_unknown(_CONTAINER)],
+    "initContainers": [noting_unknown(_CONTAINER)],
     "terminationGracePeriodSeconds": int,
     "readinessGates": [{"conditionType": str}],
-    "lifecycle": {},  # Misplaced: it is a container's field.
 }
 _PLACEMENT = {
     "hostNetwork": bool,
@@ -78,7 +76,11 @@ _STRATEGY = {"type": str, "rollingUpdate": {**_PACE, "partition": int}}
 WORKLOAD = {
     "replicas": int,
     "selector": _SELECTOR,
-    "template": {"metadata": _POD_METADATA, "spec": POD_SPEC | _PLACEMENT, **_MISPLACED_GRACE},
+    "template": {
+        "metadata": _POD_METADATA,
+        "spec": noting_unknown(POD_SPEC | _PLACEMENT),
+        **_MISPLACED_GRACE,
+    },
     **_MISPLACED_GRACE,
     "volumeClaimTemplates": [{}],
     "strategy": {
@@ -94,7 +96,7 @@ SERVICE = {
     "type": str,
     "clusterIP": str,
     "selector": _LABELS,
-    "ports": [{"name": str, "port": int, "targetPort": port_number_or_name}],
+    "ports": [{"name": str, "port": int, "appProtocol": str, "targetPort": port_number_or_name}],
     "publishNotReadyAddresses": bool,
     "externalTrafficPolicy": str,
     "loadBalancerClass": str,

@@ -35,7 +35,9 @@ def cutter(shape: Any) -> Cutter:
     if isinstance(shape, dict):
         return _record({key: cutter(inner) for key, inner in shape.items()})
     if isinstance(shape, list):
-        return _sequence(cutter(shape[0]), {} if isinstance(shape[0], dict) else "")
+        return _sequence(
+            cutter(shape[0]), "" if isinstance(shape[0], type) or shape[0] is number_or_text else {}
+        )
     if isinstance(shape, type):
         return _scalar(shape)
     function: Cutter = shape

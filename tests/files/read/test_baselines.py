@@ -18,7 +18,7 @@ def saved(*paths):
 
 def from_release_0_1(file):
     """Its one finding is prestop-missing, on default/web."""
-    result = json.loads((Path(__file__).parents[1] / "report/saved/audit.json").read_text())
+    result = json.loads((Path(__file__).parents[2] / "report/saved/audit.json").read_text())
     return result | {"findings": [result["findings"][0] | {"file": file}]}
 
 

@@ -27,7 +27,7 @@ _GENERATED = re.compile(
 _JSON_START = re.compile(r'\s*(?=\{\s*")')
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 _KINDLESS_OBJECT = {"apiVersion", "metadata", "spec"}
-# A longer line may be a whole JSON document, with a Secret in it.
+# A longer line may be a whole JSON document, whose start says nothing of the field.
 _LONGEST_EXCERPT = 160
 
 
@@ -165,7 +165,6 @@ class Located:
     obj: Mapping
     template: str | None
     unseen: str | None = None
-    """Why its use by an overlay or a GitOps tool could not be seen."""
 
     @property
     def file(self) -> str:

@@ -14,7 +14,7 @@ class Written(Origin, Protocol):
         """The whole object, as it would be applied."""
 
     unseen: str | None
-    """Why some use of its files could not be seen."""
+    """Why it must not be edited, for a reason that its own text does not show."""
 
 
 def written_of(entry: Entry) -> Written:

@@ -110,7 +110,9 @@ def _build(parser: Any, length: int) -> Any:  # noqa: C901 - a call per event wo
                 anchors[anchor] = value, event.end_mark.index + aliased - before
         elif kind is AliasEvent:
             if event.anchor not in anchors:
-                raise UnreadableError(f"the alias *{event.anchor} has no anchor", event.start_mark.line)
+                raise UnreadableError(
+                    "an alias has no anchor; quote a value that starts with *", event.start_mark.line
+                )
             value, size = anchors[event.anchor]
             aliased += size
             if aliased > MOST_GROWTH_BY_ALIASES * length:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from lastcall.files.read.documents import STDIN, Source
 from lastcall.files.read.inventories import Gaps, gap, inventory_of, read_objects
+from lastcall.files.read.ownership import Ownership
 from lastcall.files.read.sources import (
     OTHER_TOOLS,
     RENDERED_FROM,
@@ -22,6 +23,7 @@ from lastcall.model.audit import InputProblem
 from lastcall.model.errors import InputError
 from lastcall.objects.inventory import Entry, Inventory, Location
 from lastcall.objects.kinds import WORKLOAD_KINDS
+from lastcall.objects.unknown_fields import unknown_fields
 
 if TYPE_CHECKING:
     from lastcall.files.render.discovery import Renders
@@ -43,6 +45,7 @@ class Input:
     """Gives each inventory what is known from elsewhere."""
     only: set[Path] | None = None
     """Where `sources` hold a whole repository: the files that matter."""
+    ownership: Ownership = field(default_factory=lambda: Ownership(()))
 
 
 @dataclass(eq=False)
@@ -65,6 +68,7 @@ class Manifests(Gaps):
     """Those that failed too."""
     unseen: dict[Path, str] = field(default_factory=dict)
     """Files and folders that are deployed in a way that could not be seen, each with the reason."""
+    _obstacles: dict[str, str | None] = field(default_factory=dict)
 
     def source(self, name: str) -> Source:
         source = self.tree.source(real(name))
@@ -79,8 +83,11 @@ class Manifests(Gaps):
     def why_not_to_edit(self, name: str) -> str | None:
         if not self.is_given(name):
             return f"{name} is outside the given paths"
-        file = real(name) if self.unseen else None
-        return next(filter(None, map(self.unseen.get, (file, *file.parents))), None) if file else None
+        if name not in self._obstacles:
+            file = real(name)
+            unseen = next(filter(None, map(self.unseen.get, (file, *file.parents))), None)
+            self._obstacles[name] = self.input.ownership.why_foreign(file) or unseen
+        return self._obstacles[name]
 
     def workloads(self) -> list[tuple[Inventory, Entry]]:
         return [(unit.inventory, entry) for unit in self.units for entry in unit.inventory.workloads()]
@@ -116,7 +123,8 @@ def read_files(paths: Sequence[str], options: RenderOptions | None = None) -> In
         if named or has_kind or "apiVersion" in source.text or _is_special(Path(name).name):
             sources.append(source)
     folders = [real(path) for path in paths if is_folder(path)]
-    return Input(sources, options or RenderOptions(), folders, unread)
+    ownership = Ownership([real(path) for path in paths if path != STDIN])
+    return Input(sources, options or RenderOptions(), folders, unread, ownership=ownership)
 
 
 def _is_special(name: str) -> bool:
@@ -143,10 +151,17 @@ def load(given: Input, tree: Tree | None = None, reusable: dict[str, Rendered] |
         unit.inventory.kube_version = given.options.kube_version
         if given.prepare:
             given.prepare(unit.inventory)
-        for entry in unit.inventory.workloads() if manifests.unseen else ():
-            written_of(entry).unseen = manifests.why_not_to_edit(written_of(entry).file)
+        for entry in unit.inventory.workloads():
+            written = written_of(entry)
+            written.unseen = manifests.why_not_to_edit(written.file) or _to_correct_first(entry)
     manifests.problems, manifests.not_checked = _unique(manifests.problems), _unique(manifests.not_checked)
     return manifests
+
+
+def _to_correct_first(entry: Entry) -> str | None:
+    """A new hook or grace period must not stand beside a misspelt one, which holds what was meant."""
+    path = next(unknown_fields(entry.obj), None)
+    return f"first correct {path[-1]}, which Kubernetes does not read" if path else None
 
 
 def _plain(sources: Sequence[Source], renders: Renders) -> Iterator[Source]:

@@ -1,0 +1,43 @@
+"""Quote a finding's line only as far as the audit judged it, since the rest may hold a secret."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from lastcall.audit.problems import Problem
+from lastcall.audit.redaction import HIDDEN
+from lastcall.objects.fields import dig
+
+_WORD = re.compile(r"""[^\s"'`\[\]{}(),:=;]+""")
+# What may follow the last word. Anything more could be a password made of punctuation.
+_CLOSING = re.compile(r""":?["']?[\]} ]{0,8},?""")
+_SYNTAX = frozenset(
+    ("-", "name", "kind", "image", "lifecycle", "preStop", "exec", "command", "args", "sleep", "seconds")
+) | {"sh", "bash", "/bin/sh", "/bin/bash", "-c", "CMD", "ENTRYPOINT", "STOPSIGNAL", "ENV"}
+
+
+def excerpt(line: str | None, problem: Problem, names: Iterable[str] = ()) -> str | None:
+    """The line up to the first word that the finding does not state itself. `names` may be shown too."""
+    if not line:
+        return None
+    entry, path, _ = problem.place
+    value = dig(entry.obj, *path)
+    stated = {*path, *names, problem.container, entry.key.kind, entry.key.name}
+    if isinstance(value, int) or path[-1:] == ("image",):
+        stated.update(_WORD.findall(str(value).lower() if isinstance(value, bool) else str(value)))
+    said, end = _words(problem.message), 0
+    for word in _WORD.finditer(line):
+        if word[0] not in stated and word[0] not in _SYNTAX and word[0] not in said:
+            break
+        end = word.end()
+    if not line[:end].strip(" -"):
+        return None
+    if _CLOSING.fullmatch(line, end):
+        return line
+    closed = line.startswith((":", '"', "'"), end)
+    return f"{line[: end + closed]} {HIDDEN}"
+
+
+@lru_cache(maxsize=256)
+def _words(message: str) -> frozenset[str]:
+    return frozenset(word.removesuffix(".") for word in _WORD.findall(message))
