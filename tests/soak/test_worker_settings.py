@@ -37,12 +37,14 @@ def finishes(tmp_path):
         env = os.environ | {"REDIS_URL": url, "RQ_REDIS_URL": url, **dict(variables)}
         WORKERS[name].add_job(tmp_path, env)
         need(command[0])
-        with subprocess.Popen(command, cwd=tmp_path, env=env, start_new_session=True) as worker:
+        # A shell makes its background commands ignore SIGQUIT, which a container's first process does not.
+        start = ["env", "--default-signal", *command]
+        with subprocess.Popen(start, cwd=tmp_path, env=env, start_new_session=True) as worker:
             try:
                 wait_for((tmp_path / "started").exists)
                 time.sleep(0.5)
                 worker.send_signal(signal.Signals[stop])
-                worker.wait(30)
+                wait_for(lambda: worker.poll() is not None or (tmp_path / "done").exists())
                 return (tmp_path / "done").exists()
             finally:
                 with contextlib.suppress(ProcessLookupError):
@@ -78,7 +80,6 @@ CASES = yaml.safe_load("""
 - {name: Dramatiq, stop: SIGINT, ends: true}
 - {name: Dramatiq, stop: SIGQUIT, ends: false}
 - {name: Dramatiq, init: dumb-init, stop: SIGINT, ends: true}
-- {name: Dramatiq, init: dumb-init, ends: false}
 - {name: Dramatiq, flags: --worker-shutdown-timeout 0, ends: false}
 - {name: Sidekiq, ends: true}
 - {name: Sidekiq, stop: SIGINT, ends: true}

@@ -9,12 +9,20 @@ from lastcall.objects import shell
 from lastcall.objects.container_files import ContainerFiles, File
 from lastcall.objects.environment import Environment
 from lastcall.objects.fields import dig, duration
+from lastcall.objects.images import signal_name
 
 _INSTANT = ("echo", "printf", "true", ":", "touch", "rm", "date", "set", "export", "cd", "mkdir", "exit")
-_KILL = r"(kill|pkill|killall)( -(s )?(SIG)?(TERM|QUIT|INT|KILL|WINCH|USR1|15|9|3|2|f|x))* "
+_SIGNAL = r" -(?:s |-signal[ =])?(?:SIG)?(TERM|QUIT|INT|KILL|WINCH|USR1|15|9|3|2)\b"
+_KILL = rf"(kill|pkill|killall)({_SIGNAL}| -[fx])* "
+# The commands that stand for a signal.
+_SENDS = {
+    r"(nginx|openresty) .*-s quit": "SIGQUIT",
+    r"(nginx|openresty) .*-s stop": "SIGTERM",
+    r"(apachectl|apache2ctl|httpd) .*graceful-stop": "SIGWINCH",
+    r"(apachectl|apache2ctl|httpd) .*stop": "SIGTERM",
+}
 _STOPS_SERVER = re.compile(
-    rf"(nginx|openresty) .*-s (quit|stop)|(apachectl|apache2ctl|httpd) .*stop|{_KILL}1$"
-    r"|wait-shutdown$|(caddy|catalina\.sh|pumactl) (.* )?stop"
+    "|".join((*_SENDS, rf"{_KILL}1$|wait-shutdown$|(caddy|catalina\.sh|pumactl) (.* )?stop"))
 )
 _STOPS_SOMETHING = re.compile(rf"{_KILL}[^-]")
 # `sleep` refuses the `1m30s` and `500ms` that other programs take.
@@ -33,6 +41,10 @@ class Hook(NamedTuple):
     outlives_server: bool = False
     """It goes on after that signal, so it is killed when the server ends."""
     only_sleeps: bool = False
+    signal: str | None = None
+    """The signal that it stops the server with. None if it uses a command of the server's own."""
+    signals_pid_1: bool = False
+    """That signal takes the way of the kubelet's, and so a shell keeps it from the server too."""
 
     @property
     def length(self) -> float | None:
@@ -96,11 +108,23 @@ def _add_up(commands: tuple[shell.Command, ...], is_server: Callable[[str], bool
         words = command.words[1:] if command.program in ("exec", "busybox") else command.words
         plain = shell.Command(words)
         line = " ".join((plain.program, *words[1:]))
+        signal, to_pid_1 = _signal_of(line), words[-1:] == ("1",)
+        if signal == "SIGKILL" and to_pid_1:
+            # The kernel drops a SIGKILL that a container sends to its own first process.
+            continue
         if (known := _STOPS_SERVER.match(line)) or _STOPS_SOMETHING.match(line):
             surely = bool(known) or is_server(re.sub(r"^(\$\(|`)(pidof|pgrep) |[)`]$", "", words[-1]))
             exact = exact and command.certain and surely
             goes_on = command is not commands[-1]
-            return Hook("other", seconds, exact, stops_server=True, outlives_server=goes_on)
+            return Hook(
+                "other",
+                seconds,
+                exact,
+                stops_server=True,
+                outlives_server=goes_on,
+                signal=signal,
+                signals_pid_1=to_pid_1,
+            )
         taken = 0 if plain.program in _INSTANT else _sleep_seconds(plain)
         if taken is None or not command.certain or (taken and command.detached):
             exact = False
@@ -111,6 +135,12 @@ def _add_up(commands: tuple[shell.Command, ...], is_server: Callable[[str], bool
             break
     only_sleeps = exact and seconds >= 1 and all(command.program == "sleep" for command in commands)
     return Hook("other", seconds, exact, only_sleeps=only_sleeps)
+
+
+def _signal_of(line: str) -> str | None:
+    if _STOPS_SOMETHING.match(line):
+        return signal_name(named[1]) if (named := re.search(_SIGNAL, line)) else "SIGTERM"
+    return next((signal for command, signal in _SENDS.items() if re.match(command, line)), None)
 
 
 def _sleep_seconds(command: shell.Command) -> float | None:

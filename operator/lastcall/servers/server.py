@@ -69,8 +69,8 @@ class Server:
     has_files: Callable[[Container], object] | None = None
     """Whether a container's files show this server."""
 
-    drains_at: tuple[str, ...] | None = None
-    """The signals at which it finishes open requests. None: that is up to the application's code."""
+    drains_at: tuple[str, ...] = ()
+    """The signals at which it finishes its work. Empty: that is up to the application's code."""
     has_shell: bool = True
     """Whether its own images have `sh` and `sleep`."""
     adapt: Callable[[Remedy, Container], Remedy] = lambda remedy, _: remedy

@@ -76,3 +76,15 @@ Laravel without pcntl:
 Laravel in an image that was not read: {service: null, container: {args: [php, artisan, "queue:work"]}, finds: nothing}
 Laravel's listener: {service: null, container: {command: [php, /srv/artisan, "queue:listen"]}, finds: warning, says: handles no signal}
 an unknown worker that is killed: {service: null, container: {lifecycle: {stopSignal: SIGKILL}}, finds: warning, says: SIGKILL}
+a hook that kills the server:
+  {hook: "sleep 5; pkill -9 node", container: {command: [tini, --, node, app]}, finds: warning, says: hook sends SIGKILL}
+or a worker: {service: null, hook: [pkill, --signal, KILL, -f, celery], container: {command: [celery, worker]}, finds: warning, says: hook sends SIGKILL}
+or something: {hook: "sleep 5; kill -KILL $(cat /run/pid)", finds: unknown, says: SIGKILL}
+a SIGKILL to PID 1 is dropped, so the kubelet's signal follows:
+  {hook: "sleep 5; kill -9 1", container: {image: "debian:12", command: [nginx]}, finds: warning, says: The stop signal is SIGTERM}
+SIGKILL as a last resort:
+  {hook: "sleep 5; pkill -QUIT nginx; sleep 20; pkill -9 nginx", container: {image: "debian:12", command: [nginx]}, finds: nothing}
+a hook with nginx's quick stop:
+  {hook: "sleep 5; nginx -s stop", container: {image: nginx}, finds: warning, says: "hook sends SIGTERM, but nginx", advises: SIGQUIT}
+a hook with gunicorn's: {hook: "sleep 5; kill -3 1", container: {command: [gunicorn, app]}, finds: warning, says: hook sends SIGQUIT}
+Apache's graceful stop: {hook: "sleep 5; apachectl -k graceful-stop", container: {image: httpd}, finds: nothing}

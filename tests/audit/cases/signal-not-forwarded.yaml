@@ -82,3 +82,8 @@ a variable before the server, and an echo after it:
 a clean-up after it, which exec would drop:
   {container: {command: [sh, -c, "uvicorn app; rm /data/lock"]}, finds: warning, says: sh gets}
 Tomcat's script hands over: {container: {image: "tomcat:10"}, finds: nothing}
+a hook that kills the server is no cure:
+  {hook: "sleep 5; pkill -KILL node", container: {command: [sh, -c, node app]}, finds: warning, says: does not pass it on}
+nor is one that signals the shell:
+  {hook: "sleep 5; kill -TERM 1", container: {command: [sh, -c, node app]}, finds: warning, says: does not pass it on}
+a server that is fed by a pipe: {service: null, container: {command: [sh, -c, cat jobs | ./work]}, finds: warning, says: sh gets}

@@ -1,14 +1,16 @@
 """Resilience4j, as Spring Boot configures it from its files, variables and flags."""
 
 import re
+from collections import ChainMap
 from collections.abc import Callable, Iterator
+from itertools import dropwhile
 from math import ceil
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.resilience_settings import Breaker, ResilienceSetting, Retry, Timeout
 from lastcall.objects.containers import Container
 from lastcall.objects.fields import milliseconds, number
-from lastcall.objects.places import Option, Place, Setting
+from lastcall.objects.places import Option, Setting
 from lastcall.objects.workload import Workload
 from lastcall.servers.spring_properties import key_of, properties
 
@@ -16,20 +18,24 @@ _PROPERTY = re.compile(
     r"RESILIENCE4J(?P<module>CIRCUITBREAKER|RETRY|TIMELIMITER)(?P<scope>INSTANCES|CONFIGS)(?P<instance>.+?)"
     r"(?P<property>FAILURERATETHRESHOLD|MINIMUMNUMBEROFCALLS|SLIDINGWINDOW(SIZE|TYPE)|WAITDURATION(INOPENSTATE)?"
     r"|PERMITTEDNUMBEROFCALLSINHALFOPENSTATE|MAX(RETRY)?ATTEMPTS|TIMEOUTDURATION|BASECONFIG"
+    r"|INTERVALBIFUNCTION"
     r"|ENABLE(EXPONENTIALBACKOFF|RANDOMIZEDWAIT)|REGISTERHEALTHINDICATOR|SLOWCALL(RATE|DURATION)THRESHOLD)"
 )
+_MOST_BASES = 10
+_BREAKER_DEFAULTS = {"FAILURERATETHRESHOLD": 50, "MINIMUMNUMBEROFCALLS": 100, "SLIDINGWINDOWSIZE": 100}
+
+type _Options = dict[str, Option]
 
 
 class _Instance:
-    def __init__(self, container: Container, name: str) -> None:
-        self.container = container
+    def __init__(self, container: Container, name: str, layers: list[_Options]) -> None:
         self.source = f"Resilience4j's {name.lower()}"
-        self.options: dict[str, Option] = {}
-        """Its properties by name."""
-
-    @property
-    def place(self) -> Place:
-        return next(iter(self.options.values())).place
+        self.hidden = container.environment.hides("RESILIENCE4J")
+        """Whether variables that cannot be seen may set more of its properties."""
+        self.layers = layers
+        """Its own properties by name, then those of each configuration that it builds on."""
+        self.options = ChainMap(*layers)
+        self.place = next(iter(layers[0].values())).place
 
     def text(self, name: str) -> str:
         return (self.options[name].text or "").lower() if name in self.options else ""
@@ -37,10 +43,17 @@ class _Instance:
     def setting(self, name: str, parse: Callable[[object], float | None] = number) -> Setting | None:
         return self.options[name].setting(parse) if name in self.options else None
 
-    def switch(self, name: str) -> bool | None:
-        if name not in self.options:
-            return None if self.container.environment.hides("RESILIENCE4J") else False
-        return {"true": True, "false": False}.get(self.text(name))
+    def number_or_default(self, name: str) -> float | None:
+        setting = self.setting(name)
+        return setting.value if setting else None if self.hidden else _BREAKER_DEFAULTS[name]
+
+    def delay_switch(self, name: str) -> bool | None:
+        """A switch counts only in the nearest layer that has a `waitDuration`, or in that layer's bases."""
+        layers = list(dropwhile(lambda layer: "WAITDURATION" not in layer, self.layers))
+        option = ChainMap(*layers).get(name)
+        if "INTERVALBIFUNCTION" in self.options or (self.hidden and not option):
+            return None
+        return {"true": True, "false": False}.get((option.text or "").lower()) if option else False
 
 
 def read(workload: Workload) -> Iterator[ResilienceSetting]:
@@ -56,22 +69,24 @@ def read(workload: Workload) -> Iterator[ResilienceSetting]:
 
 def _instances(container: Container) -> Iterator[tuple[str, _Instance]]:
     """Each with its module, and with what it inherits from its base configuration."""
-    instances: dict[tuple[str, str, str], _Instance] = {}
+    written: dict[tuple[str, str, str], _Options] = {}
     for name, option in properties(container).items():
         if found := _PROPERTY.fullmatch(name):
             key = found["module"], found["scope"], found["instance"]
-            instance = instances.setdefault(key, _Instance(container, found["instance"]))
-            instance.options[found["property"]] = option
-    for (module, _, _), instance in instances.items():
-        base = instances.get((module, "CONFIGS", key_of(instance.text("BASECONFIG")) or "DEFAULT"), instance)
-        for name, option in base.options.items():
-            instance.options.setdefault(name, option)
-        yield module, instance
+            written.setdefault(key, {})[found["property"]] = option
+    for key in written:
+        chain = [key]
+        while len(chain) < _MOST_BASES:
+            named = written[chain[-1]].get("BASECONFIG")
+            base = key[0], "CONFIGS", key_of(named.text or "") if named else "DEFAULT"
+            if base in chain or base not in written:
+                break
+            chain.append(base)
+        yield key[0], _Instance(container, key[2], [written[each] for each in chain])
 
 
 def _breaker(instance: _Instance) -> Breaker:
-    rate, calls = instance.setting("FAILURERATETHRESHOLD"), instance.setting("MINIMUMNUMBEROFCALLS")
-    window = instance.setting("SLIDINGWINDOWSIZE")
+    rate = instance.setting("FAILURERATETHRESHOLD")
     breaker = Breaker(
         instance.place,
         open_seconds=instance.setting("WAITDURATIONINOPENSTATE", milliseconds),
@@ -80,12 +95,13 @@ def _breaker(instance: _Instance) -> Breaker:
     if rate and rate.value is not None and not 1 <= rate.value <= 100:
         message = f"{rate.name} is a percentage from 1 to 100, and {rate.value:g} is not."
         breaker.flaws.append(Problem(rate.place, message, "Write 50 for half of the calls."))
-    elif rate and rate.value and calls and calls.value:
-        fewest = calls.value
-        if window and window.value and instance.text("SLIDINGWINDOWTYPE") != "time_based":
-            fewest = min(fewest, window.value)
-        name = f"the failure count that follows from {rate.name}"
-        breaker.failure_threshold = Setting(name, ceil(rate.value * fewest / 100), rate.place)
+    elif written := next(filter(None, map(instance.setting, _BREAKER_DEFAULTS)), None):
+        percent, calls, window = map(instance.number_or_default, _BREAKER_DEFAULTS)
+        # A window of calls caps the minimum; one of seconds does not.
+        window = calls if instance.text("SLIDINGWINDOWTYPE").startswith("time") else window
+        if percent and calls and window:
+            name = f"the failure count that follows from {written.name}"
+            breaker.failure_threshold = Setting(name, ceil(percent * min(calls, window) / 100), written.place)
     return breaker
 
 
@@ -96,9 +112,9 @@ def _retry(instance: _Instance) -> Retry:
         instance.source,
         "application",
         attempts or Setting("maxAttempts", None, instance.place),
-        backoff=instance.switch("ENABLEEXPONENTIALBACKOFF"),
-        jitter=instance.switch("ENABLERANDOMIZEDWAIT"),
-        delay_hint="enableExponentialBackoff and enableRandomizedWait in its properties",
+        backoff=instance.delay_switch("ENABLEEXPONENTIALBACKOFF"),
+        jitter=instance.delay_switch("ENABLERANDOMIZEDWAIT"),
+        delay_hint="enableExponentialBackoff and enableRandomizedWait, which work only with a waitDuration",
     )
     if attempts and not retry.active:
         message = f"{attempts.name} counts the first call too, so nothing is retried."

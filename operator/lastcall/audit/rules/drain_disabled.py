@@ -24,6 +24,8 @@ def drain_disabled(workload: Workload) -> Iterator[Problem | Doubt]:
     Celery and Dramatiq lose their running jobs under an init that signals the whole process group, as
     dumb-init and `tini -g` do. Laravel's workers need `queue:work` and PHP's pcntl extension.
 
+    A preStop hook that sends such a server another signal, or any server SIGKILL, has the same effect.
+
     Set the signal or the setting that the finding names. A sleep does not replace it: kept-alive
     connections and long requests outlast the sleep.
 
@@ -36,37 +38,53 @@ def drain_disabled(workload: Workload) -> Iterator[Problem | Doubt]:
             continue
         if workload.routes and container not in workload.serving and not (server and container.is_main):
             continue
-        if problem := _signal(container, server):
-            yield problem
+        if wrong := (_hook_signal if container.hook.stops_server else _signal)(container, server):
+            yield wrong
         report = server and _setting(container, server)
         if isinstance(report, Problem) or (report and not workload.passed_drill):
             yield report
 
 
+def _hook_signal(container: Container, server: Server | None) -> Problem | Doubt | None:
+    """A hook that signals the server comes before the kubelet's signal, and takes its place."""
+    hook = container.hook
+    if hook.signal == "SIGKILL":
+        if not hook.exact:
+            return Doubt("a preStop hook sends SIGKILL; a drill shows whether that cuts any work short")
+        effect, fix = "which no server can handle. Its work is cut short", "Remove that command."
+    elif server and hook.exact and hook.signal and not _may_drain(container, server, hook.signal):
+        effect, fix = _only_at(server), f"Make the hook send {server.drains_at[0]}."
+    else:
+        return None
+    message = f"The preStop hook sends {hook.signal}, {effect}."
+    return Problem(container.hook_place, message, fix, container=container.name)
+
+
+def _may_drain(container: Container, server: Server, signal: str | None) -> bool:
+    # A script or `dumb-init --rewrite` may send the server another signal.
+    unsure = not server.drains_at or by_program(container) is not server or rewrites_signal(container)
+    return unsure or signal in server.drains_at
+
+
+def _only_at(server: Server) -> str:
+    return f"but {server.name} finishes its {server.work} only at {' or '.join(server.drains_at)}"
+
+
 def _signal(container: Container, server: Server | None) -> Problem | None:
     signal, launch = container.stop_signal, container.launch
-    if signal is None or container.hook.stops_server:
+    if signal is None:
         return None
     if signal.text == "SIGKILL":
         message = f"{signal.name} is SIGKILL, which no server can handle. Its work is cut short."
         return Problem(signal.place, message, "Remove it.", container=container.name)
-    # A script or `dumb-init --rewrite` may send the server another signal.
-    if (
-        not server
-        or not server.drains_at
-        or by_program(container) is not server
-        or rewrites_signal(container)
-    ):
-        return None
-    if signal.text in server.drains_at or not container.hook.exact:
+    if not server or not container.hook.exact or _may_drain(container, server, signal.text):
         return None
     wanted = server.drains_at[0]
     written = signal.place.line or signal.name != "STOPSIGNAL"
     origin = f"set by {signal.name}" if written else "its image's default"
     return Problem(
         signal.place if written else launch.command[0].place,
-        f"The stop signal is {signal.text} ({origin}), but {server.name} finishes its {server.work} only at "
-        f"{' or '.join(server.drains_at)}.",
+        f"The stop signal is {signal.text} ({origin}), {_only_at(server)}.",
         f"Set `STOPSIGNAL {wanted}` in the image's Dockerfile."
         if signal.name == "STOPSIGNAL"
         else f"Set it to {wanted}.",

@@ -35,7 +35,9 @@ def signal_not_forwarded(workload: Workload) -> Iterator[Problem | Doubt]:
     """
     for container in workload.containers:
         matters = container in workload.serving or (container.is_main and not container.native)
-        if matters and not container.hook.stops_server and (report := _report(workload, container)):
+        hook = container.hook
+        bypassed = hook.stops_server and not hook.signals_pid_1 and hook.signal != "SIGKILL"
+        if matters and not bypassed and (report := _report(workload, container)):
             yield report
 
 
