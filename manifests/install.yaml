@@ -237,6 +237,12 @@ rules:
   - clusterresilienceprofiles/status
   verbs:
   - patch
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  verbs:
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -404,17 +410,54 @@ rules:
   verbs:
   - list
 - apiGroups:
-  - networking.k8s.io
-  resources:
-  - networkpolicies
-  verbs:
-  - list
-- apiGroups:
   - ''
   resources:
   - persistentvolumeclaims
   verbs:
   - get
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - list
+  - create
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  resourceNames:
+  - lastcall-copy
+  verbs:
+  - delete
+- apiGroups:
+  - cilium.io
+  resources:
+  - ciliumnetworkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - projectcalico.org
+  - crd.projectcalico.org
+  resources:
+  - networkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - security.istio.io
+  resources:
+  - authorizationpolicies
+  - peerauthentications
+  - requestauthentications
+  verbs:
+  - list
+- apiGroups:
+  - networking.istio.io
+  resources:
+  - sidecars
+  - envoyfilters
+  verbs:
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -26,6 +26,8 @@ rules:
   {{- if not $scope }}
   - {apiGroups: [lastcall.dev], resources: [clusterresilienceprofiles], verbs: [list, watch]}
   - {apiGroups: [lastcall.dev], resources: [clusterresilienceprofiles/status], verbs: [patch]}
+  # To give a copy a priority at which it preempts no pod.
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
   {{- end }}
 ---
 {{ include "lastcall.binding" (list . "auditor" $scope $scopeKind) }}
@@ -60,8 +62,14 @@ rules:
   # To make sure that nothing live selects the copy's pods, and that they share no single-writer volume.
   - {apiGroups: [apps], resources: [replicasets], verbs: [list]}
   - {apiGroups: [""], resources: [replicationcontrollers], verbs: [list]}
-  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
+  # The copy's second fence, and the policies that select it or no longer do.
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, create]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], resourceNames: [lastcall-copy], verbs: [delete]}
+  - {apiGroups: [cilium.io], resources: [ciliumnetworkpolicies], verbs: [list]}
+  - {apiGroups: [projectcalico.org, crd.projectcalico.org], resources: [networkpolicies], verbs: [list]}
+  - {apiGroups: [security.istio.io], resources: [authorizationpolicies, peerauthentications, requestauthentications], verbs: [list]}
+  - {apiGroups: [networking.istio.io], resources: [sidecars, envoyfilters], verbs: [list]}
 {{- $bound := dict "driller" .Values.drills.namespaces "copy-driller" .Values.drills.copyNamespaces "deploy-watcher" .Values.drills.deployNamespaces }}
 {{- range $role, $namespaces := $bound }}
 {{- range $namespaces }}

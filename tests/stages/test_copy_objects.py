@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from lastcall.model.errors import InputError
 from lastcall.objects.rollout import certain_outage
 from lastcall.objects.selectors import matches
-from lastcall.stages.cluster.copy_objects import (
+from lastcall.stages.cluster.copy.objects import (
     LiveSelector,
     copy_deployment,
     copy_service,
@@ -22,8 +22,8 @@ def selecting(*keys):
     return LiveSelector("Service web", {"matchLabels": {key: LABELS[key] for key in keys}})
 
 
-def changed_keys(selectors, policies=()):
-    private = private_labels(LABELS, selectors, list(policies))
+def changed_keys(selectors, guarded=()):
+    private = private_labels(LABELS, selectors, guarded)
     return {key for key in LABELS if private.get(key) != LABELS[key]}
 
 
@@ -53,8 +53,7 @@ def test_the_label_that_all_selectors_share_is_the_one_that_changes():
 
 
 def test_a_label_that_a_network_policy_uses_is_kept_where_another_will_do():
-    policy = {"spec": {"podSelector": {"matchLabels": {"version": "v1"}}}}
-    assert changed_keys([selecting("app", "version")], [policy]) == {"app"}
+    assert changed_keys([selecting("app", "version")], {"version"}) == {"app"}
 
 
 def test_a_budget_for_every_pod_rules_a_copy_out():
@@ -112,7 +111,7 @@ def test_a_path_on_the_node_that_holds_none_of_the_pods_data_can_be_shared(pod):
 @pytest.mark.parametrize("pace", [None, {}, {"maxUnavailable": 1}, {"maxUnavailable": 2}, {"maxSurge": 0}])
 def test_the_copy_has_an_outage_exactly_if_the_workload_has_one(replicas, pace):
     body = web(replicas=replicas, strategy={"type": "Recreate"} if pace is None else {"rollingUpdate": pace})
-    copy = copy_deployment(body, "copy", "1", {}) | {"kind": "Deployment"}
+    copy = copy_deployment(body, "copy", "1", {}, {}) | {"kind": "Deployment"}
     assert bool(certain_outage(copy)) == bool(certain_outage(body))
 
 
@@ -124,11 +123,11 @@ def test_no_gitops_tool_or_load_balancer_can_take_the_copy_for_its_own():
         "argocd.argoproj.io/instance",
     )
     body["metadata"] |= {"labels": dict.fromkeys((*tracked, "team"), "shop"), "annotations": {"a": "b"}}
-    copy = copy_deployment(body, "copy", "1", {})
+    copy = copy_deployment(body, "copy", "1", {}, {})
     assert copy["metadata"] == {"name": "copy", "labels": {"team": "shop", "lastcall.dev/run": "1"}}
     assert copy["spec"]["template"]["spec"]["readinessGates"] == []
     live = service(type="LoadBalancer", clusterIP="10.96.0.9", externalIPs=["10.0.0.1"])
-    assert copy_service(live, {"port": 80, "nodePort": 30080}, "copy", "1")["spec"] == {
+    assert copy_service(live, {"port": 80, "nodePort": 30080}, {}, "1")["spec"] == {
         "ports": [{"port": 80}],
         "selector": {"lastcall.dev/copy": "1"},
     }

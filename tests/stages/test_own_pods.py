@@ -3,13 +3,13 @@ from types import SimpleNamespace
 import pytest
 
 from lastcall.model.errors import EnvironmentFailedError
-from lastcall.stages.cluster.copy_objects import copy_deployment
+from lastcall.stages.cluster.copy.objects import copy_deployment
 from lastcall.stages.cluster.own_pods import wait_for_pods
 from tests.support.workloads import workload
 
 
 async def failure_of_a_copy_with(phase, state):
-    copy = copy_deployment(workload("web:1", ["server"]), "copy", "1", {})
+    copy = copy_deployment(workload("web:1", ["server"]), "copy", "1", {}, {})
     copy["metadata"]["namespace"] = "shop"
     status = {"phase": phase, "containerStatuses": [{"name": "web", "image": "web:1", "state": state}]}
     pod = copy["spec"]["template"] | {"kind": "Pod", "metadata": {"name": "copy-1"}, "status": status}

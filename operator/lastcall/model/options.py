@@ -12,6 +12,8 @@ from lastcall.model.traffic import RequestSpec
 DEFAULT_BASE_IMAGE = "docker.io/library/python:3.14-slim"
 RUN_LABEL = "lastcall.dev/run"
 """On everything that a drill makes; its value is the run's id."""
+COPY_LABEL = "lastcall.dev/copy"
+"""On the pods of a copy, with the same value."""
 HostName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,253}$")]
 
 

@@ -76,12 +76,12 @@ class JobRunners:
         seconds: float,
         same_node: KubeObject | None = None,
         adapt: Callable[[KubeObject], None] = lambda job: None,
-    ) -> None:
-        """Check for room for the runners and these pods. The runners join the mesh of `peer`."""
+    ) -> list[PodDemand]:
+        """Check for room for the runners and these pods, and return both. Runners join the mesh of `peer`."""
         rules = await NamespaceRules.read(self._kube, self._namespace)
         self._job = runner_job(self._run_id, self._count, seconds, self._settings, peer, rules, same_node)
         adapt(self._job)
-        await check_runners(self._kube, self._namespace, self._job, rules, peer, others)
+        return [await check_runners(self._kube, self._namespace, self._job, rules, peer, others), *others]
 
     async def start(self, cleanup: AsyncExitStack) -> Sequence[RunnerLink]:
         name = self._job["metadata"]["name"]

@@ -14,11 +14,10 @@ from lastcall.kube.resources import DEPLOYMENTS, EVENTS, LIMIT_RANGES, PODS, QUO
 from lastcall.kube.waiting import follow, wait_for
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError, InputError
-from lastcall.model.options import RUN_LABEL, RunnerSettings
+from lastcall.model.options import COPY_LABEL, RUN_LABEL, RunnerSettings
 from lastcall.objects.fields import dig
 from lastcall.objects.references import selects
 from lastcall.stages.cluster import pods
-from lastcall.stages.cluster.copy_objects import COPY_LABEL
 from lastcall.stages.cluster.resource_limits import fit_resources
 from lastcall.stages.cluster.workload import pod_selector, unsteadiness
 

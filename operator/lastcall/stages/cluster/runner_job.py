@@ -118,7 +118,7 @@ async def check_runners(
     rules: NamespaceRules,
     peer: KubeObject,
     beside: list[PodDemand],
-) -> None:
+) -> PodDemand:
     """Fail before anything is made, if the Job would be refused or leave no room for the pods `beside` it."""
     spec = job["spec"]["template"]["spec"]
     # The runner will be given a mesh proxy like the peer's.
@@ -129,6 +129,7 @@ async def check_runners(
     runners = PodDemand("the load runner", pod, job["spec"]["completions"])
     require_room(rules.quotas, [runners, *beside], ", or send the load from this machine with --url")
     await kube.create(JOBS, namespace, job, dryRun="All")
+    return runners
 
 
 async def start_runners(

@@ -2,18 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from copy import deepcopy
 from typing import NamedTuple
 
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
-from lastcall.model.options import RUN_LABEL
+from lastcall.model.options import COPY_LABEL, RUN_LABEL
 from lastcall.objects.fields import dig
 from lastcall.objects.rollout import certain_outage
 from lastcall.objects.selectors import matches
+from lastcall.stages.cluster.copy.policies import selector_keys
 
-COPY_LABEL = "lastcall.dev/copy"
 REPLICAS = 2
 CHANGED_VALUE = "lastcall-copy"
 # By these, GitOps tools and our own operator take an object for theirs.
@@ -58,9 +58,12 @@ def live_selectors(objects: Iterable[KubeObject]) -> list[LiveSelector]:
 
 
 def private_labels(
-    labels: dict[str, str], selectors: list[LiveSelector], policies: list[KubeObject]
+    labels: dict[str, str], selectors: list[LiveSelector], guarded: Collection[str]
 ) -> dict[str, str]:
-    """Change the labels so that no live selector matches, and change none that need not be changed."""
+    """Change the labels so that no live selector matches, and change none that need not be changed.
+
+    `guarded` are the labels by which network and mesh policies select pods.
+    """
     needed_gone = {
         each["key"]
         for live in selectors
@@ -68,7 +71,7 @@ def private_labels(
         if each["operator"] == "Exists"
     }
     uses = Counter(
-        key for live in selectors if matches(live.selector, labels) for key in _keys(live.selector)
+        key for live in selectors if matches(live.selector, labels) for key in selector_keys(live.selector)
     )
     private = {
         key: CHANGED_VALUE if uses[key] else value
@@ -77,8 +80,7 @@ def private_labels(
     }
     if owner := _selected_by(private, selectors):
         raise InputError(f"{owner} would select the copy's pods whatever their labels are")
-    # The label that most selectors use is the best one to leave changed, unless a NetworkPolicy uses it.
-    guarded = {key for policy in policies for key in _keys(dig(policy, "spec", "podSelector") or {})}
+    # The label that most selectors use is the best one to leave changed, unless a policy uses it.
     for key in sorted(labels, key=lambda key: (key not in guarded, uses[key], key)):
         if not _selected_by(private | {key: labels[key]}, selectors):
             private[key] = labels[key]
@@ -91,8 +93,13 @@ def _selected_by(labels: dict[str, str], selectors: list[LiveSelector]) -> str |
     return next((live.owner for live in selectors if matches(live.selector, labels)), None)
 
 
-def _keys(selector: KubeObject) -> list[str]:
-    return [*(selector.get("matchLabels") or {}), *(e["key"] for e in selector.get("matchExpressions") or [])]
+def may_be_singleton(workload: KubeObject) -> bool:
+    """Whether it has one pod, and stops that before it starts the next."""
+    spec = workload["spec"]
+    if workload["kind"] == "DaemonSet" or spec.get("replicas", 1) > 1:
+        return False
+    surge = dig(spec, "strategy", "rollingUpdate", "maxSurge")
+    return dig(spec, "strategy", "type") == "Recreate" or surge in (0, "0%")
 
 
 def claims_of(workload: KubeObject) -> list[str]:
@@ -132,7 +139,9 @@ def _written_node_path(kind: str, volumes: list[KubeObject], containers: list[Ku
     return next((path for path in paths if kind == "DaemonSet" or not _SHARED_NODE_PATH.match(path)), None)
 
 
-def copy_deployment(workload: KubeObject, name: str, run_id: str, labels: dict[str, str]) -> KubeObject:
+def copy_deployment(
+    workload: KubeObject, name: str, run_id: str, labels: dict[str, str], user_labels: dict[str, str]
+) -> KubeObject:
     """The workload's pod template with these labels, under a name of ours."""
     template = deepcopy(workload["spec"]["template"])
     template["metadata"] = {
@@ -140,17 +149,22 @@ def copy_deployment(workload: KubeObject, name: str, run_id: str, labels: dict[s
         "annotations": dig(template, "metadata", "annotations") or {},
     }
     spec = template["spec"]
-    # A copy must not preempt live pods, nor wait for a node that is free of them.
-    for field in ("priorityClassName", "priority", "topologySpreadConstraints"):
-        spec.pop(field, None)
+    # A copy must not wait for a node that is free of live pods.
+    spec.pop("topologySpreadConstraints", None)
     (spec.get("affinity") or {}).pop("podAntiAffinity", None)
     # No load balancer knows the copy, so none would open these.
     gates = spec.get("readinessGates") or []
     spec["readinessGates"] = [gate for gate in gates if not _BALANCER_GATE.match(gate["conditionType"])]
     own = workload["metadata"].get("labels") or {}
-    kept = {key: value for key, value in own.items() if not _TRACKING_LABEL.fullmatch(key)}
+    # With the live value, a ServiceMonitor or a registry would take the copy's Service for the live one.
+    changed = {key for key, value in labels.items() if value == CHANGED_VALUE}
+    kept = {
+        key: CHANGED_VALUE if key in changed else value
+        for key, value in own.items()
+        if not _TRACKING_LABEL.fullmatch(key)
+    }
     return {
-        "metadata": {"name": name, "labels": kept | {RUN_LABEL: run_id}},
+        "metadata": {"name": name, "labels": kept | user_labels | {RUN_LABEL: run_id}},
         "spec": {
             "replicas": REPLICAS,
             "selector": {"matchLabels": {COPY_LABEL: run_id}},
@@ -170,7 +184,7 @@ def _strategy(workload: KubeObject) -> KubeObject:
     return {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": REPLICAS}}
 
 
-def copy_service(service: KubeObject, port: KubeObject, name: str, run_id: str) -> KubeObject:
+def copy_service(service: KubeObject, port: KubeObject, metadata: KubeObject, run_id: str) -> KubeObject:
     """One port of the live Service, inside the cluster only, in front of the copy."""
     kept = ("sessionAffinity", "sessionAffinityConfig", "publishNotReadyAddresses", "ipFamilyPolicy")
     spec = {field: service["spec"][field] for field in kept if field in service["spec"]}
@@ -178,4 +192,4 @@ def copy_service(service: KubeObject, port: KubeObject, name: str, run_id: str) 
         spec["clusterIP"] = "None"
     spec["ports"] = [{field: value for field, value in port.items() if field != "nodePort"}]
     spec["selector"] = {COPY_LABEL: run_id}
-    return {"metadata": {"name": name, "labels": {RUN_LABEL: run_id}}, "spec": spec}
+    return {"metadata": metadata, "spec": spec}

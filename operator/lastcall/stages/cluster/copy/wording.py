@@ -1,0 +1,103 @@
+"""Adds to a copy's result what the seal did to it. Pure."""
+
+from lastcall.drill.causes import CAUSES
+from lastcall.model.drill import DrillResult
+from lastcall.model.seal import ALL, PolicyFence, Seal
+from lastcall.stages.cluster.copy.doubts import Doubt
+from lastcall.stages.cluster.copy.names import Stuck
+from lastcall.stages.cluster.copy.sealing import NODE_NAME
+
+SINGLETON = (
+    "The workload never runs two pods at once, so it may be a singleton: a connected copy could take its "
+    "lock or its work."
+)
+_BY_ADDRESS = "so a connection by address would not have been stopped"
+_POLICY: dict[PolicyFence, str] = {
+    "enforced": "A NetworkPolicy kept it from other addresses, and held when it was tested.",
+    "not-enforced": f"Its NetworkPolicy did not hold when it was tested, {_BY_ADDRESS}.",
+    "widened": "Another policy lets its traffic out, so its NetworkPolicy did not stop all other addresses.",
+    "untested": "Its NetworkPolicy, which is to keep it from other addresses, could not be tested.",
+    "not-made": f"It had no NetworkPolicy, which you may not create here, {_BY_ADDRESS}.",
+}
+
+
+def reach(connected: list[str]) -> str:
+    """What a copy can reach, for its user to read before it is made."""
+    if ALL in connected:
+        return "The copy is not sealed: it uses the live databases and queues, and can take jobs and locks."
+    if connected:
+        return f"The copy is sealed, but can use {', '.join(connected)} as a live pod does."
+    return "The copy is sealed: it can look up no Service or host, and has no API token."
+
+
+def note_fences(result: DrillResult, seal: Seal) -> None:
+    if ALL in seal.connected:
+        result.notes.append("The copy was not sealed.")
+        return
+    but = f" but {', '.join(seal.connected)}" if seal.connected else ""
+    result.notes.append(f"The copy's name server refused every name{but}. {_POLICY[seal.network_policy]}")
+    if seal.refused and not seal.blocked:
+        result.notes.append(
+            f"The copy asked in vain for {_listed(seal.refused)}, so whatever it does there was not tested."
+        )
+
+
+def blame_seal_for_start(result: DrillResult, seal: Seal, stuck: Stuck, *, annotate: bool) -> None:
+    seal.blocked, seal.init_failed = True, stuck.init
+    seal.needs = [name for name in seal.refused if name != NODE_NAME]
+    options = [f"--connect {name}" for name in seal.refused]
+    first = ""
+    if stuck.init:
+        way = 'the annotation lastcall.dev/drill-skip-init: "true"' if annotate else "--skip-init"
+        first = f" To leave init containers out, add {way}."
+    result.verdict = "inconclusive"
+    result.reasons = [
+        f"The sealed copy {stuck.how}. It asked in vain for {_listed(seal.refused)}.{first} "
+        + _remedy(seal, options, annotate=annotate)
+    ]
+
+
+def blame_seal_for_faults(
+    result: DrillResult, seal: Seal, doubts: dict[str, list[Doubt]], *, annotate: bool
+) -> None:
+    every = list(dict.fromkeys(doubt for each in doubts.values() for doubt in each))
+    names = list(dict.fromkeys(name for doubt in every for name in doubt.names))
+    whys = [f"it could not reach {_listed(names)}"] * bool(names) + [d.why for d in every if not d.names]
+    remedy = _remedy(seal, [option for doubt in every for option in doubt.options], annotate=annotate)
+    seal.suspected = list(doubts)
+    for cause in result.causes:
+        if cause.cause in doubts:
+            cause.fails, cause.advice = False, None
+            cause.fix = "This may happen only in a copy, so change nothing for it yet."
+    sentence = (
+        f"The copy showed {' and '.join(doubts)}, but perhaps only because {', and '.join(whys)}. {remedy}"
+    )
+    if failing := [cause for cause in result.causes if cause.fails]:
+        result.reasons = [*(CAUSES[cause.cause].summary for cause in failing), sentence]
+    else:
+        seal.blocked, seal.needs = True, [name for name in names if name != NODE_NAME]
+        result.verdict, result.reasons = "inconclusive", [sentence]
+
+
+def _remedy(seal: Seal, options: list[str], *, annotate: bool) -> str:
+    options = list(dict.fromkeys(each.replace(NODE_NAME, ALL) for each in options))
+    connects = [each.removeprefix("--connect ") for each in options if each.startswith("--connect ")]
+    variables = [each for each in options if not each.startswith("--connect ")]
+    if connects and seal.singleton:
+        return f"{SINGLETON} Drill it where it has no live data."
+    if not options:
+        return "Drill the live pods to find out."
+    connects = [ALL] if ALL in connects else connects
+    way = " ".join([*(f"--connect {name}" for name in connects), *variables])
+    if annotate:
+        values = {
+            "connect": ",".join([*seal.connected, *connects]) if connects else "",
+            "env": "\\n".join(each.removeprefix("--env ") for each in variables),
+        }
+        pairs = [f'lastcall.dev/drill-{name}: "{value}"' for name, value in values.items() if value]
+        way = f"the annotation {' and '.join(pairs)}"
+    return f"If it is safe for a copy to act as a live pod there, add {way}" if connects else f"Add {way}"
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join("its node's address" if name == NODE_NAME else name for name in names)
