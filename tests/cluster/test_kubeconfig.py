@@ -8,7 +8,7 @@ import sys
 from lastcall.kube.client import connect
 from lastcall.kube.resources import SERVICES
 from lastcall.model.errors import LastcallError
-from tests.support.api_servers import RecordingServer, data, http_or_socks, issue, tunnel
+from tests.support.api_servers import RecordingServer, data, http_or_socks, id_token, issue, tunnel
 
 # Go never uses a proxy from the environment for a loopback address.
 NODE = "10.200.0.1"
@@ -60,6 +60,13 @@ def cases(api, proxy):
         "no verification": [config(cluster=no_data | {"insecure-skip-tls-verify": True})],
         "a plugin": [config(cluster=extension, user={"exec": EXEC | {"provideClusterInfo": True}})],
         "a plugin and a token": [config(user={"exec": EXEC, "token": "inline"})],
+        "an OIDC token": [config(user=api.oidc_user(id_token=id_token(3600)))],
+        "an OIDC token that has expired": [{"current-context": "test"}, config(user=api.oidc_user())],
+        "OIDC with no token yet": [config(user=api.oidc_user(id_token=None))],
+        "refused: an OIDC issuer that is not trusted": [
+            config(user=api.oidc_user(idp_certificate_authority_data=None))
+        ],
+        "refused: a token and a password": [config(user={"token": "t", "username": "a", "password": "b"})],
         "proxy-url": [config(cluster={"proxy-url": f"http://me:secret@{proxy}"}), ("NO_PROXY", "*")],
         "a SOCKS proxy-url": [config(cluster={"proxy-url": f"socks5://{proxy}"})],
         "HTTPS_PROXY": [staging, ("HTTPS_PROXY", proxy), ("NO_PROXY", "10.201.0.0/16")],
@@ -108,9 +115,10 @@ async def test_the_server_and_the_user_are_those_of_kubectl(lab, tmp_path, monke
     proxies, seen = set(), {create_with_kubectl: {}, create_with_lastcall: {}}
     async with RecordingServer(tmp_path, NODE).serving() as api, tunnel(http_or_socks(proxies)) as proxy:
         for name, parts in cases(api, proxy).items():
-            with monkeypatch.context() as patch:
-                arrange(parts, tmp_path, patch)
-                for create, results in seen.items():
+            for create, results in seen.items():
+                with monkeypatch.context() as patch:
+                    arrange(parts, tmp_path, patch)
+                    patch.setattr(api, "refresh_tokens", dict(api.refresh_tokens))
                     await create(tmp_path)
                     calls = [call for call in api.calls if call["path"].endswith("/services")]
                     assert len(calls) == (0 if name.startswith("refused") else 1), (name, create.__name__)
@@ -118,3 +126,11 @@ async def test_the_server_and_the_user_are_those_of_kubectl(lab, tmp_path, monke
                     api.calls.clear()
                     proxies.clear()
     assert seen[create_with_lastcall] == seen[create_with_kubectl]
+
+
+async def test_kubectl_goes_on_with_the_oidc_token_that_lastcall_stored(tmp_path, monkeypatch):
+    async with RecordingServer(tmp_path).serving() as api:
+        monkeypatch.setenv("KUBECONFIG", api.kubeconfig(user=api.oidc_user()))
+        await create_with_lastcall(tmp_path)
+        await create_with_kubectl(tmp_path)
+    assert [token.rpartition(".")[2] for token in api.tokens] == ["renewed"] * 2

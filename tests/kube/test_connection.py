@@ -5,10 +5,13 @@ import json
 import os
 import ssl
 import time
+from datetime import datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
+from kubernetes.aio.config import incluster_config
 from yarl import URL
 
 from lastcall.kube.client import ApiError, connect
@@ -16,7 +19,7 @@ from lastcall.kube.credentials import load_credentials
 from lastcall.kube.proxy import proxy_for
 from lastcall.kube.resources import PODS, SERVICES
 from lastcall.model.errors import InputError
-from tests.support.api_servers import data, tunnel
+from tests.support.api_servers import data, issue, tunnel
 from tests.support.certificates import self_signed
 
 
@@ -87,6 +90,8 @@ async def test_an_eviction_that_a_budget_refuses_is_not_repeated(api):
 
 async def test_a_pod_uses_its_service_account_and_reads_each_new_token(api, tmp_path, monkeypatch):
     monkeypatch.setattr("lastcall.kube.kubeconfig.SERVICE_ACCOUNT", tmp_path)
+    no_wait = SimpleNamespace(datetime=datetime, timedelta=lambda minutes: timedelta(0))
+    monkeypatch.setattr(incluster_config, "datetime", no_wait)
     api.authority[1].rename(tmp_path / "ca.crt")
     (tmp_path / "namespace").write_text("shop")
     (tmp_path / "token").write_text("first")
@@ -98,7 +103,43 @@ async def test_a_pod_uses_its_service_account_and_reads_each_new_token(api, tmp_
         await kube.items(SERVICES, None)
         (tmp_path / "token").write_text("second")
         await kube.items(SERVICES, None)
-    assert (kube.namespace, api.tokens) == ("shop", ["Bearer first", "Bearer second"])
+    assert (kube.namespace, api.tokens) == ("shop", ["bearer first", "bearer second"])
+
+
+async def test_a_token_file_is_read_for_each_call(api, tmp_path):
+    (tmp_path / "token").write_text("first\n")
+    async with connect(api.kubeconfig(user={"tokenFile": "token"})) as kube:
+        (tmp_path / "token").write_text("second\n")
+        await kube.items(SERVICES, None)
+    assert api.tokens == ["Bearer second"]
+
+
+async def test_no_private_key_stays_on_disk(api, tmp_path, monkeypatch):
+    key, certificate = issue(tmp_path, "ada", api.authority)
+    user = {"client-certificate-data": data(certificate), "client-key-data": data(key)}
+    (temporary := tmp_path / "tmp").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(temporary))
+    for _ in range(2):
+        await list_services(api.kubeconfig(user=user))
+        assert list(temporary.iterdir()) == []
+    assert [call["subject"] for call in api.calls] == [((("commonName", "ada"),),)] * 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "absent"),
+    [
+        (["audit", Path(__file__).parents[2] / "examples/ci/fixed.yaml"], "kubernetes"),
+        (["--help"], "kubernetes"),
+        (["audit", "--cluster"], "requests"),
+        (["operator"], "requests"),
+    ],
+)
+def test_the_kubernetes_package_is_imported_only_as_far_as_it_is_used(lastcall, arguments, absent):
+    ran = lastcall(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1", "KUBECONFIG": "absent"})
+    packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in ran.stderr.splitlines()}
+    assert "lastcall" in packages
+    assert absent not in packages
+    assert ("kubernetes" in packages) == (absent == "requests")
 
 
 @pytest.mark.parametrize(
@@ -146,6 +187,10 @@ async def test_a_proxy_that_refuses_is_an_error_without_its_password(api, scheme
         ({"user": {"token": "s3cr3t\nmore"}}, "holds a line break"),
         ({"user": {"token": ["s3cr3t"]}}, "token: Input should be a valid string"),
         ({"user": {"client-certificate-data": "czNjcjN0"}}, "not a pair in PEM form"),
+        ({"user": {"client-key": "key", "client-key-data": "czNjcjN0"}}, "keep one of them"),
+        ({"user": {"client-certificate": "absent"}}, "does not exist"),
+        ({"user": {"client-certificate-data": "s3cr3t1"}}, "padding"),
+        ({"cluster": {"certificate-authority-data": "czNjcjN0"}}, "the CA is not a certificate"),
         ({"context": {"user": "absent"}}, "no user named 'absent'"),
         ({"cluster": {"server": "127.0.0.1:6443"}}, "must be a URL such as"),
         ({"cluster": {"proxy-url": "socks4://me:s3cr3t@127.0.0.1"}}, "socks4:// proxy is not supported"),

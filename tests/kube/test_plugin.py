@@ -103,9 +103,11 @@ async def test_a_certificate_from_a_plugin_is_renewed(api, with_plugin, tmp_path
         return {"clientCertificateData": certificate.read_text(), "clientKeyData": key.read_text()} | more
 
     lapsed = status("old", expirationTimestamp="2020-01-01T00:00:00Z")
-    async with connect(with_plugin(lapsed, status("new"))) as kube:
-        await kube.items(SERVICES, None)
-    assert [call["subject"] for call in api.calls] == [((("commonName", "new"),),)]
+    async with connect(with_plugin(lapsed, lapsed, status("new"))) as kube:
+        # The first call leaves a connection open, which goes on showing the old certificate.
+        for _ in range(2):
+            await kube.items(SERVICES, None)
+    assert [call["subject"] for call in api.calls] == [((("commonName", name),),) for name in ("old", "new")]
 
 
 async def test_a_token_that_the_server_refuses_is_not_sent_again(api, with_plugin):

@@ -5,7 +5,8 @@ import json
 import socket
 import ssl
 import subprocess
-from base64 import b64encode
+import time
+from base64 import b64encode, urlsafe_b64encode
 from contextlib import asynccontextmanager, suppress
 
 from aiohttp import test_utils, web
@@ -29,6 +30,11 @@ def data(file):
     return b64encode(file.read_bytes()).decode()
 
 
+def id_token(seconds, signature="old"):
+    claims = json.dumps({"name": "Zo\u00eb ???>>>", "exp": int(time.time()) + seconds}, ensure_ascii=False)
+    return f"e30.{urlsafe_b64encode(claims.encode()).decode().rstrip('=')}.{signature}"
+
+
 class RecordingServer:
     """Answers each call with an empty list, after the replies that are queued in `refusals`."""
 
@@ -42,10 +48,14 @@ class RecordingServer:
         self.tls.load_verify_locations(self.authority[1])
         self.tls.verify_mode = ssl.CERT_OPTIONAL
         self.calls, self.refusals = [], []
+        self.refresh_tokens = {"first": {"id_token": id_token(3600, "renewed"), "refresh_token": "second"}}
+        """As an OIDC issuer: the answer to each refresh token, which works once."""
 
     @asynccontextmanager
     async def serving(self):
         app = web.Application()
+        app.router.add_get("/issuer/.well-known/openid-configuration", self._discover)
+        app.router.add_post("/issuer/token", self._renew)
         app.router.add_route("*", "/{path:.*}", self._handle)
         secure, plain = test_utils.TestServer(app, host=self.host), test_utils.TestServer(app, host=self.host)
         await secure.start_server(ssl=self.tls)
@@ -62,6 +72,28 @@ class RecordingServer:
         headers = [(k.lower(), v) for k, v in request.headers.items() if k.lower().startswith(names)]
         self.calls.append({"path": request.path, "headers": sorted(headers), "subject": peer.get("subject")})
         return self.refusals.pop(0) if self.refusals else web.json_response(EMPTY_LIST)
+
+    async def _discover(self, _):
+        return web.json_response({"token_endpoint": f"{self.url}/issuer/token"})
+
+    async def _renew(self, request):
+        form = await request.post()
+        known = request.headers.get("Authorization") == "Basic " + b64encode(b"cli:s3cr3t").decode()
+        if known and (answer := self.refresh_tokens.pop(form["refresh_token"], None)):
+            return web.json_response({"access_token": "unused", "token_type": "Bearer"} | answer)
+        return web.json_response({"error": "invalid_grant"}, status=400)
+
+    def oidc_user(self, **settings):
+        """One whose token has expired."""
+        config = {
+            "idp-issuer-url": f"{self.url}/issuer",
+            "idp-certificate-authority-data": data(self.authority[1]),
+            "client-id": "cli",
+            "client-secret": "s3cr3t",
+            "id-token": id_token(-60),
+            "refresh-token": "first",
+        } | {name.replace("_", "-"): value for name, value in settings.items()}
+        return {"auth-provider": {"name": "oidc", "config": {k: v for k, v in config.items() if v}}}
 
     @property
     def tokens(self):

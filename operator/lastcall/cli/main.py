@@ -3,6 +3,7 @@
 import gc
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import typer
 
@@ -28,13 +29,24 @@ COMMANDS = (
 )
 
 
-def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+def build_app(names: tuple[str, ...] = COMMANDS, listed: tuple[str, ...] = ()) -> typer.Typer:
+    """The commands in `names` can be run. Those in `listed` only appear in the help, and are not imported."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
     for name in names:
         module = import_module(f"lastcall.cli.{name}")
         app.command(name, cls=PlainCommand, **getattr(module, "SETTINGS", {}))(module.command)
+    for name in listed:
+        app.command(name, help=_description(name))(lambda: None)
     return app
+
+
+def _description(command: str) -> str | None:
+    import ast
+
+    module = ast.parse(Path(__file__).with_name(f"{command}.py").read_bytes())
+    functions = {each.name: each for each in module.body if isinstance(each, ast.FunctionDef)}
+    return ast.get_docstring(functions["command"])
 
 
 def _print_version(asked: bool) -> None:
@@ -57,10 +69,11 @@ def _root(
 def main() -> None:
     # Only the command that is asked for is imported, so that none pays for another's libraries.
     first = "".join(sys.argv[1:2])
-    needed = () if first == "--version" else (first,) if first in COMMANDS else COMMANDS
+    only_lists = first not in COMMANDS and (first == "--help" or not set(sys.argv[1:]) & set(COMMANDS))
+    needed = (first,) if first in COMMANDS else () if only_lists else COMMANDS
     # Imports make many objects and no garbage, so collecting meanwhile would only slow the start.
     gc.disable()
-    app = build_app(needed)
+    app = build_app(needed, COMMANDS if only_lists and first != "--version" else ())
     gc.freeze()
     gc.enable()
     try:

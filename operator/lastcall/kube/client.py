@@ -10,7 +10,7 @@ import orjson
 from yarl import URL
 
 from lastcall.kube.credentials import Credentials, load_credentials
-from lastcall.kube.plugin import PluginError
+from lastcall.kube.login import LoginError
 from lastcall.kube.resources import ACCESS_REVIEWS, PODS, Resource
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError
@@ -186,7 +186,7 @@ class Kube:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except PluginError as error:
+        except LoginError as error:
             raise ApiError(401, str(error)) from error
         except (aiohttp.ClientError, OSError, orjson.JSONDecodeError) as error:
             # The whole text of a proxy's refusal holds its URL, with the password.

@@ -1,38 +1,36 @@
 """Open HTTP sessions that reach a context's API server as its user."""
 
-import ssl
+from base64 import b64encode
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from urllib.parse import quote
 
 import aiohttp
 from pydantic import ValidationError
 from yarl import URL
 
+from lastcall.kube import kubeconfig as kubeconfigs
 from lastcall.kube.kubeconfig import Cluster, Context, User, kubeconfig_files, load_context
-from lastcall.kube.plugin import Credential, Plugin
+from lastcall.kube.library import Connection
+from lastcall.kube.login import Credential, Login, TokenFile
+from lastcall.kube.oidc import Oidc
+from lastcall.kube.plugin import Plugin
 from lastcall.kube.proxy import SOCKS, proxy_for
-from lastcall.load.tls import client_context
 from lastcall.model.errors import InputError, describe_invalid
 
 
 class Credentials:
-    def __init__(self, context: Context) -> None:
-        cluster, url = context.cluster, _server_url(context.cluster)
+    def __init__(self, context: Context, connection: Connection, login: Login | None) -> None:
+        self._cluster = cluster = context.cluster or Cluster(server=connection.server)
+        url = _server_url(cluster)
         self.context, self.namespace, self.server = context.name, context.namespace, str(url).rstrip("/")
-        self._origin, self._server_name = _origin(url), cluster.tls_server_name
+        self._origin = _origin(url)
         self._proxy = proxy_for(url, cluster.proxy_url)
         if self._proxy and self._proxy.scheme in SOCKS and cluster.tls_server_name:
             raise InputError("tls-server-name is not supported together with a SOCKS proxy")
         self._impersonation = _impersonation(context.user)
-        # Like kubectl, send no credential over plain HTTP.
-        self._user = user = context.user if url.scheme == "https" else User()
-        self._tls = _tls_context(cluster)
-        if certificate := user.certificate():
-            self._present(certificate)
-        has_own = self._authorization() or certificate
-        self._plugin = Plugin(user.exec, cluster) if user.exec and not has_own else None
-        self._from_plugin: Credential | None = None
+        self._connection, self._login = connection, login
+        self._tls = connection.tls
+        self._certificate = ""
 
     def open_session(self, *outer: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
         """A session that adds the user's credentials to each call. It reads no ~/.netrc."""
@@ -47,62 +45,81 @@ class Credentials:
         connector = aiohttp.TCPConnector(limit=0, ssl=self._tls)
         return aiohttp.ClientSession(connector=connector, proxy=self._proxy, middlewares=middlewares)
 
-    async def log_in(self) -> Credential | None:
-        """Run the credential plugin, if there is one and its last credential is about to expire."""
-        if not self._plugin:
-            return None
-        credential = await self._plugin.credential()
-        if credential is not self._from_plugin and credential.client_certificate_data:
-            self._present(f"{credential.client_certificate_data}\n{credential.client_key_data}".encode())
-        self._from_plugin = credential
-        return credential
+    async def log_in(self) -> tuple[str | None, Credential | None]:
+        """The Authorization header, and the credential behind it if that is one that runs out."""
+        credential = await self._login.credential() if self._login else None
+        if credential and credential.client_certificate_data not in ("", self._certificate):
+            pair = {
+                "client-certificate-data": b64encode(credential.client_certificate_data.encode()),
+                "client-key-data": b64encode(credential.client_key_data.encode()),
+            }
+            self._tls = (await Connection.of(self._cluster.fields(), pair)).tls
+            self._certificate = credential.client_certificate_data
+        token = credential.token if credential else ""
+        header = f"Bearer {token}" if token else await self._connection.authorization()
+        if header and not header.isprintable():
+            raise InputError("the user's token holds a line break or a control character")
+        return header, credential
 
     async def _authenticate(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
         if _origin(request.url) != self._origin:
             raise aiohttp.ClientConnectionError("it redirects to another server")
-        credential = await self.log_in()
-        if authorization := self._authorization(credential):
-            request.headers["Authorization"] = authorization
+        header, credential = await self.log_in()
+        if header:
+            request.headers["Authorization"] = header
         request.headers.extend(self._impersonation)
-        request.server_hostname = self._server_name
+        request.server_hostname = self._cluster.tls_server_name
+        # Connections are pooled by this, so one that showed an older certificate is never used again.
+        request._ssl = self._tls
         response = await send(request)
-        if response.status == 401 and self._plugin and credential:
-            self._plugin.discard(credential)
+        if response.status == 401 and self._login and credential:
+            self._login.discard(credential)
         return response
-
-    def _authorization(self, credential: Credential | None = None) -> str | None:
-        user = self._user
-        if user.username or user.password:
-            return aiohttp.encode_basic_auth(user.username, user.password)
-        # The file is read for each call, because the kubelet replaces a pod's token.
-        token = user.token_file.read_text().strip() if user.token_file else user.token
-        token = token or _oidc_token(user) or (credential.token if credential else None)
-        if token and not token.isprintable():
-            raise InputError("the user's token holds a line break or a control character")
-        return f"Bearer {token}" if token else None
-
-    def _present(self, certificate_and_key: bytes) -> None:
-        # Python loads a client certificate only from a file. This one is private and is removed at once.
-        with NamedTemporaryFile(buffering=0) as file:
-            file.write(certificate_and_key)
-            try:
-                self._tls.load_cert_chain(file.name, password="")
-            except ssl.SSLError:
-                raise InputError("the client certificate and its key are not a pair in PEM form") from None
 
 
 async def load_credentials(kubeconfig: str | None, context: str | None) -> Credentials:
     """Raises InputError for a kubeconfig that cannot be used as kubectl would use it."""
     try:
-        credentials = Credentials(load_context(kubeconfig, context))
-    except (InputError, ValidationError, OSError, UnicodeError) as error:
+        credentials = await _credentials_of(load_context(kubeconfig, context))
+        await credentials.log_in()
+    except (InputError, OSError, ValueError) as error:
         reason = describe_invalid(error) if isinstance(error, ValidationError) else error
         files = ", ".join(map(Path.as_posix, kubeconfig_files(kubeconfig)))
         raise InputError(f"cannot use the kubeconfig {files}: {reason}") from None
-    await credentials.log_in()
     return credentials
+
+
+async def _credentials_of(context: Context) -> Credentials:
+    if not (cluster := context.cluster):
+        return Credentials(context, Connection.of_pod(kubeconfigs.SERVICE_ACCOUNT), None)
+    if cluster.insecure_skip_tls_verify and (
+        cluster.certificate_authority or cluster.certificate_authority_data
+    ):
+        raise InputError("it has both a certificate authority and insecure-skip-tls-verify")
+    # Like kubectl, send no credential over plain HTTP.
+    user = context.user if _server_url(cluster).scheme == "https" else User()
+    connection = await Connection.of(cluster.fields(), user.fields("exec", "auth_provider", "token_file"))
+    return Credentials(context, connection, _login(cluster, user, context.user_entry))
+
+
+def _login(cluster: Cluster, user: User, entry: tuple[Path, str]) -> Login | None:
+    """What gives the user's credential, where the kubeconfig does not hold it."""
+    if user.username and (user.token or user.token_file):
+        raise InputError("its user has both a token and a username; keep one of them")
+    if user.token_file:
+        return TokenFile(user.token_file)
+    if user.token or user.username:
+        return None
+    if provider := user.auth_provider:
+        if provider.name != "oidc":
+            raise InputError(
+                f"the auth-provider {provider.name} is not supported; use a credential plugin (exec)"
+            )
+        return Oidc(provider.config, *entry)
+    has_certificate = user.client_certificate or user.client_certificate_data
+    return Plugin(user.exec, cluster) if user.exec and not has_certificate else None
 
 
 def _server_url(cluster: Cluster) -> URL:
@@ -113,28 +130,6 @@ def _server_url(cluster: Cluster) -> URL:
     if url.scheme not in ("https", "http") or not url.host or url.user:
         raise InputError("the cluster's server must be a URL such as https://host:6443, with no user name")
     return url.with_query(None).with_fragment(None)
-
-
-def _tls_context(cluster: Cluster) -> ssl.SSLContext:
-    authority = cluster.authority()
-    if authority and cluster.insecure_skip_tls_verify:
-        raise InputError("it has both a certificate authority and insecure-skip-tls-verify")
-    context = client_context(authority.decode(errors="ignore") if authority else None)
-    if cluster.insecure_skip_tls_verify:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    return context
-
-
-def _oidc_token(user: User) -> str | None:
-    if not (provider := user.auth_provider):
-        return None
-    if provider.name != "oidc":
-        raise InputError(
-            f"the auth-provider {provider.name} is not supported; use a credential plugin (exec)"
-        )
-    if not (token := provider.config.get("id-token")):
-        raise InputError("the auth-provider oidc has no id-token yet; run any kubectl command to get one")
-    return token
 
 
 def _impersonation(user: User) -> list[tuple[str, str]]:

@@ -1,18 +1,17 @@
 """Read kubeconfig files and choose a cluster and a user, by kubectl's rules.
 
-The Python client for Kubernetes lets the last file win where kubectl takes the first, and ignores fields
+The `kubernetes` package lets the last file win where kubectl takes the first, and ignores fields
 such as `as`, so it can reach another cluster or act as another user.
 """
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import (
     AfterValidator,
-    Base64Bytes,
     BaseModel,
     Field,
     ValidationError,
@@ -46,6 +45,17 @@ class _Section(BaseModel, alias_generator=lambda name: name.replace("_", "-"), v
             return fields
         return {name: value for name, value in fields.items() if value not in (None, "")}
 
+    @model_validator(mode="after")
+    def _refuse_file_and_data(self) -> Self:
+        for name, file in self:
+            if file and getattr(self, f"{name}_data", None):
+                raise InputError(f"it gives the file {file} and also its content as data; keep one of them")
+        return self
+
+    def fields(self, *left_out: str) -> dict[str, Any]:
+        """As a kubeconfig would have them, with absolute paths."""
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=set(left_out))
+
 
 class Extension(_Section):
     name: str
@@ -57,13 +67,9 @@ class Cluster(_Section):
     tls_server_name: str | None = None
     insecure_skip_tls_verify: bool = False
     certificate_authority: File | None = None
-    certificate_authority_data: Base64Bytes | None = None
+    certificate_authority_data: str | None = None
     proxy_url: str | None = None
     extensions: list[Extension] = Field(default_factory=list)
-
-    def authority(self) -> bytes | None:
-        """The certificates that the server's must be signed by. None: the system's."""
-        return _content(self.certificate_authority, self.certificate_authority_data)
 
 
 class Variable(_Section):
@@ -92,10 +98,10 @@ class User(_Section):
     token: str | None = None
     token_file: File | None = Field(None, alias="tokenFile")
     client_certificate: File | None = None
-    client_certificate_data: Base64Bytes | None = None
+    client_certificate_data: str | None = None
     client_key: File | None = None
-    client_key_data: Base64Bytes | None = None
-    username: str = ""
+    client_key_data: str | None = None
+    username: str | None = None
     password: str = ""
     as_user: str | None = Field(None, alias="as")
     as_uid: str | None = None
@@ -103,18 +109,6 @@ class User(_Section):
     as_user_extra: dict[str, list[str]] = Field(default_factory=dict)
     auth_provider: AuthProvider | None = None
     exec: Exec | None = None
-
-    def certificate(self) -> bytes | None:
-        """The client certificate followed by its key."""
-        if not (certificate := _content(self.client_certificate, self.client_certificate_data)):
-            return None
-        return certificate + b"\n" + (_content(self.client_key, self.client_key_data) or b"")
-
-
-def _content(file: Path | None, data: bytes | None) -> bytes | None:
-    if file and data:
-        raise InputError(f"it gives the file {file} and also that file's content as data; keep one of them")
-    return file.read_bytes() if file else data
 
 
 class _Context(_Section):
@@ -144,8 +138,11 @@ class Context:
 
     name: str
     namespace: str
-    cluster: Cluster
-    user: User
+    cluster: Cluster | None
+    """None: a pod's own cluster and service account."""
+    user: User = field(default_factory=User)
+    user_entry: tuple[Path, str] = (Path(), "")
+    """The user's file, and its name there."""
 
 
 def kubeconfig_files(kubeconfig: str | None) -> list[Path]:
@@ -162,17 +159,18 @@ def load_context(kubeconfig: str | None, name: str | None) -> Context:
     if name is None:
         # A kubeconfig that was named and is empty is more likely a mistake than a wish for the pod's rights.
         if _is_in_pod() and not (kubeconfig or os.environ.get("KUBECONFIG")):
-            return _service_account()
+            return Context("in-cluster", _pod_namespace() or "default", None)
         raise InputError(
             "it has no current context; name one with --context" if files else "it does not exist"
         )
     context = _find(files, "contexts", name)[0].context
-    entry, folder = _find(files, "clusters", context.cluster)
-    cluster, user = Cluster.model_validate(entry.cluster, context=folder), User()
+    entry, file = _find(files, "clusters", context.cluster)
+    cluster, user = Cluster.model_validate(entry.cluster, context=file.parent), User()
     if context.user:
-        entry, folder = _find(files, "users", context.user)
-        user = User.model_validate(entry.user, context=folder)
-    return Context(name, context.namespace or _pod_namespace() or "default", cluster, user)
+        entry, file = _find(files, "users", context.user)
+        user = User.model_validate(entry.user, context=file.parent)
+    namespace = context.namespace or _pod_namespace() or "default"
+    return Context(name, namespace, cluster, user, (file, context.user))
 
 
 def _read(path: Path) -> _File:
@@ -190,13 +188,13 @@ def _read(path: Path) -> _File:
 
 
 def _find(files: dict[Path, _File], section: str, name: str) -> tuple[_Entry, Path]:
-    """The first entry of that name, and the folder that its paths are relative to."""
+    """The first entry of that name, and its file."""
     for path, file in files.items():
         found = [entry for entry in getattr(file, section) if entry.name == name]
         if len(found) > 1:
             raise InputError(f"{path} has {len(found)} {section} named {name!r}")
         if found:
-            return found[0], path.absolute().parent
+            return found[0], path.absolute()
     raise InputError(f"it has no {section.removesuffix('s')} named {name!r}")
 
 
@@ -209,11 +207,3 @@ def _pod_namespace() -> str | None:
     if not _is_in_pod():
         return None
     return os.environ.get("POD_NAMESPACE") or (SERVICE_ACCOUNT / "namespace").read_text().strip()
-
-
-def _service_account() -> Context:
-    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
-    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
-    cluster = Cluster.model_validate({"server": server, "certificate-authority": SERVICE_ACCOUNT / "ca.crt"})
-    user = User.model_validate({"tokenFile": SERVICE_ACCOUNT / "token"})
-    return Context("in-cluster", _pod_namespace() or "default", cluster, user)

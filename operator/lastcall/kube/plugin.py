@@ -1,44 +1,30 @@
-"""Run a kubeconfig's credential plugin as kubectl does."""
+"""Run a kubeconfig's credential plugin as kubectl does.
+
+The `kubernetes` package hides a plugin's prompt, cannot stop it, and calls the server as no user if it fails.
+"""
 
 import asyncio
 import os
-import time
-from base64 import b64encode
 from pathlib import Path
 
 import orjson
-from pydantic import AwareDatetime, ValidationError
+from pydantic import ValidationError
 
 from lastcall.kube.kubeconfig import Cluster, Exec
+from lastcall.kube.library import authority_data
+from lastcall.kube.login import Credential, Login, LoginError
 from lastcall.model.base import KubeObject, Model
-from lastcall.model.errors import EnvironmentFailedError
 
-RENEW_SECONDS = 10
 EXTENSION = "client.authentication.k8s.io/exec"
-
-
-class PluginError(EnvironmentFailedError):
-    """The plugin gave no credential."""
-
-
-class Credential(Model):
-    token: str = ""
-    client_certificate_data: str = ""
-    client_key_data: str = ""
-    expiration_timestamp: AwareDatetime | None = None
-
-    @property
-    def is_lapsing(self) -> bool:
-        expiry = self.expiration_timestamp
-        return expiry is not None and expiry.timestamp() - time.time() < RENEW_SECONDS
 
 
 class _Output(Model):
     status: Credential
 
 
-class Plugin:
+class Plugin(Login):
     def __init__(self, settings: Exec, cluster: Cluster) -> None:
+        super().__init__()
         self._name = Path(settings.command).name
         self._command = [settings.command, *settings.args]
         self._install_hint = settings.install_hint
@@ -51,20 +37,9 @@ class Plugin:
         request = {"apiVersion": settings.api_version, "kind": "ExecCredential", "spec": spec}
         self._variables = {each.name: each.value for each in settings.env}
         self._variables["KUBERNETES_EXEC_INFO"] = orjson.dumps(request).decode()
-        self._credential: Credential | None = None
-        self._running = asyncio.Lock()
 
-    async def credential(self) -> Credential:
-        """A token, such as EKS's of 15 minutes, can lapse during a drill. Many calls share one renewal."""
-        async with self._running:
-            if self._credential is None or self._credential.is_lapsing:
-                self._credential = self._parse(await self._run())
-            return self._credential
-
-    def discard(self, refused: Credential) -> None:
-        """Forget a credential that the server refused, so that the next call runs the plugin again."""
-        if self._credential is refused:
-            self._credential = None
+    async def _fetch(self) -> Credential:
+        return self._parse(await self._run())
 
     async def _run(self) -> bytes:
         """Its stderr is the user's: that is where it asks for a login, or says why it failed."""
@@ -96,14 +71,14 @@ class Plugin:
             raise self._failure("gave neither a token nor a certificate with its key")
         return found
 
-    def _failure(self, what: str) -> PluginError:
-        return PluginError(f"the kubeconfig's credential plugin {self._name} {what}")
+    def _failure(self, what: str) -> LoginError:
+        return LoginError(f"the kubeconfig's credential plugin {self._name} {what}")
 
 
 def _cluster_info(cluster: Cluster) -> KubeObject:
     fields = {"server", "tls_server_name", "insecure_skip_tls_verify", "proxy_url"}
     info = cluster.model_dump(include=fields, by_alias=True, exclude_defaults=True)
-    if authority := cluster.authority():
-        info["certificate-authority-data"] = b64encode(authority).decode()
+    if authority := authority_data(cluster.fields()):
+        info["certificate-authority-data"] = authority
     info["config"] = next((each.extension for each in cluster.extensions if each.name == EXTENSION), None)
     return info
