@@ -7,7 +7,7 @@ ENV PATH=/opt/lastcall/bin:$PATH PIP_NO_CACHE_DIR=1
 COPY requirements/runtime.txt /src/
 # The generated calls and models of the kubernetes package are over 100 MB, and lastcall uses none.
 RUN pip install --no-deps --no-compile -r /src/runtime.txt \
- && (cd /opt/lastcall/lib/python3*/site-packages/kubernetes && rm -r client/api client/models aio/client/api aio/client/models) \
+ && find /opt/lastcall -regex '.*/kubernetes/.*client/\(api\|models\)/[a-z].*' -delete \
  && find /opt/lastcall \( -name '*.c' -o -name '*.pyx' -o -name '*.pyi' \) -delete
 COPY pyproject.toml README.md LICENSE /src/
 COPY operator /src/operator
