@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from lastcall.drill.evidence import chance_of_hit
+from lastcall.drill.checks.requests import chance_of_hit
 from lastcall.drill.record import Clients, Sample
 from lastcall.drill.verdict import counted_drops, judge, needs_another_round
 from lastcall.model.traffic import Drain
-from tests.support.records import drop, drops, new, old, outcome, record
+from tests.support.records import drop, drops, new, old, outcome, record, states
 
 HIDDEN = Clients(route_rate=100, kept_alive_share=0.5, replicas=2)
 PROBED = replace(HIDDEN, pods_reached=True, drain_probed=True)
@@ -31,16 +31,17 @@ def watched(pods, dropped=(), **more):
     [
         (["drained", "sent-away"], "pass"),
         (["no-keep-alive", "no-keep-alive"], "pass"),
-        (["unseen", "drained"], "pass"),
+        (["unseen", "drained"], "inconclusive"),
+        (["too-quick", "drained"], "inconclusive"),
         (["unseen", "unseen"], "inconclusive"),
         (["no-length", "drained"], "inconclusive"),
     ],
 )
-def test_a_pass_needs_a_pod_that_was_seen_to_drain(outcomes, verdict):
+def test_a_pass_needs_each_pod_to_have_been_seen_to_drain(outcomes, verdict):
     seen = watched([probed(each, f"old-{number}") for number, each in enumerate(outcomes)])
 
     assert outcome(seen) == (verdict, {})
-    assert needs_another_round(seen, 0) == (outcomes == ["unseen", "unseen"])
+    assert needs_another_round(seen, 0) == ("unseen" in outcomes)
 
 
 def test_pods_that_were_never_probed_are_no_pass():
@@ -48,14 +49,31 @@ def test_pods_that_were_never_probed_are_no_pass():
 
 
 def test_a_stream_without_a_length_that_ended_well_before_the_process_was_ended_in_order():
-    assert outcome(watched([probed("no-length", pod={"exited": 16, "gone": 16.5})])) == ("pass", {})
+    pods = [probed("no-length", pod={"exited": 16, "gone": 16.5})]
+
+    assert outcome(watched(pods, clients=replace(PROBED, streams=8))) == ("pass", {})
+    assert outcome(watched(pods)) == ("inconclusive", {})
 
 
-def test_a_pass_says_so_if_the_replies_were_too_quick_to_be_cut():
-    quick, slower = (judge(watched([probed(each)]), 0) for each in ("too-quick", "drained"))
+@pytest.mark.parametrize(("first", "verdict"), [("unseen", "pass"), ("too-quick", "inconclusive")])
+def test_a_further_round_makes_up_for_bad_luck_but_not_for_a_bad_sign(first, verdict):
+    pods = [probed(first), probed("drained", "b"), probed("drained", "c", 20), probed("drained", "d", 20)]
 
-    assert (quick.verdict, slower.notes) == ("pass", [])
-    assert "--slow-path" in quick.notes[0]
+    assert outcome(replace(watched(pods), disrupted_at=[8, 18])) == (verdict, {})
+    assert outcome(replace(watched(pods[:3]), disrupted_at=[8, 18])) == ("inconclusive", {})
+
+
+def test_kept_alive_clients_need_evidence_even_if_their_route_was_not_probed():
+    seen = watched([old()], clients=replace(PROBED, drain_probed=False))
+
+    assert states(seen)["finishes-requests"] == "unlikely-to-hit"
+
+
+@pytest.mark.parametrize(("broke_off", "reason"), [(False, "no-lasting-clients"), (True, "short-drain")])
+def test_without_keep_alive_the_slow_path_must_be_finished_too(broke_off, reason):
+    pod = probed("no-keep-alive", longest_finished=2.9, broke_off=broke_off, pod={"closed_after": 2})
+
+    assert states(watched([pod], clients=replace(PROBED, slow_seconds=3)))["finishes-requests"] == reason
 
 
 @pytest.mark.parametrize(
@@ -153,7 +171,7 @@ def test_timeouts_at_a_slow_new_pod_are_not_blamed_on_the_old_one():
 def test_a_near_miss_is_not_hidden_by_an_unrelated_error_within_the_budget():
     seen = record([old(closed_after=0.1)], [drop(25, "status", status=500)])
 
-    assert outcome(seen, budget=5) == ("inconclusive", {"unexplained": 1})
+    assert outcome(seen, budget=5) == ("inconclusive", {"closed-while-routed": 0, "unexplained": 1})
 
 
 CROSSED = drop(12.999, "reset", took=0.002, lane="reused", idle_race=True, unread=True)
@@ -183,9 +201,9 @@ def test_an_abrupt_exit_is_not_excused_as_a_close_of_idle_connections():
 
 
 @pytest.mark.parametrize(
-    ("sent", "ended", "verdict"), [(12.99, 13, "pass"), (12, 13, "fail"), (13.3, 13.31, "fail")]
+    ("sent", "ended", "verdict"), [(12.99, 13, "inconclusive"), (12, 13, "fail"), (13.3, 13.31, "fail")]
 )
-def test_a_pod_of_the_same_code_that_drained_clears_only_young_losses_at_the_first_close(
+def test_a_pod_of_the_same_code_that_drained_excuses_only_young_losses_at_the_first_close(
     sent, ended, verdict
 ):
     lost = drop(sent, "reset", took=ended - sent, lane="reused", idle_race=True, pod="old")
@@ -212,3 +230,10 @@ def test_a_timeout_behind_our_own_request_to_a_slow_server_is_not_blamed_on_it()
     seen = watched([probed("drained", longest_finished=1.8)], [queued], reply_seconds=1.8)
 
     assert outcome(seen) == ("inconclusive", {"overloaded-by-drill": 1})
+
+
+@pytest.mark.parametrize(("result", "verdict"), [("drained", "pass"), ("left-open", "fail")])
+def test_a_request_that_waited_out_a_stall_on_an_idle_connection_was_not_cut(result, verdict):
+    waited = drop(12.5, "reset", took=0.5, lane="reused", idle_race=True, unread=True)
+
+    assert outcome(watched([probed(result)], [waited]))[0] == verdict

@@ -34,8 +34,8 @@ def test_refusals_after_the_listener_closed_come_with_the_measured_lag_and_a_sle
 
 
 def test_each_cause_has_a_service_that_shows_it():
-    # The first two never fail a drill, and the last needs a pod with two containers.
-    elsewhere = {"unexplained", "overloaded-by-drill", "container-stopped-first"}
+    # The first two never fail a drill. The others need a pod with two containers, or a new release.
+    elsewhere = {"unexplained", "overloaded-by-drill", "container-stopped-first", "new-pod-crashed"}
 
     assert CAUSES.keys() - {case.cause for case in CASES.values()} == elsewhere
 
@@ -102,7 +102,7 @@ def test_a_hook_that_is_too_short_is_told_to_grow():
 
 
 def test_a_pod_out_of_reach_still_gets_its_cause_but_only_as_inferred():
-    seen = record([old(closed_after=0, listener_closed=None)], drops(10, 11, 30))
+    seen = record([old(closed_after=0, listener_closed=None, exited=11)], drops(10, 11, 30))
 
     (cause,) = judge(seen, 0).causes
 
@@ -214,8 +214,8 @@ def test_errors_on_the_readiness_route_prove_nothing():
 
 def test_drops_near_a_crash_are_not_the_rollouts():
     seen = record(
-        [old(closed_after=0.1)],
-        drops(10.1, 11, 41),
+        [old(closed_after=1)],
+        drops(11.1, 12, 41),
         outside_changes=[OutsideChange(11.5, "a container of x restarted")],
     )
 
@@ -225,16 +225,22 @@ def test_drops_near_a_crash_are_not_the_rollouts():
 def test_a_listener_that_closes_at_once_is_no_pass_even_if_nothing_hit_it():
     judgement = judge(record([old(closed_after=0.1)]), 0)
 
-    assert judgement.verdict == "inconclusive"
-    assert "too soon" in judgement.reasons[0]
+    assert judgement.verdict == "fail"
+    assert judgement.causes[0].evidence.endswith("No request was dropped this time.")
 
 
 @pytest.mark.parametrize(
-    "pods",
-    [[old(closed_after=0.1, listener_closed=None)], [old(), new(listener_opened=12, readiness_probed=False)]],
+    ("pods", "expected"),
+    [
+        ([old(closed_after=1)], ("fail", {"closed-while-routed": 0})),
+        ([old(closed_after=2.7)], ("pass", {})),
+        ([old(closed_after=2.4, listener_closed=None)], ("inconclusive", {})),
+        ([old(), new(listener_opened=12)], ("inconclusive", {})),
+        ([old(), new(listener_opened=9.9, readiness_probed=False)], ("fail", {"routed-before-ready": 0})),
+    ],
 )
-def test_an_early_exit_or_a_late_listener_is_no_pass_either(pods):
-    assert outcome(record(pods)) == ("inconclusive", {})
+def test_luck_is_no_evidence(pods, expected):
+    assert outcome(record(pods, least_delay=3)) == expected
 
 
 def test_one_reset_does_not_convict_a_long_rollout():

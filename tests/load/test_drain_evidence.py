@@ -64,9 +64,40 @@ def test_outcome(seen, outcome):
     assert seen.outcome(too_quick=False, serial=False) == outcome
 
 
-def test_a_handler_that_waits_for_nothing_cannot_be_seen_to_be_cut():
-    assert evidence(losses=[loss(0.999, 1.0)]).outcome(too_quick=True, serial=False) == "too-quick"
+@pytest.mark.parametrize(
+    ("replies", "held", "awaited", "outcome"),
+    [
+        ([], "closed", None, "too-quick"),
+        ([], "missed", None, "unseen"),
+        ([], "closed", 2.2, "drained"),
+        ([FINISHED], "closed", None, "too-quick"),
+        ([Reply(0.9, 1.5, after_close=True)], "closed", None, "drained"),
+    ],
+)
+def test_a_handler_that_waits_for_nothing_needs_a_held_request_or_a_late_reply(
+    replies, held, awaited, outcome
+):
+    seen = evidence(replies, [loss(0.999, 1.0)])
+    seen.awaited = awaited
+
+    assert seen.outcome(too_quick=True, serial=False, held=held) == outcome
+
+
+def test_a_held_request_that_is_answered_excuses_no_request_that_a_handler_was_working_on():
+    seen = evidence(losses=[loss(0.97, 1.0)])
+    seen.awaited = 2.2
+
+    assert seen.outcome(too_quick=False, serial=False) == "cut"
     assert evidence(losses=[loss(0.5, 1.0)]).outcome(too_quick=True, serial=False) == "cut"
+
+
+@pytest.mark.parametrize("unread", [False, True])
+@pytest.mark.parametrize("stall_begins", [0.4, 1.0])
+def test_a_stall_before_idle_connections_are_closed_is_no_cut(stall_begins, unread):
+    seen = evidence(losses=[LostRequest(stall_begins, stall_begins + 0.6, 0.6, unread, True, 0.004)])
+    seen.awaited = 2.2
+
+    assert seen.outcome(too_quick=False, serial=False) == "drained"
 
 
 def test_a_server_that_takes_one_request_at_a_time_stops_between_two():

@@ -205,7 +205,9 @@ async def test_a_worker_is_drilled_without_load():
     # As after `&` in a script. A shell cannot trap a signal that it inherits as ignored.
     ignoring = {"preexec_fn": lambda: signal.signal(signal.SIGQUIT, signal.SIG_IGN)}
 
-    result = await drill("--local", "--no-load", *QUICK, "--stop-signal", "QUIT", "--", *worker, **ignoring)
+    result = await drill(
+        "--local", "--no-load", "--no-jobs", *QUICK, "--stop-signal", "QUIT", "--", *worker, **ignoring
+    )
 
     assert (result["verdict"], result["requests"], result["pods"][0]["exitCode"]) == ("pass", 0, 0)
     assert "Jobs that a stopping worker loses cannot be seen" in result["notes"][0]

@@ -40,3 +40,9 @@ def record(pods, dropped=(), duration=30, **more):
 def outcome(record, budget=0):
     judgement = judge(record, budget)
     return judgement.verdict, {cause.cause: cause.dropped for cause in judgement.causes}
+
+
+def states(record, budget=0):
+    """The reason of each check."""
+    checks = judge(record, budget).checks
+    return {f"{each.check} {each.route or ''}".strip(): each.reason for each in checks}

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
 from lastcall.ci.targets import Target
+from lastcall.model.checks import CauseName
 from lastcall.model.drill import DrillResult
 
 type Drill = Callable[[Target], Awaitable[DrillResult]]
@@ -17,9 +18,9 @@ def may_be_disturbed(result: DrillResult) -> bool:
         return result.verdict == "inconclusive"
     own = sum(count for outcome, count in result.by_outcome.items() if outcome in OWN_OUTCOMES)
     causes = {cause.cause for cause in result.causes if cause.fails}
-    if causes & {"killed-at-deadline", "hook-failed"}:
+    if causes & {CauseName.KILLED_AT_DEADLINE, CauseName.HOOK_FAILED}:
         return False
-    return own <= result.max_dropped or bool(causes & {"no-endpoints", "unexplained"})
+    return own <= result.max_dropped or bool(causes & {CauseName.NO_ENDPOINTS, CauseName.UNEXPLAINED})
 
 
 async def drill_all(targets: Sequence[Target], drill: Drill, at_once: int) -> None:

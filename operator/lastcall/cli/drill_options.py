@@ -10,6 +10,7 @@ from lastcall.cli.validation import validated
 from lastcall.model.options import DrillOptions
 
 DryRun = Annotated[bool, option("--dry-run", text="Check, print the plan, and change nothing.")]
+NoJobs = Annotated[bool, option("--no-jobs", text="This worker holds no work, so its stop alone can pass.")]
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class DrillFlags:
     keep_going: Annotated[
         bool, option("--keep-going", text="Do not stop early when errors are heavy and lasting.")
     ] = False
+    no_jobs: NoJobs = False
 
     def options(self, load: LoadFlags, path: str | None) -> DrillOptions:
         return validated(
@@ -37,6 +39,7 @@ class DrillFlags:
             repeat=self.repeat,
             baseline_seconds=self.baseline,
             max_seconds=self.max_seconds,
+            no_jobs=self.no_jobs,
             keep_going=self.keep_going,
         )
 

@@ -7,7 +7,7 @@ import typer
 from lastcall.cli.cluster_options import PANEL
 from lastcall.cli.drill import refuse_load_options
 from lastcall.cli.drill_cluster import Port, SkipRoute, Url, WorkloadFlags, parse_target
-from lastcall.cli.drill_options import TlsFlags
+from lastcall.cli.drill_options import NoJobs, TlsFlags
 from lastcall.cli.drilling import ClusterFlags, Site
 from lastcall.cli.options import option, with_groups
 from lastcall.cli.output import OutputOption, Outputs
@@ -31,6 +31,7 @@ def command(
         bool,
         option("--no-load", text="Send no requests, and judge how the pods stop. Needs only read rights."),
     ] = False,
+    no_jobs: NoJobs = False,
     wait: Annotated[float, option(metavar="SECONDS", text="How long to wait for a deploy to begin.")] = 1800,
     max_seconds: Annotated[
         float, option(metavar="SECONDS", text="How much longer than --wait the deploy may take to end.")
@@ -70,6 +71,7 @@ def command(
         rate=rate,
         lanes=load.parsed_lanes(),
         max_dropped=max_dropped,
+        no_jobs=no_jobs,
         max_seconds=wait + max_seconds,
     )
 

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from lastcall.controller.status import shortened
+from lastcall.model.checks import CauseName
 from lastcall.model.drill import Cause
 from lastcall.model.history import (
     MOST_FAULTS,
@@ -71,7 +72,9 @@ def _shows(stop: SeenStop, fault: Fault) -> bool:
 
 def _stands(fault: Fault, stops: list[SeenStop], replicas: int) -> bool:
     # A scale-down leaves ready pods whatever the rollout strategy is.
-    telling = [each for each in stops if each.trigger != "scale-down" or fault.cause != "no-endpoints"]
+    telling = [
+        each for each in stops if each.trigger != "scale-down" or fault.cause != CauseName.NO_ENDPOINTS
+    ]
     needed = min(CLEAN_STOPS_TO_CLEAR, replicas) or CLEAN_STOPS_TO_CLEAR
     return any(_shows(each, fault) for each in telling[:needed] or stops)
 

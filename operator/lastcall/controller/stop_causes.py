@@ -8,6 +8,7 @@ from lastcall.drill.record import Record
 from lastcall.drill.reducer import Reducer
 from lastcall.drill.verdict import find_causes
 from lastcall.model.base import KubeObject
+from lastcall.model.checks import CauseName
 from lastcall.model.drill import Cause
 from lastcall.objects.fields import dig
 from lastcall.objects.mesh import MESH_BY_ROLE
@@ -18,7 +19,7 @@ from lastcall.stages.cluster import pods
 from lastcall.stages.cluster.observer import Observer
 from lastcall.stages.cluster.services import ServicePort, ports_in_front, ways_in
 
-ENDED_TOO_SOON = ("closed-while-routed", "container-stopped-first")
+ENDED_TOO_SOON = (CauseName.CLOSED_WHILE_ROUTED, CauseName.CONTAINER_STOPPED_FIRST)
 LONGEST_REPORT_DELAY = 4
 """If a pod's own times put its end this much before we heard of it, its node's clock may be off."""
 

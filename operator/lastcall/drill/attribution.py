@@ -10,6 +10,7 @@ from lastcall.drill.chance import chance_of_clustering, count_bursts, covered
 from lastcall.drill.conntrack import port_reuse_test
 from lastcall.drill.record import Record
 from lastcall.drill.symptoms import Symptom, moment
+from lastcall.model.checks import CauseName
 from lastcall.model.traffic import Drop
 
 ACCEPTED_CHANCE = 0.01
@@ -19,14 +20,14 @@ SURE_CHANCE, SURE_CHANCE_IF_ONLY_AT_STOPS = 0.001, 0.05
 BEFORE_CHANGE, AFTER_CHANGE = 10, 3
 SAME_OFFSET_SECONDS = 0.3
 
-type Key = tuple[str, Symptom, Fit]
+type Key = tuple[CauseName, Symptom, Fit]
 
 
 @dataclass
 class Claim:
     """The drops that one cause claims with one symptom and fit."""
 
-    cause: str
+    cause: CauseName
     matches: list[Match] = field(default_factory=list)
     chance: float = 1
     """The probability that random errors would cluster in the cause's windows like this."""
@@ -45,22 +46,22 @@ class Claim:
         return self.chance <= (SURE_CHANCE_IF_ONLY_AT_STOPS if self.only_at_stops else SURE_CHANCE)
 
 
-def drops_by_cause(record: Record) -> tuple[defaultdict[str, list[Match]], Counter[str]]:
+def drops_by_cause(record: Record) -> tuple[defaultdict[CauseName, list[Match]], Counter[CauseName]]:
     """Each cause's drops, and how many later connects failed because they reused the port of one of those."""
-    matches: defaultdict[str, list[Match]] = defaultdict(list)
+    matches: defaultdict[CauseName, list[Match]] = defaultdict(list)
     for claim in attribute(record):
-        matches[claim.cause if claim.accepted else "unexplained"] += claim.matches
+        matches[claim.cause if claim.accepted else CauseName.UNEXPLAINED] += claim.matches
     by_pod: defaultdict[int, list[Match]] = defaultdict(list)
-    for match in matches.pop("errors-while-draining", []):
+    for match in matches.pop(CauseName.ERRORS_WHILE_DRAINING, []):
         by_pod[id(match.windows[0].pod)].append(match)
     for own in by_pod.values():
         other = (pod := own[0].windows[0].pod) and stopped_container(pod, own, record)
-        matches["container-stopped-first" if other else "errors-while-draining"] += own
-    reused_ports: Counter[str] = Counter()
-    for name in sorted(CAUSES.keys() - {"unexplained"}):
-        may_reuse_port, unmatched = port_reuse_test(matches[name], record), matches["unexplained"]
-        matches["unexplained"] = [match for match in unmatched if not may_reuse_port(match.drop)]
-        reused_ports[name] = total(unmatched) - total(matches["unexplained"])
+        matches[CauseName.CONTAINER_STOPPED_FIRST if other else CauseName.ERRORS_WHILE_DRAINING] += own
+    reused_ports: Counter[CauseName] = Counter()
+    for name in sorted(CAUSES.keys() - {CauseName.UNEXPLAINED}):
+        may_reuse_port, unmatched = port_reuse_test(matches[name], record), matches[CauseName.UNEXPLAINED]
+        matches[CauseName.UNEXPLAINED] = [match for match in unmatched if not may_reuse_port(match.drop)]
+        reused_ports[name] = total(unmatched) - total(matches[CauseName.UNEXPLAINED])
     return matches, reused_ports
 
 
@@ -84,7 +85,7 @@ def _by_timing(record: Record) -> list[Claim]:
         for window in rule.windows(record):
             windows[cause, window.symptom, window.fit].append(window)
     claims: dict[Key, Claim] = {}
-    unmatched = Claim("unexplained")
+    unmatched = Claim(CauseName.UNEXPLAINED)
     for turn, drop in enumerate(record.drops):
         if best := _best_fits(drop, windows, record):
             # Pods that fail at the same time get equal shares of the traffic, so share the drops among them.

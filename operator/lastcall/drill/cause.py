@@ -8,12 +8,13 @@ from typing import Literal
 
 from lastcall.drill.record import Record
 from lastcall.drill.symptoms import Symptom
+from lastcall.model.checks import CheckName
 from lastcall.model.drill import Advice, ContainerTimeline, PodTimeline
+from lastcall.model.lag import KUBE_PROXY_LAG
 from lastcall.model.plural import count
 from lastcall.model.traffic import TEXT_MISSING, Drop
 from lastcall.servers import SERVERS
 
-LEAST_SLEEP = 3
 LEAST_SPARE = 2
 
 
@@ -61,6 +62,8 @@ class Description:
 class CauseRule:
     summary: str
     explanation: str
+    check: CheckName
+    """The check that it violates or, if it is not blamed on the service, leaves not measured."""
     describe: Callable[[Record, list[Match]], Description]
     windows: Callable[[Record], Iterable[Window]] = lambda _: ()
     claims: Callable[[Record], Callable[[Drop], bool]] | None = None
@@ -79,7 +82,7 @@ class CauseRule:
 
 def sleep_for(lag: float) -> int:
     """A sleep with room to spare: the lag varies from pod to pod, and grows on a busy cluster."""
-    return max(LEAST_SLEEP, math.ceil(round(lag + max(LEAST_SPARE, lag / 2), 1)))
+    return max(KUBE_PROXY_LAG, math.ceil(round(lag + max(LEAST_SPARE, lag / 2), 1)))
 
 
 def seconds(duration: float) -> str:

@@ -155,6 +155,8 @@ class _Drill:
                 watch_delay=plan.watch_delay,
                 clock_error=clock_error,
                 clients=clients,
+                worker=plan.worker,
+                no_jobs=plan.no_jobs or self._options.no_jobs,
                 client_nodes=plan.runner_nodes if plan.node_local else (),
             )
         )

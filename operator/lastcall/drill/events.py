@@ -25,6 +25,8 @@ class Started(Event):
     watch_delay: float = LEAST_WATCH_DELAY
     clock_error: float = 0
     clients: Clients = field(default_factory=Clients)
+    worker: bool = False
+    no_jobs: bool = False
     client_nodes: tuple[str, ...] = ()
     """Where the runners are, if the Service routes only to pods on the client's node."""
 
@@ -55,6 +57,13 @@ class WatchResumed(Event):
 @dataclass(frozen=True)
 class Aborted(Event):
     """The drill will not have seen the whole rollout, so it cannot pass."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Missed(Event):
+    """A part of the rollout was not seen. The rest can still fail the drill, but nothing is proven."""
 
     reason: str
 
@@ -177,6 +186,14 @@ class HookFailed(ContainerEvent):
 @dataclass(frozen=True)
 class ContainerSignalled(ContainerEvent):
     """Only the local stage sees this."""
+
+
+@dataclass(frozen=True)
+class ContainerCrashed(ContainerEvent):
+    """It ended while its pod was not stopping."""
+
+    exit_code: int
+    out_of_memory: bool = False
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from lastcall.drill.record import Clients
 from lastcall.drill.runners import Runners
 from lastcall.drill.stage import Plan
 from lastcall.drill.state import DrillState
+from lastcall.drill.stops import LEAST_GRACE
 from lastcall.drill.symptoms import symptoms
 from lastcall.model import wire
 from lastcall.model.traffic import LoadSpec, Route
@@ -16,7 +17,7 @@ from lastcall.model.traffic import LoadSpec, Route
 SAMPLE_PAUSE = 0.25
 MOST_SAMPLED = 8
 NEW_FOR_SECONDS = 60
-LEAD_SECONDS = 0.6
+LEAD_SECONDS = 0.8
 """Time for the probe to open its connections and time the pod, and for a watch to be a little late."""
 
 
@@ -37,6 +38,7 @@ def clients_of(spec: LoadSpec, plan: Plan) -> Clients:
         kept_alive_share=kept_alive / len(set(spec.lanes)),
         replicas=plan.replicas,
         timeout=spec.request.timeout,
+        slow_seconds=plan.slow_seconds,
         resend=spec.request.is_resent,
         streams=spec.connections if kept_alive and spec.request.protocol in ("sse", "websocket") else 0,
         through_caller=plan.through_caller,
@@ -84,7 +86,10 @@ class PodProber:
         await asyncio.sleep((pod.signal_delay or 0) - LEAD_SECONDS)
         if _is_stopping(pod):
             route = self._plan.routes[0].name
-            self._runners.send_to_first(wire.ProbeDrain(pod=pod.name, address=address, route=route))
+            spare = max(LEAST_GRACE, (pod.grace_seconds or 0) - (pod.signal_delay or 0))
+            self._runners.send_to_first(
+                wire.ProbeDrain(pod=pod.name, address=address, route=route, longest_hold=spare / 4)
+            )
 
     async def _ask_until_served(self, pod: PodState, address: str) -> None:
         """Ask a new pod directly: session affinity and kept-alive connections can keep the load off it."""

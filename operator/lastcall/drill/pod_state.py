@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from lastcall.drill import events
-from lastcall.model.drill import ContainerTimeline, PodTimeline
+from lastcall.model.drill import ContainerTimeline, Crash, PodTimeline
 
 KILLED = 137
 # The kubelet counts in whole seconds.
@@ -51,7 +51,7 @@ class PodState(PodTimeline):
 
     def mark_as_old(self) -> None:
         self.new = False
-        self.created = self.started = self.ready = self.endpoint_withdrawn = None
+        self.created = self.started = self.ready = self.endpoint_withdrawn = self.crash = None
 
     def reach_milestone(self, event: events.PodEvent) -> None:
         """Keep the first time that the pod got this far."""
@@ -68,6 +68,13 @@ class PodState(PodTimeline):
                 overran = event.time >= deadline
                 if overran or not self._ended_with_its_container(container, event.time + slack):
                     self._fail_hook(container, overran=overran)
+            case events.ContainerCrashed() if not self.crash or self.crash.time < (self.ready or 0):
+                self.crash = Crash(
+                    time=round(event.time, 3),
+                    container=event.container,
+                    exit_code=event.exit_code,
+                    out_of_memory=event.out_of_memory,
+                )
             case events.ContainerSignalled() if container:
                 container.signalled = event.time
             case events.ContainerExited() if container:

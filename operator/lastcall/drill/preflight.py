@@ -49,7 +49,9 @@ async def preflight(state: DrillState, runners: Runners, plan: Plan) -> Plan:
         state.emit(ServerRecognised(state.now(), server.name))
     if slow := plan.request.slow_path:
         request = replace(plan.request, path=slow, timeout=plan.request.slow_timeout)
+        asked = monotonic()
         _require((await runners.ask([main], request))[main.name], f"{main.name} does not serve the slow path")
+        plan = replace(plan, slow_seconds=monotonic() - asked)
     return plan
 
 

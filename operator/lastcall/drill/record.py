@@ -47,6 +47,8 @@ class Clients:
     """The part of them that goes over kept-alive connections."""
     replicas: int = 0
     timeout: float = 5
+    slow_seconds: float = 0
+    """How long a request to the slow path took before the load began."""
     resend: bool = True
     """They send a request again if an idle connection closes under it."""
     streams: int = 0
@@ -71,6 +73,8 @@ class Record:
     """Those that lost their last ready endpoint, if the Service routes only within a node."""
     outside_changes: list[OutsideChange] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
+    routes: tuple[str, ...] = ()
+    """Those that got load."""
     proxied: set[str] = field(default_factory=set)
     """Routes on which a proxy turns a connection's failure into a status."""
     on_readiness_route: bool = False
@@ -81,10 +85,16 @@ class Record:
     watch_delay: float = LEAST_WATCH_DELAY
     abort_reasons: list[str] = field(default_factory=list)
     """Why the drill did not see the whole rollout."""
+    missed: str | None = None
+    """Why a part of the rollout was not seen, if so."""
     starved: str | None = None
     """Why lastcall itself fell behind in sending load or watching pods, if it did."""
     loaded: bool = True
     """Whether any load was sent."""
+    worker: bool = False
+    """Nothing sends it requests, so it must be shown to finish its jobs."""
+    no_jobs: bool = False
+    """The user says that it holds none."""
     clients: Clients = field(default_factory=Clients)
     reply_seconds: float = 0
     """The median latency of the load."""

@@ -74,6 +74,7 @@ class Reducer:
             seen,
             pods=[pod.timeline() for pod in pods],
             reply_seconds=latency.p50 if (latency := self.traffic.latency()) else 0,
+            routes=self.traffic.routes,
             duration=duration,
             outages=seen.outages + ([] if self._outage_since is None else [(self._outage_since, now)]),
             clock_error=seen.clock_error + DRIFT * duration if seen.loaded else 0,
@@ -98,6 +99,8 @@ class Reducer:
                 record.outside_changes.append(OutsideChange(event.time, event.what))
             case events.Aborted():
                 record.abort_reasons.append(event.reason)
+            case events.Missed():
+                record.missed = event.reason
             case events.Noted():
                 record.notes.append(event.note)
             case events.Ended() if self.ended is None:
@@ -119,6 +122,8 @@ class Reducer:
             watch_delay=event.watch_delay,
             clock_error=event.clock_error,
             clients=event.clients,
+            worker=event.worker,
+            no_jobs=event.no_jobs,
         )
         self._track_outage(event.time)
 

@@ -31,6 +31,7 @@ def build_result(
     return DrillResult(
         verdict=judgement.verdict,
         reasons=judgement.reasons,
+        checks=judgement.checks,
         causes=judgement.causes,
         started_at=started_at,
         duration=round(record.duration, 3),
@@ -43,6 +44,6 @@ def build_result(
         pods=record.pods,
         reach=reach,
         untested_routes=list(plan.untested_routes),
-        notes=list(dict.fromkeys([*plan.notes, *record.notes, *judgement.notes, *changes])),
+        notes=list(dict.fromkeys([*plan.notes, *record.notes, *changes])),
         **traffic.fields(),
     )

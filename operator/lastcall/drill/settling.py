@@ -3,7 +3,7 @@
 import asyncio
 
 from lastcall.drill.causes.closed_while_routed import LONGEST_PROXY_LAG
-from lastcall.drill.evidence import unproven_new_pods
+from lastcall.drill.checks.connections import unproven_new_pods
 from lastcall.drill.stage import Plan
 from lastcall.drill.state import DrillState
 from lastcall.drill.symptoms import symptoms

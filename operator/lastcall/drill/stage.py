@@ -10,15 +10,9 @@ from lastcall.drill.state import DrillState
 from lastcall.load.link import RunnerLink
 from lastcall.model.base import WorkloadRef
 from lastcall.model.drill import Disruption, DrillResult
+from lastcall.model.lag import KUBE_PROXY_LAG
 from lastcall.model.options import DrillOptions
 from lastcall.model.traffic import RequestSpec, Route
-
-# kube-proxy can take a second to apply a change, so a server that stops sooner drops requests at times.
-KUBE_PROXY_LAG = 0.9
-WORKER_NOTE = (
-    "No load was sent: the drill checked only that each preStop hook worked and each pod ended in time. "
-    "Jobs that a stopping worker loses cannot be seen."
-)
 
 
 @dataclass(frozen=True)
@@ -46,6 +40,12 @@ class Plan:
     """Evict one pod first, and stop there if that goes wrong."""
     spare_rounds: int = 0
     """Extra rounds allowed if no request was open as the pods stopped. 0 for pods that serve users."""
+    worker: bool = False
+    """Nothing sends it requests."""
+    no_jobs: bool = False
+    """Its annotation says that it holds no work."""
+    slow_seconds: float = 0
+    """How long a request to the slow path took."""
     through_caller: bool = False
     """The load goes to another service, which calls the workload."""
     on_readiness_route: bool = False

@@ -11,6 +11,8 @@ PROBE_SLACK = 0.06
 EXIT_REPORT_DELAY = 1.0
 # It reports all containers of a pod together, and their own times are in whole seconds.
 CONTAINER_EXIT_DELAY = 2.0
+# However much of the grace period a hook takes, the kubelet leaves this long between the two signals.
+LEAST_GRACE = 2
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,9 @@ class Stop:
 
 
 def stops(record: Record) -> list[Stop]:
-    return [_stop(pod, pod.deleted, record) for pod in record.pods if pod.deleted is not None]
+    """A new pod that was never ready had no traffic, so how it stops says nothing."""
+    served = (pod for pod in record.pods if not pod.new or pod.ready is not None)
+    return [_stop(pod, pod.deleted, record) for pod in served if pod.deleted is not None]
 
 
 def _stop(pod: PodTimeline, deleted: float, record: Record) -> Stop:

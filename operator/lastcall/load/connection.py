@@ -65,6 +65,8 @@ class Connection(asyncio.Protocol, ABC):
     """The server announced its end: `Connection: close`, GOAWAY, a close frame or a last chunk."""
     unsized = False
     """Its close ended a reply that had neither a length nor chunks."""
+    may_be_cut = False
+    """Nothing shows that this reply was whole."""
     closed_by_server = False
     """The server closed it before we did."""
     _unacknowledged = False

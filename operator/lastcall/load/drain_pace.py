@@ -45,6 +45,10 @@ class DrainPace:
         return min(_typical(self._recent), self._single_reply_seconds or self._timeout)
 
     @property
+    def is_timed(self) -> bool:
+        return self._single_reply_seconds is not None
+
+    @property
     def serial(self) -> bool:
         """Whether it was given several requests at once, and took them one by one."""
         return (

@@ -9,15 +9,22 @@ from time import monotonic
 
 from lastcall.load.connection import Connection
 from lastcall.load.direct_pool import CountDrop, DirectPool
-from lastcall.load.drain_evidence import DrainEvidence, LostRequest, Reply
+from lastcall.load.drain_evidence import DrainEvidence, Held, LostRequest, Reply
 from lastcall.load.drain_pace import LONGEST_PAUSE, DrainPace
 from lastcall.load.failures import Failure
+from lastcall.load.held_requests import HeldBody, HeldHead, HeldReplies, HeldRequests
 from lastcall.load.network import Network
 from lastcall.load.pool import Target
+from lastcall.load.protocols.http import HttpConnection
 from lastcall.load.tcp_state import round_trip_seconds
 from lastcall.model.traffic import Drain
 
 TIMER_SECONDS = 0.001
+HOLD_BELOW_SECONDS = 0.05
+"""With slower handlers a request is open anyway, and a held one would only make the stop longer."""
+RARELY_OPEN_SECONDS = 0.01
+"""Timers cannot keep such quick handlers busy, so only a held request or a late reply is evidence."""
+BLOCKED_SECONDS = 0.5
 TOO_MANY_REQUESTS, UNAVAILABLE = 429, 503
 
 
@@ -35,6 +42,8 @@ class DrainProbe:
         target: Target,
         *,
         observe_only: bool,
+        longest_hold: float,
+        read_only: bool,
         min_interval: Callable[["DrainProbe"], float],
         report: Callable[["DrainProbe", Drain], None],
     ) -> None:
@@ -49,7 +58,10 @@ class DrainProbe:
         self._evidence = DrainEvidence()
         self._quick = DirectPool(self, network, target, "reused")
         self._pools = [self._quick]
-        if target.slow_request and not observe_only:
+        self._longest_hold, self._read_only = longest_hold, read_only
+        self._held: HeldRequests | None = None
+        self._holding: asyncio.Task[None] | None = None
+        if target.slow_request:
             self._pools.append(DirectPool(self, network, target, "slow"))
         self._round_trip = inf
         self._closed_at = inf
@@ -72,6 +84,8 @@ class DrainProbe:
     def release(self) -> None:
         """Send no more. Open requests run to their outcome."""
         self._released = True
+        if self._held:
+            self._held.release()
         self._step()
 
     def note_close(self) -> None:
@@ -95,6 +109,8 @@ class DrainProbe:
         ended = connection.idle_since
         if pool is self._quick:
             self._pace.served(sent, ended, self._round_trip)
+            self._hold_if_quick()
+        if pool is self._quick or self._observe_only:
             self._longest_reply = max(self._longest_reply, ended - sent)
         self._discard_earlier_errors(pool, sent)
         stopped = self._evidence.stopped
@@ -105,8 +121,10 @@ class DrainProbe:
         after_close = connection.begun < self._closed_at < inf and connection not in self._unread_at_close
         self._unread_at_close.discard(connection)
         # The headers of a stream do not show that the pod finishes requests.
-        reply = self._last_replies[connection] = Reply(sent, ended, after_close and connection.reusable)
-        if self._evidence.stopped is not None and (after_close or not connection.unsized):
+        reply = self._last_replies[connection] = Reply(
+            sent, ended, after_close and connection.reusable and not connection.may_be_cut
+        )
+        if self._evidence.stopped is not None and not connection.may_be_cut:
             self._evidence.replies.append(reply)
         self._step_soon()
 
@@ -123,7 +141,8 @@ class DrainProbe:
         elif failure.outcome in ("reset", "cut-body"):
             self.note_close()
             waited = ended - sent - self._network.stalls.lost_since(sent)
-            loss = LostRequest(sent, ended, waited, failure.unread, failure.idle_race)
+            usual = self._pace.reply_seconds if pool is self._quick else None
+            loss = LostRequest(sent, ended, waited, failure.unread, failure.idle_race, 2 * (usual or inf))
             self._evidence.losses.append(loss)
             self._losses[loss] = count
         else:
@@ -154,10 +173,35 @@ class DrainProbe:
                 # It no longer keeps even a new connection alive.
                 self.may_connect = False
         elif connection.unsized:
-            self._unsized_end = None if reply and reply.after_close else monotonic()
+            if connection.may_be_cut:
+                self._unsized_end = monotonic()
         elif connection.closed_by_server and connection.status is not None:
             self.note_close()
             evidence.closed_idle |= connection.reusable
+
+    def _hold_if_quick(self) -> None:
+        pace, target = self._pace, self._quick.target
+        seconds, address = pace.reply_seconds or inf, target.addresses.pick()
+        if self._held or self._observe_only or self._released or not pace.is_timed or pace.throttled:
+            return
+        if target.protocol is not HttpConnection or seconds >= HOLD_BELOW_SECONDS or not address:
+            return
+        pipelined = self._read_only and seconds < RARELY_OPEN_SECONDS
+        self._held = HeldRequests(
+            target.request,
+            address,
+            [HeldHead, HeldBody, HeldReplies] if pipelined else [HeldHead, HeldBody],
+            longest=self._longest_hold,
+            stopped=lambda: self._evidence.stopped,
+            blocks_others=self._is_blocked,
+        )
+        self._holding = asyncio.create_task(self._held.run())
+        self._holding.add_done_callback(lambda _: self._step_soon())
+
+    def _is_blocked(self) -> bool:
+        sent = [times[1] for each in self._quick.connections for times in each.requests.values()]
+        oldest = min(sent, default=monotonic())
+        return monotonic() - oldest - self._network.stalls.lost_since(oldest) > BLOCKED_SECONDS
 
     def _resume(self) -> None:
         self._evidence.resume(too_quick=self._pace.too_quick)
@@ -187,7 +231,8 @@ class DrainProbe:
                     connection.close()
         elif (wait := min(self._send(pool) for pool in self._pools)) < inf:
             self._step_soon(max(wait, TIMER_SECONDS))
-        if (self._released or not self.may_connect) and not self._connections():
+        holding = self._holding and not self._holding.done()
+        if (self._released or not self.may_connect) and not (self._connections() or holding):
             self._finish()
 
     def _send(self, pool: DirectPool) -> float:
@@ -204,10 +249,18 @@ class DrainProbe:
             pace.requests += 1
         return inf
 
+    def _held_state(self) -> Held:
+        if self._quick.target.protocol is not HttpConnection:
+            return "no"
+        if (self._pace.reply_seconds or inf) >= RARELY_OPEN_SECONDS:
+            return "no"
+        return "closed" if self._held and self._held.in_place else "missed"
+
     def _finish(self) -> None:
         self._done = True
         evidence, pace = self._evidence, self._pace
-        outcome = evidence.outcome(too_quick=pace.too_quick, serial=pace.serial)
+        evidence.awaited = self._held.awaited if self._held else None
+        outcome = evidence.outcome(too_quick=pace.too_quick, serial=pace.serial, held=self._held_state())
         lost = evidence.cut(too_quick=pace.too_quick)
         if outcome in ("cut", "left-open"):
             lost = list(dict.fromkeys(lost + evidence.losses))
@@ -223,14 +276,16 @@ class DrainProbe:
             outcome=outcome,
             began=self._began,
             ended=monotonic(),
-            requests=pace.requests,
+            requests=pace.requests + (self._held.requests if self._held else 0),
             reply_seconds=pace.reply_seconds,
             longest_reply=self._longest_reply,
             stopped=None if self._observe_only else evidence.stopped,
-            last_reply=max((reply.ended for reply in evidence.replies), default=None),
+            last_reply=max([*(reply.ended for reply in evidence.replies), evidence.awaited or 0]) or None,
             longest_finished=max((reply.ended - reply.sent for reply in evidence.replies), default=0),
             throttled=pace.throttled,
         )
         if outcome in ("drained", "sent-away", "too-quick", "unseen"):
             drain = replace(drain, closed_idle=evidence.closed_idle, crossed=len(self._losses))
+        elif self._observe_only:
+            drain = replace(drain, broke_off=bool(evidence.losses or self._unsized_end))
         self._report(self, drain)

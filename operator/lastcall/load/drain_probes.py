@@ -9,11 +9,10 @@ from lastcall.load.drain_pace import REDUCED_INTERVAL
 from lastcall.load.drain_probe import DrainProbe
 from lastcall.load.network import Network
 from lastcall.load.pool import Pool
-from lastcall.model.traffic import Drain, LoadSpec
+from lastcall.model.traffic import ALWAYS_OPEN_SECONDS, Drain, LoadSpec
 from lastcall.model.wire import DrainProbed
 
 MAX_FULL_RATE_PROBES = 2
-LONG_REPLY_SECONDS = 0.25
 
 
 class DrainProbes:
@@ -21,14 +20,16 @@ class DrainProbes:
         self._network = network
         self._report = report
         self._probes: list[DrainProbe] = []
+        self._read_only = spec.request.is_read_only
         # Requests that may write are never sent faster than the user asked for.
         self._min_interval = 0 if spec.request.is_read_only else 1 / spec.rate
 
-    def add(self, pod: str, address: Address, lane: Pool) -> None:
+    def add(self, pod: str, address: Address, lane: Pool, longest_hold: float) -> None:
         """`lane` is the kept-alive lane whose clients the probe imitates."""
         keeps_alive = lane.has_kept_alive or not lane.target.protocol.reusable
         latency = self._network.recorder.histogram.latency()
-        if not keeps_alive and latency and latency.p50 < LONG_REPLY_SECONDS:
+        quick = latency and latency.p50 < ALWAYS_OPEN_SECONDS and not lane.target.slow_request
+        if quick and not keeps_alive:
             now = monotonic()
             self._report(DrainProbed(pod=pod, drain=Drain(outcome="no-keep-alive", began=now, ended=now)))
             return
@@ -37,6 +38,8 @@ class DrainProbes:
             self._network,
             replace(lane.target, addresses=Addresses([address])),
             observe_only=not keeps_alive,
+            longest_hold=longest_hold,
+            read_only=self._read_only,
             min_interval=self._min_interval_of,
             report=self._finish,
         )

@@ -5,11 +5,12 @@ import binascii
 import re
 import ssl
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from lastcall.load.tls import client_context
+from lastcall.load.unsized import UnsizedReplies
 from lastcall.model.errors import InputError
 from lastcall.model.traffic import RequestSpec, Route
 
@@ -34,6 +35,7 @@ class Request:
     expected: frozenset[int]
     expected_text: bytes
     timeout: float
+    unsized_replies: UnsizedReplies
 
 
 def prepare(spec: RequestSpec, route: Route, alpn: str, *, slow: bool = False) -> Request:
@@ -49,18 +51,20 @@ def prepare(spec: RequestSpec, route: Route, alpn: str, *, slow: bool = False) -
         body = base64.b64decode(spec.body_base64, validate=True)
     except binascii.Error:
         raise InputError("the request's body is not base64") from None
+    path = spec.slow_path if slow and spec.slow_path else route.path or spec.path
     return Request(
         host=host,
         port=port,
         tls=_tls_context(spec.ca_pem, alpn) if scheme == "https" else None,
         authority=headers.pop("host", authority),
         method=spec.method,
-        path=spec.slow_path if slow and spec.slow_path else route.path or spec.path,
+        path=path,
         headers=headers,
         body=body,
         expected=frozenset(spec.expect or range(200, 300)),
         expected_text=b"" if slow else spec.expect_text.encode(),
         timeout=spec.slow_timeout if slow else spec.timeout,
+        unsized_replies=_unsized_replies(route.origin, spec.method, path),
     )
 
 
@@ -113,6 +117,12 @@ def _read_headers(folder: str | None) -> dict[str, str]:
         raise InputError(f"cannot read the headers in {folder}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"a header in {folder} is not UTF-8 text") from None
+
+
+@lru_cache(maxsize=256)
+def _unsized_replies(origin: str, method: str, path: str) -> UnsizedReplies:
+    """Shared, so that the check before the load gives the first whole reply to compare with."""
+    return UnsizedReplies()
 
 
 @cache

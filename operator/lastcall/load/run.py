@@ -71,10 +71,10 @@ class LoadRun:
     def set_addresses(self, route: str, addresses: list[str]) -> None:
         self._target(route).addresses.replace([split_address(address) for address in addresses])
 
-    def probe_drain(self, pod: str, address: str, route: str) -> None:
+    def probe_drain(self, pod: str, address: str, route: str, longest_hold: float) -> None:
         lane = self._kept_alive.get(self._target(route).route)
         if lane and not self._stopped.is_set():
-            self.probes.add(pod, split_address(address), lane)
+            self.probes.add(pod, split_address(address), lane, longest_hold)
 
     def stop(self) -> None:
         """Send no more, and let open requests run to their outcome."""

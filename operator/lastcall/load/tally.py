@@ -59,6 +59,10 @@ class Traffic:
         self._gaps: dict[int, _Gaps] = {}
         self._latencies: list[Latency | None] = []
 
+    @property
+    def routes(self) -> tuple[str, ...]:
+        return tuple(self._by_route)
+
     def add(self, tick: Tick, offset: float, runner: int = 0) -> None:
         """Result time is the runner's time plus `offset`."""
         period = self._period_at((tick.start + tick.end) / 2 + offset)

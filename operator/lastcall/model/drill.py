@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from lastcall.model.base import Model, Verdict, WorkloadRef
+from lastcall.model.checks import Check
 from lastcall.model.seal import Seal
 from lastcall.model.traffic import Drain, Drop, Lane, Latency, Outcome, Tally
 
@@ -92,6 +93,15 @@ class ContainerTimeline(Model):
     out_of_memory: bool = False
 
 
+class Crash(Model):
+    """A container that ended by itself, in a pod that was not stopping."""
+
+    time: float
+    container: str
+    exit_code: int
+    out_of_memory: bool = False
+
+
 class PodTimeline(Model):
     """What was seen of one pod. None: it did not happen, or could not be seen.
 
@@ -108,6 +118,8 @@ class PodTimeline(Model):
     ready: float | None = None
     readiness_probed: bool = True
     """Whether a readiness probe stands between its start and its traffic."""
+    crash: Crash | None = None
+    """The first since it was ready or, if there was none, the first of all."""
     deleted: float | None = None
     endpoint_withdrawn: float | None = None
     listener_closed: float | None = None
@@ -198,6 +210,8 @@ class DrillResult(TrafficResult):
     disrupted_at: list[float] = Field(default_factory=list)
     """One entry per round. Empty: nothing was restarted."""
     pods: list[PodTimeline] = Field(default_factory=list)
+    checks: list[Check] = Field(default_factory=list)
+    """What the verdict is made of. Empty in a calibration, and in results of versions before 0.3."""
     causes: list[Cause] = Field(default_factory=list)
     """Largest first."""
     reach: Reach | None = None

@@ -29,6 +29,8 @@ class DrillOptions(Model):
     """How long the load goes on after the last pod stopped serving or became ready."""
     max_seconds: float = Field(900, ge=1, le=43_200)
     """A drill that is not over after this long is inconclusive."""
+    no_jobs: bool = False
+    """This worker holds no work, so its stop alone can pass."""
     keep_going: bool = False
     """Do not stop early when errors are heavy and lasting."""
 

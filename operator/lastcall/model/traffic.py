@@ -18,6 +18,8 @@ LONGEST_CLOSE_SECONDS = 0.25
 """On a busy node a server can take this long to close its idle connections, and a request can wait on one."""
 TOO_QUICK_SECONDS = 0.0009
 """A handler that is quicker waits for nothing, so no exit can be told from the close of idle connections."""
+ALWAYS_OPEN_SECONDS = 0.25
+"""Without keep-alive a pod is probed at this interval, so only a longer reply is sure to be open."""
 DrainOutcome = Literal[
     "drained", "sent-away", "no-keep-alive", "too-quick", "cut", "left-open", "no-length", "unseen"
 ]
@@ -121,7 +123,8 @@ class Drain(Plain):
 
     outcome: DrainOutcome
     """`drained`: it finished its requests. `sent-away`: it told its clients to leave. `no-keep-alive`: it had
-    no lasting clients. `too-quick`: its replies are too quick to be cut. `cut`: it broke off requests.
+    no lasting clients. `too-quick`: it closed requests that were held open, and its replies are too quick
+    to show more. `cut`: it broke off requests.
     `left-open`: it neither read nor closed idle connections. `no-length`: a reply ended in a way that
     a cut does too. `unseen`: no request was open as it stopped."""
     began: float
@@ -141,6 +144,8 @@ class Drain(Plain):
     """It closed idle connections without notice."""
     crossed: int = 0
     """Requests that met such a close. The probe's pace provokes that, so they are no drops."""
+    broke_off: bool = False
+    """Without keep-alive: it ended a request too soon. That is no drop, as routing may have moved on."""
     throttled: bool = False
     """It turned requests down for coming too fast, and the probe slowed down."""
 

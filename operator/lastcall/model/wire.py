@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 from lastcall.model.plain import Plain
 from lastcall.model.traffic import Drain, Drop, Lane, Latency, LoadSpec, RequestSpec, Route
 
-WIRE_VERSION = 2
+WIRE_VERSION = 3
 TICK_SECONDS = 0.1
 ASKED_SECONDS = 0.2
 
@@ -69,6 +69,8 @@ class ProbeDrain(Plain):
     pod: str
     address: str
     route: str
+    longest_hold: float = 60
+    """How long it may keep the pod from ending, so that it is never what gets the pod killed."""
 
 
 @dataclass(kw_only=True)

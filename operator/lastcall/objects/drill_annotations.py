@@ -28,6 +28,10 @@ def is_skipped(workload: KubeObject) -> bool:
     return bool(dig(workload, "metadata", "annotations", OPT_IN) == "skip")
 
 
+def holds_no_jobs(workload: KubeObject) -> bool:
+    return bool(dig(workload, "metadata", "annotations", f"{OPT_IN}-no-jobs") == "true")
+
+
 def request_annotations(workload: KubeObject) -> dict[str, str]:
     """By the field that each sets."""
     annotations = workload["metadata"].get("annotations") or {}

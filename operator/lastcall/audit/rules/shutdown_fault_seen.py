@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
+from lastcall.model.checks import CauseName
 from lastcall.objects.workload import Workload
 
 
@@ -23,7 +24,7 @@ def shutdown_fault_seen(workload: Workload) -> Iterator[Problem]:
     """
     history = workload.inventory.histories.get(workload.entry.key)
     for fault in history.faults if history else ():
-        assumed = fault.cause in ("closed-while-routed", "container-stopped-first")
+        assumed = fault.cause in (CauseName.CLOSED_WHILE_ROUTED, CauseName.CONTAINER_STOPPED_FIRST)
         if assumed and workload.passed_drill:
             continue
         stops = (

@@ -11,10 +11,11 @@ from lastcall.drill.cause import (
 )
 from lastcall.drill.record import Record
 from lastcall.drill.stops import Stop, stops
+from lastcall.model.checks import CheckName
 from lastcall.model.drill import PodTimeline
 from lastcall.model.traffic import IDLE_RACE_SECONDS, LONGEST_CLOSE_SECONDS, Drop
 
-FINISHES = ("drained", "sent-away", "too-quick")
+FINISHES = ("drained", "sent-away")
 BREAKS = ("cut", "left-open")
 
 
@@ -23,7 +24,7 @@ def claims(record: Record) -> Callable[[Drop], bool]:
     cleared = {id(stop.pod) for stop in all_stops if _lost_only_idle_races(stop, record)}
 
     def is_idle_race(drop: Drop) -> bool:
-        if not _may_be_idle_race(drop):
+        if not drop.idle_race:
             return False
         suspects = [
             stop.pod
@@ -32,6 +33,12 @@ def claims(record: Record) -> Callable[[Drop], bool]:
         ]
         if not suspects or any(_broke_off(pod, cleared) for pod in suspects):
             return False
+        if not _may_be_idle_race(drop):
+            # It waited longer than a handler works, so the pod stalled before it closed its idle connections.
+            stalled = drop.lane != "slow" and 2 * record.reply_seconds < LONGEST_CLOSE_SECONDS
+            return stalled and any(
+                _outcome(pod) in FINISHES and _at_first_close(pod, drop) for pod in suspects
+            )
         too_young = drop.ended - drop.sent < min(IDLE_RACE_SECONDS, record.reply_seconds / 3)
         return drop.unread or too_young or any(_closed_idle_at(pod, drop, cleared) for pod in suspects)
 
@@ -64,8 +71,8 @@ def _closed_idle_at(pod: PodTimeline, drop: Drop, cleared: set[int]) -> bool:
 def _lost_only_idle_races(stop: Stop, record: Record) -> bool:
     """Whether a pod's cut requests were all just sent as it closed idle connections, as on a busy node.
 
-    This needs another pod to have drained well. It never applies to a pod that left connections open and
-    unread, since that fault shows only in some pods.
+    If another pod drained well, that is no fault, though no evidence either. It never applies to a pod
+    that left connections open and unread, since that fault shows only in some pods.
     """
     if _outcome(stop.pod) != "cut" or not any(_outcome(pod) in FINISHES for pod in record.pods):
         return False
@@ -116,6 +123,7 @@ CAUSE = CauseRule(
         "PUT or DELETE. For POST, PATCH and gRPC it fails the drill even if no request was hit, "
         "unless `--max-dropped` allows some."
     ),
+    check=CheckName.FINISHES_REQUESTS,
     describe=describe,
     claims=claims,
     seen_in=seen_in,

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from lastcall.drill.cause import (
-    LEAST_SLEEP,
     CauseRule,
     Description,
     Fit,
@@ -21,10 +20,11 @@ from lastcall.drill.cause import (
 )
 from lastcall.drill.record import Record
 from lastcall.drill.stops import Stop, stops
+from lastcall.model.checks import CheckName
 from lastcall.model.drill import Advice, PodTimeline
+from lastcall.model.lag import KUBE_PROXY_LAG
 
-# kube-proxy syncs at most once a second by default; a cloud load balancer can take over a minute.
-USUAL_LAG = 2
+# A drop this long after an endpoint's withdrawal can still be due to it. Load balancers take over a minute.
 LONGEST_SERVICE_LAG = 15
 LONGEST_PROXY_LAG = 120
 RUN_GAP = 0.5
@@ -50,10 +50,12 @@ def _routed_after_closing(
     # A server may stop accepting at the signal and close its listener later.
     stopped_accepting = min(stop.closed[0], (stop.signalled or stop.deleted) - record.slack)
     if not hangs:
-        end = _end_of_run(stop.withdrawn + USUAL_LAG, failed, longest)
+        end = _end_of_run(stop.withdrawn + KUBE_PROXY_LAG, failed, longest)
         yield Window("unaccepted", stopped_accepting, end, Fit.CLOSE, stop.pod, False)
     if stop.closed[0] <= longest:
-        end = _end_of_run(max(stop.withdrawn + USUAL_LAG, stop.closed[1] + record.slack), failed, longest)
+        end = _end_of_run(
+            max(stop.withdrawn + KUBE_PROXY_LAG, stop.closed[1] + record.slack), failed, longest
+        )
         for until, fit in ((end, Fit.CLOSE), (longest, Fit.LOOSE)):
             yield Window("connect", stop.closed[0], until, fit, stop.pod, seen, sent_from=stopped_accepting)
 
@@ -69,9 +71,10 @@ def _end_of_run(end: float, failed: list[float], longest: float) -> float:
 
 def stopped_too_soon(record: Record) -> list[PodTimeline]:
     """The pods that stopped listening before routing could catch up."""
-    return [
-        pod for pod in record.pods if (after := stopped_after(pod)) is not None and after < record.least_delay
-    ]
+    # Under load we time the close from when we heard of the deletion. Without, the end is an upper bound.
+    lag = record.least_delay - (record.slack if record.loaded else 0)
+    pods = (stop.pod for stop in stops(record))
+    return [pod for pod in pods if (after := stopped_after(pod)) is not None and after < lag]
 
 
 def stopped_after(pod: PodTimeline) -> float | None:
@@ -81,8 +84,12 @@ def stopped_after(pod: PodTimeline) -> float | None:
 
 
 def seen_in(record: Record) -> list[PodTimeline]:
-    """Only without load. Under load the drops show the fault, and a pod with none is a near miss."""
-    return [] if record.loaded else [pod for pod in stopped_too_soon(record) if not pod.hook_broke]
+    """Under load, an outage of the whole Service is the cause to name: no sleep would mend it."""
+    if record.loaded and any(
+        stop.deleted - record.slack <= end for stop in stops(record) for _, end in record.outages
+    ):
+        return []
+    return [pod for pod in stopped_too_soon(record) if not pod.hook_broke]
 
 
 def routing_lag(matches: list[Match]) -> float:
@@ -95,8 +102,14 @@ def describe(record: Record, matches: list[Match]) -> Description:
     if not matches:
         pod = seen_in(record)[0]
         who, after = named(pod, serving_container(pod)), seconds(stopped_after(pod) or 0)
-        evidence = f"{who} ended within {after} of deletion, before routing could catch up."
-        return _with_fix(evidence, pod, max(LEAST_SLEEP, math.ceil(record.least_delay)))
+        if record.loaded:
+            evidence = (
+                f"{who} stopped listening {after} after deletion, and routing can take "
+                f"{seconds(record.least_delay)} to catch up. No request was dropped this time."
+            )
+        else:
+            evidence = f"{who} ended within {after} of deletion, before routing could catch up."
+        return _with_fix(evidence, pod, max(KUBE_PROXY_LAG, math.ceil(record.least_delay)))
     pod, own = likeliest_pod(matches)
     others = f" ({total(matches):,} across all pods)" if len(own) < len(matches) else ""
     routes = {match.drop.route for match in matches}
@@ -163,6 +176,8 @@ CAUSE = CauseRule(
         "`lastcall calibrate` measures how long is needed."
     ),
     windows=partial(closing_windows, after_failed_hook=False),
+    check=CheckName.ACCEPTS_CONNECTIONS,
     describe=describe,
     seen_in=seen_in,
+    when_seen="within-any-budget",
 )

@@ -16,6 +16,7 @@ from lastcall.drill.causes.closed_while_routed import grace_clause
 from lastcall.drill.record import Record
 from lastcall.drill.stops import CONTAINER_EXIT_DELAY
 from lastcall.drill.symptoms import GATEWAY_STATUSES, moment
+from lastcall.model.checks import CheckName
 from lastcall.model.drill import ContainerTimeline, PodTimeline
 
 LEAST_MARGIN = 2
@@ -105,6 +106,7 @@ CAUSE = CauseRule(
         "and let it finish its open requests. Without load this is only reported, since nothing shows "
         "whether the server needs that container."
     ),
+    check=CheckName.FINISHES_REQUESTS,
     describe=describe,
     seen_in=seen_in,
     blames=lambda _, matches: bool(matches),

@@ -15,6 +15,7 @@ from lastcall.drill.cause import (
 )
 from lastcall.drill.record import Record
 from lastcall.drill.stops import stops
+from lastcall.model.checks import CheckName
 
 ENDED_BY_SIGTERM = 143
 
@@ -68,5 +69,6 @@ CAUSE = CauseRule(
         "`Connection: close` (or GOAWAY, or a close frame) and finish its open requests."
     ),
     windows=windows,
+    check=CheckName.FINISHES_REQUESTS,
     describe=describe,
 )

@@ -16,6 +16,7 @@ from lastcall.drill.cause import (
 from lastcall.drill.record import Record
 from lastcall.drill.stops import stops
 from lastcall.drill.symptoms import moment
+from lastcall.model.checks import CheckName
 
 
 def windows(record: Record) -> Iterator[Window]:
@@ -63,6 +64,7 @@ CAUSE = CauseRule(
         "once it is signalled."
     ),
     windows=windows,
+    check=CheckName.FINISHES_REQUESTS,
     describe=describe,
     blames=blames,
 )

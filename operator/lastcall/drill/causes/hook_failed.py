@@ -10,15 +10,19 @@ from lastcall.drill.cause import (
     sleep_advice,
     sleep_for,
 )
-from lastcall.drill.causes.closed_while_routed import USUAL_LAG, closing_windows, routing_lag
+from lastcall.drill.causes.closed_while_routed import closing_windows, routing_lag
 from lastcall.drill.causes.killed_at_deadline import HOOK_TOO_LONG, grace_for_hook
 from lastcall.drill.record import Record
+from lastcall.drill.stops import stops
+from lastcall.model.checks import CheckName
 from lastcall.model.drill import PodTimeline
+from lastcall.model.lag import KUBE_PROXY_LAG
 
 
 def seen_in(record: Record) -> list[PodTimeline]:
     """The pods whose hook failed. If hook and server were both killed, the cause is `killed-at-deadline`."""
-    return [pod for pod in record.pods if pod.hook_broke or (pod.hook_overran and not pod.killed)]
+    pods = (stop.pod for stop in stops(record))
+    return [pod for pod in pods if pod.hook_broke or (pod.hook_overran and not pod.killed)]
 
 
 def describe(record: Record, matches: list[Match]) -> Description:
@@ -37,7 +41,7 @@ def describe(record: Record, matches: list[Match]) -> Description:
         "Run the hook by hand with `kubectl exec` to see why it fails. A delay needs no program in the "
         f"image: use `preStop: {{sleep: {{seconds: {sleep}}}}}` (Kubernetes 1.30 and later)."
     )
-    if pod.listener_closed and pod.deleted and pod.listener_closed - pod.deleted > USUAL_LAG:
+    if pod.listener_closed and pod.deleted and pod.listener_closed - pod.deleted > KUBE_PROXY_LAG:
         evidence += f" The server listened for {seconds(pod.listener_closed - pod.deleted)} after deletion."
         fix += (
             " If the hook stops the server, it is killed with the container and fails. Let the signal stop "
@@ -56,6 +60,7 @@ CAUSE = CauseRule(
         "no fault."
     ),
     windows=partial(closing_windows, after_failed_hook=True),
+    check=CheckName.HOOKS_WORK,
     describe=describe,
     seen_in=seen_in,
     when_seen="fails",

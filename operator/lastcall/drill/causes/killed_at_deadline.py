@@ -15,6 +15,7 @@ from lastcall.drill.cause import (
 )
 from lastcall.drill.record import Record
 from lastcall.drill.stops import stops
+from lastcall.model.checks import CheckName
 from lastcall.model.drill import Advice, ContainerTimeline, PodTimeline
 
 # The kubelet counts the hook's time in whole seconds.
@@ -87,6 +88,7 @@ CAUSE = CauseRule(
         "hit: whatever is open at that moment is lost, and no cleanup runs."
     ),
     windows=windows,
+    check=CheckName.ENDS_IN_TIME,
     describe=describe,
     seen_in=seen_in,
     when_seen="fails",

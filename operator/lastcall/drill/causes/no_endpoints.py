@@ -9,11 +9,12 @@ from lastcall.drill.cause import (
     requests,
     seconds,
 )
-from lastcall.drill.causes.closed_while_routed import USUAL_LAG
 from lastcall.drill.record import Record, Span
 from lastcall.drill.stops import stops
 from lastcall.drill.symptoms import Symptom
+from lastcall.model.checks import CheckName
 from lastcall.model.drill import PodTimeline
+from lastcall.model.lag import KUBE_PROXY_LAG
 
 LOCAL_FIX = (
     "With internalTrafficPolicy: Local, each node needs a ready pod at all times: run a DaemonSet with "
@@ -31,7 +32,7 @@ def windows(record: Record) -> Iterator[Window]:
         for symptom in seen_as:
             for pod in pods:
                 # Routing takes as long to learn of the first new pod as of any other change.
-                yield Window(symptom, start - record.slack, end + USUAL_LAG, Fit.PROVEN, pod, True)
+                yield Window(symptom, start - record.slack, end + KUBE_PROXY_LAG, Fit.PROVEN, pod, True)
 
 
 def real_outages(record: Record) -> list[Span]:
@@ -70,6 +71,7 @@ CAUSE = CauseRule(
         "evicted or belongs to a StatefulSet."
     ),
     windows=windows,
+    check=CheckName.ACCEPTS_CONNECTIONS,
     describe=describe,
     seen_in=seen_in,
 )

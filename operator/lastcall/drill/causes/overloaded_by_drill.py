@@ -8,6 +8,7 @@ from lastcall.drill.cause import (
     wrong_answers,
 )
 from lastcall.drill.record import Record, Span
+from lastcall.model.checks import CheckName
 from lastcall.model.traffic import Drop
 
 TOO_MANY_REQUESTS, UNAVAILABLE = 429, 503
@@ -72,6 +73,7 @@ CAUSE = CauseRule(
         "never blamed on the service. A drill can pass with 429s that came while it probed a stopping pod; "
         "any other such drop makes it inconclusive."
     ),
+    check=CheckName.ACCEPTS_CONNECTIONS,
     describe=describe,
     claims=claims,
     blames=lambda _record, _matches: False,

@@ -16,13 +16,15 @@ from lastcall.drill.cause import (
 )
 from lastcall.drill.causes.overloaded_by_drill import TOO_MANY_REQUESTS, is_slow
 from lastcall.drill.record import Record, Sample
-from lastcall.drill.stops import PROBE_SLACK
+from lastcall.drill.stops import CONTAINER_EXIT_DELAY, PROBE_SLACK
+from lastcall.model.checks import CheckName
 from lastcall.model.drill import PodTimeline
 
 WARM_UP_SECONDS = 10
 # A pod can go on failing for this long after the last sample that found it so.
 SAMPLE_GAP = 1
 LEAST_FAILURES = 3
+ADD_PROBE = "Add a readiness probe on the serving port, which passes only when the server can serve."
 
 
 def windows(record: Record) -> Iterator[Window]:
@@ -57,7 +59,9 @@ def _samples(pod: PodTimeline, record: Record) -> list[Sample]:
     if pod.ready is None:
         return []
     samples = record.samples_of(
-        pod, pod.ready - record.slack, math.inf if pod.deleted is None else pod.deleted
+        pod,
+        pod.ready - record.slack,
+        min(math.inf if pod.deleted is None else pod.deleted, _until_crash(pod, record)),
     )
     ours = (
         each
@@ -67,11 +71,27 @@ def _samples(pod: PodTimeline, record: Record) -> list[Sample]:
     return sorted(ours, key=lambda sample: sample.time)
 
 
+def _until_crash(pod: PodTimeline, record: Record) -> float:
+    return (
+        pod.crash.time - CONTAINER_EXIT_DELAY - record.slack
+        if pod.crash and pod.crash.time > (pod.ready or 0)
+        else math.inf
+    )
+
+
 def _first_failures(pod: PodTimeline, record: Record) -> list[Sample]:
     return list(takewhile(lambda sample: not sample.served, _samples(pod, record)))
 
 
 def seen_in(record: Record) -> list[PodTimeline]:
+    """Without a readiness probe, only a race decides whether a pod listens by the time it gets requests."""
+    unprobed = [
+        pod for pod in record.pods if record.loaded and pod.ready is not None and not pod.readiness_probed
+    ]
+    return _failing(record) or unprobed
+
+
+def _failing(record: Record) -> list[PodTimeline]:
     """The new pods that failed direct requests several times, or timed out. Once is enough if all did."""
     asked = [(pod, _first_failures(pod, record)) for pod in record.pods if _samples(pod, record)]
     always = len(asked) > 1 and all(failures for _, failures in asked)
@@ -83,6 +103,13 @@ def seen_in(record: Record) -> list[PodTimeline]:
 
 
 def describe(record: Record, matches: list[Match]) -> Description:
+    if not (matches or _failing(record)):
+        pod = seen_in(record)[0]
+        evidence = (
+            f"{pod.name} has no readiness probe, so it gets requests whether or not it listens yet. "
+            "No request was dropped this time."
+        )
+        return Description(evidence, ADD_PROBE, serving_container(pod))
     if matches:
         pod, own = likeliest_pod(matches)
         until = max(match.drop.sent for match in own)
@@ -101,7 +128,7 @@ def describe(record: Record, matches: list[Match]) -> Description:
     fix = (
         f"Make the readiness probe pass only when the server can serve; it passed {early} too soon."
         if pod.readiness_probed
-        else "Add a readiness probe on the serving port, which passes only when the server can serve."
+        else ADD_PROBE
     )
     evidence = f"For {early} after {pod.name} became ready, requests {how}{hit}"
     return Description(evidence, fix, serving_container(pod))
@@ -115,6 +142,7 @@ CAUSE = CauseRule(
         "some time before the server has what it needs."
     ),
     windows=windows,
+    check=CheckName.NEW_PODS_SERVE,
     describe=describe,
     seen_in=seen_in,
 )

@@ -9,6 +9,7 @@ from lastcall.drill.cause import (
     wrong_answers,
 )
 from lastcall.drill.record import Record
+from lastcall.model.checks import CheckName
 from lastcall.model.traffic import Drop
 
 DEAD_SECONDS = 2
@@ -63,6 +64,7 @@ CAUSE = CauseRule(
         "caused by the drill, or too seldom to stand out from the service's background errors. By "
         "themselves they make a drill inconclusive: it neither passes nor blames the shutdown."
     ),
+    check=CheckName.ACCEPTS_CONNECTIONS,
     describe=describe,
     claims=claims,
     blames=lambda _record, _matches: False,

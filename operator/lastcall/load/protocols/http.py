@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import lru_cache
+from time import monotonic
 from typing import Any
 
 from lastcall.load.connection import FIRST, Connection, Times
@@ -55,9 +56,10 @@ class _HeadersOnly:
 
 class HttpConnection(Connection):
     default_headers: tuple[tuple[str, str], ...] = (("accept", "*/*"),)
+    _bytes_not_kept = 0
 
     def begin(self) -> None:
-        self._message = _encode(self.request, self.default_headers, self.keep_alive)
+        self._message = encode(self.request, self.default_headers, self.keep_alive)
         self._expected = self.request.expected
         self._bodiless = self.request.method == "HEAD"
         self._received = b""
@@ -87,6 +89,8 @@ class HttpConnection(Connection):
                     Failure("garbled", f"no HTTP/1.1 head in the reply's first {MAX_HEAD_BYTES >> 10} KiB")
                 )
                 return
+        else:
+            self._bytes_not_kept += len(data)
         try:
             self._parser.feed_data(data)
         except (HttpParserError, HttpParserUpgrade):
@@ -121,8 +125,7 @@ class HttpConnection(Connection):
             return
         head = Head(self._received)
         if head.runs_until_close and error is None:
-            self.unsized = True
-            self._finish_request(head.status)
+            self._finish_unsized(head)
         elif self._received:
             self._fail_midway(head, Failure("cut-body", describe_end(error)))
         else:
@@ -141,7 +144,19 @@ class HttpConnection(Connection):
             self.owner.dropped(self, self.requests.pop(FIRST), failure)
         else:
             self.owner.served(self, self.requests.pop(FIRST))
-        self._received = b""
+        self._received, self._bytes_not_kept = b"", 0
+
+    def _finish_unsized(self, head: Head) -> None:
+        size = len(self._received.partition(b"\r\n\r\n")[2]) + self._bytes_not_kept
+        seconds, earlier = monotonic() - self.requests[FIRST][1], self.request.unsized_replies
+        self.unsized = True
+        if head.status in self._expected:
+            if earlier.is_cut(size, seconds):
+                self.fail(Failure("cut-body", "it was shorter than every earlier reply"))
+                return
+            self.may_be_cut = earlier.may_be_cut(size, seconds)
+            earlier.add(size, seconds)
+        self._finish_request(head.status)
 
     def _fail_midway(self, head: Head, failure: Failure) -> None:
         """Report an unexpected status in preference to a cut or a timeout of the body."""
@@ -165,7 +180,7 @@ def _is_interim(status: int) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _encode(request: Request, defaults: tuple[tuple[str, str], ...], keep_alive: bool) -> bytes:
+def encode(request: Request, defaults: tuple[tuple[str, str], ...], keep_alive: bool) -> bytes:
     headers = {"host": request.authority, **dict(defaults), **request.headers}
     if request.body or request.method in ("POST", "PUT", "PATCH"):
         headers["content-length"] = str(len(request.body))

@@ -35,7 +35,7 @@ class SseConnection(HttpConnection):
         elif error or not self._ends_by_closing:
             self.fail(Failure("cut-body", describe_end(error)))
         else:
-            self.unsized = True
+            self.unsized = self.may_be_cut = True
 
 
 CONNECTION = SseConnection

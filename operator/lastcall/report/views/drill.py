@@ -1,11 +1,14 @@
 """A drill."""
 
+from lastcall.model.checks import Check, CheckState
 from lastcall.model.drill import Cause, DrillResult
 from lastcall.model.plural import count
-from lastcall.report.view import Issue, View
+from lastcall.report.view import Issue, Measurement, Status, View
 from lastcall.report.views import traffic
 from lastcall.report.views.pods import pod_tracks
 from lastcall.report.words import seconds
+
+STATUSES: dict[CheckState, Status] = {"proven": "pass", "violated": "fail", "not-measured": "unknown"}
 
 
 def view(result: DrillResult) -> View:
@@ -20,6 +23,7 @@ def view(result: DrillResult) -> View:
         subjects=[str(result.target)],
         reasons=[*result.reasons, *_reach(result)],
         issues=[_issue(cause, result) for cause in result.causes],
+        measurements=list(map(_measurement, result.checks)),
         facts=traffic.facts(result),
         notes=[*(f"Not tested: {route}" for route in result.untested_routes), *result.notes],
         time=result.started_at,
@@ -38,9 +42,21 @@ def _title(result: DrillResult) -> str:
 def _headline(result: DrillResult) -> str:
     if result.routing_lag_seconds is not None:
         return f"Allow {result.routing_lag_seconds} s for routing to stop sending requests to a pod"
+    if result.verdict == "fail" and not result.dropped and (fault := _first_fault(result)):
+        requests = f"; none of {count(result.requests, 'request')} was dropped" if result.requests else ""
+        return f"{fault.cause} in {count(len(fault.pods), 'pod')}{requests}"
     if not result.requests and (stopped := _stopped(result)):
         return f"{count(stopped, 'pod')} stopped without load, so drops were not measured"
     return traffic.headline(result)
+
+
+def _measurement(check: Check) -> Measurement:
+    name = f"{check.check} ({check.route})" if check.route else check.check
+    return Measurement(name, STATUSES[check.state], check.detail, "")
+
+
+def _first_fault(result: DrillResult) -> Cause | None:
+    return next((cause for cause in result.causes if cause.fails), None)
 
 
 def _stopped(result: DrillResult) -> int:

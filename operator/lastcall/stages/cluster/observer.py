@@ -61,6 +61,8 @@ class Observer:
             known.address = address
             found.append(events.PodAddressed(time, uid, address))
         if gone or pods.is_deleted(pod) or not pods.is_live(pod):
+            if pods.is_ready(pod) and known.is_news(events.PodReady):
+                found.append(events.PodReady(time, uid))
             return [*found, *_stopping(pod, known, time, gone)]
         return [*found, *_running(pod, known, time)]
 
@@ -119,7 +121,9 @@ class Observer:
             for each in containers_of(pod)
         )
         grace = pod["spec"].get("terminationGracePeriodSeconds")
-        return events.PodCreated(time, uid, name, containers, main.name, grace, "readinessProbe" in main.spec)
+        # A pod is not ready before its startup probe has passed either.
+        probed = bool({"readinessProbe", "startupProbe"} & main.spec.keys())
+        return events.PodCreated(time, uid, name, containers, main.name, grace, probed)
 
 
 def _running(pod: KubeObject, known: _Followed, time: float) -> Iterator[events.Event]:
@@ -127,6 +131,10 @@ def _running(pod: KubeObject, known: _Followed, time: float) -> Iterator[events.
     restarts = sum(status["restartCount"] for status in statuses.values())
     if dig(statuses, known.main, "state", "running") and known.is_news(events.PodStarted):
         yield events.PodStarted(time, uid)
+    for name, status in statuses.items():
+        end = dig(status, "state", "terminated") or dig(status, "lastState", "terminated")
+        if end and known.is_news((name, end.get("containerID"))):
+            yield events.ContainerCrashed(time, uid, name, end["exitCode"], end.get("reason") == "OOMKilled")
     if ready and known.is_news(events.PodReady):
         yield events.PodReady(time, uid)
     if known.ready and restarts > known.restarts:

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import replace
 
-from lastcall.drill.stage import WORKER_NOTE, Plan
+from lastcall.drill.stage import Plan
 from lastcall.kube.cache import AUDITED
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.resources import SERVICES, Resource
@@ -90,7 +90,9 @@ def _without_load(plan: Plan, ports: list[ServicePort]) -> Plan:
         return plan.with_note(
             "No load was sent, so dropped requests cannot be seen: only how the pods stopped."
         )
-    return replace(plan, least_delay=0).with_note(f"No Service sends requests to its pods. {WORKER_NOTE}")
+    return replace(plan, worker=True, least_delay=0).with_note(
+        "No load was sent: no Service sends requests to its pods."
+    )
 
 
 def _with_caller(plan: Plan, port: ServicePort, options: ClusterOptions) -> Plan:

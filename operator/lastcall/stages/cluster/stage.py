@@ -11,6 +11,7 @@ from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.model.plural import count
+from lastcall.objects.drill_annotations import holds_no_jobs
 from lastcall.objects.rollout import certain_outage
 from lastcall.stages.cluster import pods, rights
 from lastcall.stages.cluster.annotated import follow_annotations
@@ -60,6 +61,7 @@ class ClusterStage(Stage):
         replicas = desired_pods(workload)
         canary = self.outline.disruption == "restart" and replicas > CANARY_ABOVE
         plan = replace(self.outline, request=options.request, replicas=replicas, canary=canary)
+        plan = replace(plan, no_jobs=holds_no_jobs(workload))
         plan, self._options, self._runner = follow_annotations(workload, plan, self._options, self._runner)
         self._load = self._load_source()
         lacking = await rights.missing(kube, target.namespace, self.rights_for(plan))

@@ -6,14 +6,11 @@ from dataclasses import replace
 from time import monotonic
 
 from lastcall.drill import events
-from lastcall.drill.record import Record
 from lastcall.drill.stage import Plan
 from lastcall.drill.state import DrillState
 from lastcall.kube.client import Kube
 from lastcall.model.base import KubeObject, WorkloadRef
-from lastcall.model.drill import DrillResult
 from lastcall.model.errors import EnvironmentFailedError
-from lastcall.model.lag import KUBE_PROXY_LAG
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.objects.fields import dig
 from lastcall.stages.cluster import pods
@@ -46,11 +43,7 @@ class WatchStage(ClusterStage):
 
     async def check(self, options: DrillOptions) -> Plan:
         # An outage would be the deploy's doing, not ours.
-        plan = replace(await super().check(options), certain_outage=None)
-        if plan.routes or not plan.least_delay:
-            return plan
-        # Without load no listener is watched, and a container's end is all that shows.
-        return replace(plan, least_delay=KUBE_PROXY_LAG)
+        return replace(await super().check(options), certain_outage=None)
 
     async def observe(
         self, state: DrillState, workload: KubeObject, port: ServicePort | None
@@ -58,16 +51,6 @@ class WatchStage(ClusterStage):
         self._deploy = DeployWatch(self._kube, state, workload, port, self._old_pods)
         await self._deploy.start()
         return OthersRollout(self._kube, state, self._deploy, self._options, self._wait_seconds)
-
-    def conclude(self, result: DrillResult, record: Record) -> DrillResult:
-        """What was seen can still fail it, but a part of a deploy gives no pass."""
-        if not (self._deploy and self._deploy.came_late):
-            return result
-        late = TOO_LATE.format("the load" if record.loaded else "the watch")
-        if result.verdict == "fail":
-            return result.model_copy(update={"notes": [late, *result.notes]})
-        reasons = [late, *(result.reasons if result.verdict == "inconclusive" else ())]
-        return result.model_copy(update={"verdict": "inconclusive", "reasons": reasons})
 
 
 class DeployWatch(WorkloadWatch):
@@ -82,12 +65,12 @@ class DeployWatch(WorkloadWatch):
         old_pods: Collection[str] | None,
     ) -> None:
         super().__init__(kube, state, workload, port)
-        self.came_late = False
+        self._came_late = False
         self._revision = revision(workload)
         self._old_pods = None if old_pods is None else set(old_pods)
         """None until the deploy begins."""
         if old_pods is None and _is_rolling_out(workload):
-            self._old_pods, self.came_late = set(), True
+            self._old_pods, self._came_late = set(), True
 
     async def start(self) -> None:
         self._state.spawn(self._join_once_started(self._state.subscribe(events.Started)))
@@ -119,8 +102,12 @@ class DeployWatch(WorkloadWatch):
         """Emit `Disrupted` at once: a pod that is deleted before that does not count as the deploy's."""
         running, old = {pod.uid for pod in self.running()}, self._old_pods or set()
         new_and_ready = any(pods.is_ready(self.objects[uid]) for uid in running - old)
-        self.came_late |= new_and_ready or bool(old - running)
+        self._came_late |= new_and_ready or bool(old - running)
         self._state.emit(events.Disrupted(self._state.now(), "deploy"))
+        if self._came_late:
+            started = self._state.seen.started
+            late = TOO_LATE.format("the load" if started and started.rate else "the watch")
+            self._state.emit(events.Missed(self._state.now(), late))
 
     async def _report_stalls(self) -> None:
         """After a pause of this process, a pod's deletion and its end would seem to come together."""

@@ -43,7 +43,7 @@ class LocalDemoStage(Stage):
         state.spawn(_keep_writing(endpoints, state.subscribe(RoutingChanged)))
         env = GATEWAY_ENV | {"UPSTREAM_URL": "http://demo", "UPSTREAM_ENDPOINTS_FILE": str(endpoints)}
         gateway = await Replica.start("gateway", _demo(env), cleanup)
-        state.spawn(gateway.fail_on_exit())
+        state.spawn(gateway.fail_on_exit(state))
         await gateway.wait_until_ready(HOST)
         route = Route(name="gateway", origin=f"http://{gateway.address(HOST)}")
         return replace(

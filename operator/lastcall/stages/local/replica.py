@@ -12,6 +12,7 @@ import httpx
 from lastcall.drill import events
 from lastcall.drill.process import LOOPBACK, Process, free_port, pid_1_launcher
 from lastcall.drill.state import DrillState
+from lastcall.drill.stops import LEAST_GRACE
 from lastcall.model.drill import ContainerTimeline
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import LocalOptions
@@ -20,8 +21,6 @@ from lastcall.servers import recognise_command
 HOST = "127.0.0.1"
 PROBE_PAUSE = 0.1
 START_SECONDS = 60
-# However much of the grace period a hook takes, the kubelet leaves this long between the two signals.
-LEAST_GRACE = 2
 # A server that drains and then raises the signal again, as uvicorn does, takes longer.
 UNHANDLED_SECONDS = 0.05
 
@@ -78,10 +77,12 @@ class Replica:
                     while not await self._answers_ready(client, host):  # noqa: ASYNC110
                         await asyncio.sleep(PROBE_PAUSE)
 
-    async def fail_on_exit(self) -> None:
-        """A replica that ends by itself leaves nothing to judge."""
+    async def fail_on_exit(self, state: DrillState) -> None:
+        """A replica that ends by itself is not started again, so the drill ends."""
         await self._process.wait()
         if not self._stopping:
+            code = self._process.exit_code or 0
+            state.emit(events.ContainerCrashed(state.now(), self.name, self._container, code))
             raise self._failure(f"exited by itself with code {self._process.exit_code}")
 
     async def stop(self, state: DrillState) -> None:

@@ -50,7 +50,7 @@ class LocalRollout:
         replica = await Replica.start(f"{self._name}-{self._launched}", self._options, self._cleanup)
         now = self._state.now()
         self._state.emit(replica.created(now), events.PodStarted(now, replica.name))
-        self._state.spawn(replica.fail_on_exit())
+        self._state.spawn(replica.fail_on_exit(self._state))
         return replica
 
     async def _admit(self, replica: Replica) -> None:

@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from lastcall.drill.stage import KUBE_PROXY_LAG, WORKER_NOTE, Plan, Setup, Stage
+from lastcall.drill.stage import Plan, Setup, Stage
 from lastcall.drill.state import DrillState
 from lastcall.load.link import start_child_runner
 from lastcall.model.base import WorkloadRef
@@ -27,7 +27,7 @@ class LocalStage(Stage):
     async def check(self, options: DrillOptions) -> Plan:
         local = self._options
         if not local.load:
-            return replace(self.outline, least_delay=0, watch_delay=SIGNAL_DELAY).with_note(WORKER_NOTE)
+            return replace(self.outline, worker=True, least_delay=0, watch_delay=SIGNAL_DELAY)
         origin = f"{'https' if local.https else 'http'}://{local.server_name}"
         return replace(
             self.outline,
@@ -37,7 +37,7 @@ class LocalStage(Stage):
             probes_drain=True,
             spare_rounds=SPARE_ROUNDS,
             on_readiness_route=options.request.path == local.readiness,
-            least_delay=KUBE_PROXY_LAG * local.routing_lag,
+            least_delay=local.routing_lag,
             watch_delay=SIGNAL_DELAY,
         ).with_note(
             f"Routing was simulated: a stopping replica got new connections for {local.routing_lag:g} s more."
