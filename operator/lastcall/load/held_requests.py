@@ -165,15 +165,6 @@ class HeldRequests:
             await self._wait(since if held else since - RENEW_SECONDS + 5 * TICK_SECONDS)
             stopped, now = self._stopped(), monotonic()
             answers = await asyncio.gather(*(asyncio.to_thread(each.finish) for each in held))
-            import sys
-
-            print(
-                [type(e).__name__ for e in held],
-                answers,
-                stopped and (stopped - since, now - stopped),
-                len(self._tries),
-                file=open("/tmp/dbg", "a"),
-            )
             if stopped is not None and held:
                 self.in_place = since < stopped
                 self.awaited = now if any(answers) and now >= stopped + self._seconds else None
