@@ -1,6 +1,7 @@
 """Adds to a copy's result what the seal did to it. Pure."""
 
 from lastcall.drill.causes import CAUSES
+from lastcall.model.checks import CauseName
 from lastcall.model.drill import DrillResult
 from lastcall.model.seal import ALL, PolicyFence, Seal
 from lastcall.stages.cluster.copy.doubts import Doubt
@@ -73,7 +74,7 @@ def blame_seal_for_faults(
         f"The copy showed {' and '.join(doubts)}, but perhaps only because {', and '.join(whys)}. {remedy}"
     )
     if failing := [cause for cause in result.causes if cause.fails]:
-        result.reasons = [*(CAUSES[cause.cause].summary for cause in failing), sentence]
+        result.reasons = [*(CAUSES[CauseName(cause.cause)].summary for cause in failing), sentence]
     else:
         seal.blocked, seal.needs = True, [name for name in names if name != NODE_NAME]
         result.verdict, result.reasons = "inconclusive", [sentence]
