@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from lastcall.audit.blind_spots import UNREAD_IMAGE, UNSEEN_JOBS
+from lastcall.audit.problems import Doubt
 from lastcall.audit.rules import RULES
 from lastcall.model.audit import SEVERITIES, DrillEvidence
 from lastcall.model.history import History
@@ -34,7 +36,8 @@ def test_every_rule_has_a_passing_and_a_failing_case(rule):
 
 def test_the_unchanged_workload_has_no_fault():
     result = audit(text_of())
-    assert (result.verdict, result.findings, result.unknowns) == ("pass", [], [])
+    assert (result.verdict, result.findings) == ("pass", [])
+    assert [each.message for each in result.unknowns] == [UNREAD_IMAGE.message]
 
 
 @pytest.mark.parametrize(("rule", "case"), EACH)
@@ -47,7 +50,8 @@ def test_case(rule, case):
     def reports(text):
         result = audit(text, *settings, evidence, seen)
         assert result.problems == []
-        everything = (*result.findings, *result.unknowns)
+        doubts = (each for each in result.unknowns if Doubt(each.message) not in (UNREAD_IMAGE, UNSEEN_JOBS))
+        everything = (*result.findings, *doubts)
         return [each for each in everything if each.rule == rule and each.workload.name == "web"]
 
     found = reports(text)

@@ -24,7 +24,7 @@ def test_exemptions_and_unknowns_are_listed_and_counted():
 
     text = render(audit(text_of(hook=["/drain"], budget=None, annotations=reason)))
 
-    assert "1 unknown, 1 exempted" in text
+    assert "INCONCLUSIVE  1 workload: 1 unknown, 0 errors, 0 warnings, 1 exempted" in text
     assert "how long the preStop hook of web takes is unknown" in text
     assert "Ticket 7." in text
     assert "\x1b" not in text

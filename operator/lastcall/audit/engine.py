@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lastcall.audit import patches
+from lastcall.audit.blind_spots import blind_spots
 from lastcall.audit.excerpts import excerpt
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import Rule
@@ -13,6 +14,7 @@ from lastcall.audit.rules import RULES
 from lastcall.audit.timing import time_budget
 from lastcall.model.audit import (
     SEVERITIES,
+    Answer,
     AuditedWorkload,
     AuditResult,
     DrillEvidence,
@@ -48,6 +50,12 @@ class WorkloadAudit:
     written_name: str | None = None
     """The workload's name in its file, before an overlay changed it."""
 
+    @property
+    def answer(self) -> Answer:
+        if any(finding.severity != "info" for finding in (*self.findings, *self.baselined)):
+            return "finding"
+        return "unknown" if self.unknowns else "clear"
+
 
 def audit_workload(
     inventory: Inventory, entry: Entry, policy: Policy = DEFAULT_POLICY, evidence: DrillEvidence | None = None
@@ -69,7 +77,7 @@ def audit_workload(
     )
     result = WorkloadAudit(audited, written_name=entry.origin.written_name if entry.origin else None)
     affects = [audited.id] if origin else []
-    for rule, reports in run_rules(workload):
+    for rule, reports in (*run_rules(workload), *_unseen(workload)):
         if reason := exemption(workload, rule):
             if any(isinstance(report, Problem) for report in reports):
                 result.exemptions.append(
@@ -98,6 +106,12 @@ def run_rules(workload: Workload) -> Iterator[tuple[Rule, list[Problem | Doubt]]
             continue
         if reports := [*rule.check(workload)]:
             yield rule, reports
+
+
+def _unseen(workload: Workload) -> Iterator[tuple[Rule, list[Problem | Doubt]]]:
+    for name, doubt in blind_spots(workload):
+        if workload.policy.rules.get(name) != "ignore":
+            yield RULES[name], [doubt]
 
 
 def exemption(workload: Workload, rule: Rule) -> str:
@@ -132,7 +146,7 @@ def summarize(
     return AuditResult(
         verdict="fail" if any(finding.severity in failing for finding in findings) else verdict,
         fail_on=fail_on,
-        workloads=[each.workload for each in audits],
+        workloads=[each.workload.model_copy(update={"answer": each.answer}) for each in audits],
         findings=findings,
         exemptions=[exempt for each in audits for exempt in each.exemptions],
         unknowns=[unknown for each in audits for unknown in each.unknowns],

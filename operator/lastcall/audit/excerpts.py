@@ -11,9 +11,11 @@ from lastcall.objects.fields import dig
 _WORD = re.compile(r"""[^\s"'`\[\]{}(),:=;]+""")
 # What may follow the last word. Anything more could be a password made of punctuation.
 _CLOSING = re.compile(r""":?["']?[\]} ]{0,8},?""")
-_SYNTAX = frozenset(
-    ("-", "name", "kind", "image", "lifecycle", "preStop", "exec", "command", "args", "sleep", "seconds")
-) | {"sh", "bash", "/bin/sh", "/bin/bash", "-c", "CMD", "ENTRYPOINT", "STOPSIGNAL", "ENV"}
+# The words of a container's fields, a JSON patch, a Helm template and a Dockerfile.
+_SYNTAX = re.compile(
+    r"-|name|kind|image|lifecycle|preStop|exec|command|args|sleep|seconds|(/bin/)?(ba)?sh|-c"
+    r"|op|add|remove|replace|path|value|count|\$?\.(Values\.[\w.]+)?|to(Json|Yaml)|CMD|ENTRYPOINT|STOPSIGNAL|ENV"
+)
 
 
 def excerpt(line: str | None, problem: Problem, names: Iterable[str] = ()) -> str | None:
@@ -27,7 +29,7 @@ def excerpt(line: str | None, problem: Problem, names: Iterable[str] = ()) -> st
         stated.update(_WORD.findall(str(value).lower() if isinstance(value, bool) else str(value)))
     said, end = _words(problem.message), 0
     for word in _WORD.finditer(line):
-        if word[0] not in stated and word[0] not in _SYNTAX and word[0] not in said:
+        if word[0] not in stated and word[0] not in said and not _SYNTAX.fullmatch(word[0]):
             break
         end = word.end()
     if not line[:end].strip(" -"):

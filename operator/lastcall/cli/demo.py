@@ -68,7 +68,7 @@ async def _show(title: str, file: str, setup: DemoSetup, interrupt: asyncio.Even
 
 
 def _audit(file: str, setup: DemoSetup) -> AuditResult:
-    text = yaml.safe_dump_all(demo_objects("demo", setup, "lastcall:demo", {}), sort_keys=False)
+    text = yaml.safe_dump_all(demo_objects("demo", setup, "python:3", {}), sort_keys=False)
     manifests = load(Input([Source(file, text.encode())]))
     return summarize([audit_workload(*each, POLICY) for each in manifests.workloads()])
 

@@ -55,7 +55,8 @@ class ImageLookup:
         if unused := [name for name in self._named if split_image(name) not in used]:
             raise InputError(f"--dockerfile {unused[0]}: no container has that image")
         return [
-            InputProblem(message=f"the image {image}: {why}") for image, why in sorted(self._failures.items())
+            InputProblem(message=f"the image {image}: {why}", reason="unread-image")
+            for image, why in sorted(self._failures.items())
         ]
 
     @cached_property

@@ -10,6 +10,7 @@ from lastcall.model.history import SeenRollout
 
 Severity = Literal["error", "warning", "info"]
 FailOn = Literal["error", "warning", "info", "never"]
+Answer = Literal["finding", "unknown", "clear"]
 Headline = Literal["PASS", "AT RISK", "INCONCLUSIVE", "FAIL"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 
@@ -88,6 +89,8 @@ class AuditedWorkload(WorkloadId):
     file: str | None = None
     """Where it is defined; for a chart, in which template."""
     line: int | None = None
+    answer: Answer | None = None
+    """`finding`: it has an error or a warning. `unknown`: none, but some rule could not decide."""
     budget: TimeBudget | None = None
     """None where no Service sends the workload traffic."""
     last_drill: DrillEvidence | None = None
@@ -129,6 +132,8 @@ class InputProblem(Model):
     file: str | None = None
     line: int | None = None
     message: str
+    reason: str | None = None
+    """A word that all inputs left out for the same reason share, such as `remote-chart`."""
 
 
 class AuditResult(Model):
@@ -169,9 +174,9 @@ class AuditResult(Model):
 
     @property
     def headline(self) -> Headline:
-        """The verdict in a word for people, who should not read PASS over warnings or gaps."""
+        """The verdict in a word for people, who should not read PASS over warnings, gaps or unknowns."""
         if self.verdict == "fail":
             return "FAIL"
         if any(finding.severity != "info" for finding in self.findings):
             return "AT RISK"
-        return "INCONCLUSIVE" if self.verdict == "inconclusive" or self.gaps else "PASS"
+        return "INCONCLUSIVE" if self.verdict == "inconclusive" or self.gaps or self.unknowns else "PASS"

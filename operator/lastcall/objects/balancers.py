@@ -16,6 +16,8 @@ _AZURE = "service.beta.kubernetes.io/azure-load-balancer-"
 _ALB_TARGET_TYPE = "alb.ingress.kubernetes.io/target-type"
 _GKE_ANNOTATION = re.compile(r"networking\.gke\.io/|global-static-ip-name")
 _BACKEND_CONFIG = ("cloud.google.com/backend-config", "beta.cloud.google.com/backend-config")
+# These announce an address by BGP or ARP, and withdraw it as soon as the endpoints change.
+_WATCHES_ENDPOINTS = re.compile(r"metallb|\bcilium\b|kube-vip|purelb|calico")
 # Port 0 stands for a group of nodes, which a layer 4 load balancer uses.
 _POD_ENDPOINT_GROUP = re.compile(r'"[1-9]\d*"\s*:')
 
@@ -75,8 +77,10 @@ def _gke_front(groups: str, front: Entry, view: View) -> bool:
 def targets_local_nodes(service: Entry) -> bool:
     """Whether only its health checks tell a load balancer that a node has lost its last pod."""
     local = (service.spec.get("type"), service.spec.get("externalTrafficPolicy")) == ("LoadBalancer", "Local")
-    # MetalLB watches the endpoints itself.
-    return local and not any(name.startswith("metallb.") for name in service.annotations)
+    marks = (
+        (service.spec.get("loadBalancerClass", ""), *service.annotations, *service.labels) if local else ()
+    )
+    return local and not any(map(_WATCHES_ENDPOINTS.search, marks))
 
 
 def health_check_seconds(service: Entry) -> float | None:

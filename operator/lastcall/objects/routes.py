@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from lastcall.model.base import KubeObject
 from lastcall.objects.balancers import Cloud, pod_balancer
 from lastcall.objects.containers import Container
+from lastcall.objects.fields import dig
 from lastcall.objects.inventory import Entry, View
 from lastcall.objects.kinds import FRONT_KINDS, trim
-from lastcall.objects.ports import request_ports
+from lastcall.objects.ports import request_ports, target_port
 from lastcall.objects.references import Key, references
+
+_GRPC_PROBE = ("readinessProbe", "grpc", "port")
 
 
 @dataclass
@@ -34,6 +37,20 @@ class Route:
     def by_name_only(self) -> bool:
         """Headless: clients look pods up themselves, and are often just the pods' peers."""
         return self.service.spec.get("clusterIP") == "None" and not self.fronts
+
+    @property
+    def speaks_grpc(self) -> bool:
+        declared = [
+            (each, each.declared_port(target_port(port))) for each in self.containers for port in self.ports
+        ]
+        names = (port.get(field, "") for port in self.ports for field in ("name", "appProtocol"))
+        return any("grpc" in name.lower() for name in names) or any(
+            port
+            and (
+                "grpc" in port.get("name", "") or dig(each.spec, *_GRPC_PROBE) == port.get("containerPort", 0)
+            )
+            for each, port in declared
+        )
 
 
 def find_route(service: Entry, containers: list[Container], view: View) -> Route | None:

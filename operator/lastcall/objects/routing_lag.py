@@ -3,7 +3,7 @@
 from math import ceil
 from typing import NamedTuple
 
-from lastcall.model.lag import AWS_LAG, GKE_LAG, KUBE_PROXY_LAG, NODE_CHECK_LAG, PROXY_LAG
+from lastcall.model.lag import AWS_LAG, DNS_LAG, GKE_LAG, KUBE_PROXY_LAG, NODE_CHECK_LAG, PROXY_LAG
 from lastcall.objects.balancers import health_check_seconds, targets_local_nodes
 from lastcall.objects.containers import Container
 from lastcall.objects.routes import Route
@@ -51,6 +51,8 @@ def _assumed_lag(workload: Workload, route: Route) -> Lag:
         checks = health_check_seconds(route.service)
         seconds = checks + KUBE_PROXY_LAG if checks else NODE_CHECK_LAG
         return Lag(seconds, "a load balancer's health checks, as externalTrafficPolicy is Local")
+    if workload.is_balanced_by_grpc(route):
+        return Lag(DNS_LAG, "gRPC clients, which keep a headless Service's addresses")
     if workload.proxy:
         return Lag(PROXY_LAG, "a mesh")
     return Lag(PROXY_LAG, "an Ingress or Gateway") if route.from_outside else SERVICE_LAG

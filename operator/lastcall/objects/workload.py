@@ -79,7 +79,17 @@ class Workload:
 
     @property
     def by_name_only(self) -> bool:
-        return all(route.by_name_only for route in self.routes)
+        """Whether its only clients may be peers that look up one pod, and expect to lose it at times."""
+        return all(route.by_name_only and not self.is_balanced_by_grpc(route) for route in self.routes)
+
+    def is_balanced_by_grpc(self, route: Route) -> bool:
+        """Whether gRPC clients pick its pods from DNS. A StatefulSet's are peers more often."""
+        return route.by_name_only and route.speaks_grpc and self.entry.key.kind != "StatefulSet"
+
+    @property
+    def may_lack_its_service(self) -> bool:
+        """It declares a port, and the input, which is no cluster, has no Service for it."""
+        return not self.services and not self.inventory.live and any(each.ports for each in self.containers)
 
     @property
     def passed_drill(self) -> bool:

@@ -86,6 +86,22 @@ with quicker health checks:
   service: {<<: *local, metadata: {annotations: {service.beta.kubernetes.io/aws-load-balancer-healthcheck-interval: "5"}}}
   finds: nothing
 MetalLB has none: {service: {<<: *local, metadata: {annotations: {metallb.io/address-pool: a}}}, finds: nothing}
+nor has Cilium's BGP: {service: {<<: *local, metadata: {annotations: {lbipam.cilium.io/ips: 192.0.2.1}}}, finds: nothing}
+nor a class of Cilium's:
+  {service: {spec: {type: LoadBalancer, externalTrafficPolicy: Local, loadBalancerClass: io.cilium/bgp-control-plane}}, finds: nothing}
+gRPC clients of a headless Service:
+  service: &grpc {spec: {clusterIP: None, ports: [{port: 8080, appProtocol: grpc}]}}
+  finds: warning
+  says: 30 s (assumed for gRPC clients
+  fixable: true
+gRPC, known by the probe:
+  service: {spec: {clusterIP: None}}
+  container: {readinessProbe: {httpGet: null, grpc: {port: 8080}}}
+  finds: warning
+  says: 30 s
+  fixable: true
+gRPC between a StatefulSet's members: {kind: StatefulSet, service: *grpc, finds: nothing}
+gRPC through a Service's own address: {service: {spec: {ports: [{port: 8080, name: grpc}]}}, finds: nothing}
 a GRPCRoute:
   hook: 3
   others: [{kind: GRPCRoute, spec: {rules: [{backendRefs: [{name: web}]}]}}]

@@ -166,7 +166,7 @@ def test_a_folders_other_files_are_passed_over(tmp_path):
 
     found = read_files([str(tmp_path), str(tmp_path / "k8s")])
 
-    assert ([source.text for source in found.sources], found.unread) == ([WEB], [])
+    assert ([source.text for source in found.sources], found.unread.problems) == ([WEB], [])
 
 
 def test_a_missing_or_oversized_file_is_named(tmp_path):
@@ -176,7 +176,7 @@ def test_a_missing_or_oversized_file_is_named(tmp_path):
     found = read_files([str(tmp_path / "large.yaml"), str(tmp_path / "gone.yaml")])
 
     assert found.sources == []
-    assert [problem.message for problem in found.unread] == [
+    assert [problem.message for problem in found.unread.problems] == [
         "larger than the limit of 64 MiB",
         "cannot read it: No such file or directory",
     ]

@@ -160,7 +160,9 @@ def test_what_is_not_checked_is_counted_last_and_fails_no_gate(lastcall):
     done = lastcall("audit", ".")
 
     assert done.returncode == 0
-    assert done.stdout.endswith("\nINCONCLUSIVE  1 workload: 0 errors, 0 warnings, 1 not checked\n")
+    assert done.stdout.endswith(
+        "\nINCONCLUSIVE  1 workload: 1 unknown, 0 errors, 0 warnings, 1 not checked\n"
+    )
 
 
 def test_a_path_of_another_repository_is_not_taken_for_a_folder_of_that_name():

@@ -22,8 +22,8 @@ def prestop_missing(workload: Workload) -> Iterator[Problem | Doubt]:
     needs no hook: a passed drill that covered every route clears this finding.
 
     It is an error where the profile sets `shutdown.requirePreStop`. Otherwise it is `info` behind a
-    headless Service, and for a database or queue. A database with one pod is not reported, since no other
-    pod could take the requests.
+    headless Service that is not for gRPC, and for a database or queue. A database with one pod is not
+    reported, since no other pod could take the requests.
     """
     required = workload.policy.shutdown.require_pre_stop
     if not workload.routes:
@@ -68,5 +68,7 @@ def _delays_itself(workload: Workload, container: Container) -> str | None:
 def _why_unrouted(workload: Workload) -> Iterator[Doubt]:
     if not workload.containers:
         yield Doubt("its pod template is unknown: what workloadRef names was not read")
-    elif not workload.services and not workload.inventory.live and any(c.ports for c in workload.containers):
-        yield Doubt("no Service in the input selects it, so whether it gets requests is unknown")
+    elif workload.may_lack_its_service:
+        yield Doubt(
+            "no Service in the input selects it, so whether it gets requests is unknown; add its Service"
+        )

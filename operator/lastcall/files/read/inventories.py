@@ -31,8 +31,8 @@ class Gaps:
     not_checked: list[InputProblem] = field(default_factory=list)
 
 
-def gap(place: Location, message: str) -> InputProblem:
-    return InputProblem(file=place.file, line=place.line, message=message)
+def gap(place: Location, message: str, reason: str | None = None) -> InputProblem:
+    return InputProblem(file=place.file, line=place.line, message=message, reason=reason)
 
 
 def read_objects(source: Source, gaps: Gaps) -> list[Located]:
@@ -67,8 +67,9 @@ def inventory_of(objects: Sequence[Written], namespace: str | None, gaps: Gaps) 
 def _add(inventory: Inventory, obj: KubeObject, written: Written, gaps: Gaps) -> None:
     while True:
         try:
-            if reason := _put(inventory, obj, written):
-                gaps.not_checked.append(gap(written.locate(()), reason))
+            if why := _put(inventory, obj, written):
+                reason = "fragment" if kind_of(obj) else f"kind-{obj['kind']}"
+                gaps.not_checked.append(gap(written.locate(()), why, reason))
             return
         except MalformedError as error:
             value = dig(obj, *error.path)
@@ -88,7 +89,8 @@ def _refuse(written: Written, error: MalformedError, value: object, gaps: Gaps) 
         document = written.document
         gaps.problems.append(_problem(document, (place.line or 0) - document.first_line, str(error)))
     elif isinstance(value, str) and "${" in value:
-        gaps.not_checked.append(gap(place, f"{dotted(error.path)} is a variable whose value cannot be seen"))
+        message = f"{dotted(error.path)} is a variable whose value cannot be seen"
+        gaps.not_checked.append(gap(place, message, "variable"))
     else:
         gaps.problems.append(gap(place, str(error)))
 

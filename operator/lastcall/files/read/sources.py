@@ -5,20 +5,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lastcall.files.read.documents import STDIN, Source
+from lastcall.files.read.unsupported import TEMPLATE_SUFFIXES
 from lastcall.model.errors import InputError
 
 LARGEST_FILE = 64 * 2**20
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+HELMFILE_NAMES = ("helmfile.yaml", "helmfile.yml", "helmfile.yaml.gotmpl")
 RENDERED_FROM = (*KUSTOMIZATION_NAMES, "Chart.yaml")
 # The files that mark a project of a tool that the audit does not run, each with what prints its objects.
 OTHER_TOOLS = {
-    **dict.fromkeys(("helmfile.yaml", "helmfile.yml", "helmfile.yaml.gotmpl"), "`helmfile template`"),
     "cdk8s.yaml": "`cdk8s synth --stdout`",
     "timoni.cue": "`timoni build`",
     "jsonnetfile.json": "`jsonnet` or `tk show`",
 }
 
-_SUFFIXES = (".yaml", ".yml", ".json")
+_SUFFIXES = (".yaml", ".yml", ".json", *TEMPLATE_SUFFIXES)
 _CHART_FOLDERS = ("templates", "crds", "charts")
 _FOREIGN_FOLDERS = (".git", ".github", ".venv", ".terraform", ".tox", "node_modules")
 
@@ -62,6 +63,11 @@ def mentions_gitops(source: Source) -> bool:
     return "toolkit.fluxcd.io/v" in source.text or (
         "argoproj.io/v" in source.text and "Application" in source.text
     )
+
+
+def is_helmfile(name: str) -> bool:
+    path = Path(name)
+    return path.name in HELMFILE_NAMES or path.parent.name == "helmfile.d"
 
 
 def read_source(name: str) -> Source:

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lastcall.files.read.documents import Source
-from lastcall.files.read.sources import chart_of, mentions_gitops
+from lastcall.files.read.inventories import gap
+from lastcall.files.read.sources import chart_of, is_helmfile, mentions_gitops
 from lastcall.files.read.tree import Tree, real
 from lastcall.files.read.written import RenderOptions, Written
 from lastcall.files.render import argocd, flux, tools
 from lastcall.files.render.gitops import Deployer
 from lastcall.files.render.helm import Chart, Templated, read_mapping
+from lastcall.files.render.helmfile import read_helmfile
 from lastcall.files.render.kustomizations import Kustomization, is_kustomization, read_kustomization
 from lastcall.files.render.kustomize import Overlay
 from lastcall.files.render.repository import Repository
@@ -77,6 +79,7 @@ class Discovery:
     def run(self) -> Renders:
         """Start from what nothing else deploys. Only rendering shows that for sure, so go in three steps."""
         alone = [*self._overlays(), *self._charts()]
+        self._follow_helmfiles()
         written = [
             each for file in self._gitops_files if not chart_of(file) for each in self._tree.objects(file)
         ]
@@ -105,9 +108,17 @@ class Discovery:
         for rendered in self._renders.results:
             # A plugin may write the files that its kustomization lacks.
             if rendered.error and (reason := self._renders.unseen.get(rendered.target.folder)):
-                rendered.leave_out(rendered.target.place, reason)
+                rendered.leave_out(rendered.target.place, reason, "plugin")
         self._name_other_values()
         return self._renders
+
+    def _follow_helmfiles(self) -> None:
+        for source in (each for each in self._sources if is_helmfile(each.name)):
+            helmfile = read_helmfile(source, self._tree)
+            self._renders.used.add(real(source.name))
+            self._renders.not_checked += helmfile.not_checked
+            self._deployed |= helmfile.charts
+            self._follow([_Job(release) for release in helmfile.releases])
 
     def _is_alone(self, target: Target) -> bool:
         asked_for = isinstance(target, Chart) and bool(target.values or target.flags)
@@ -133,7 +144,11 @@ class Discovery:
                     name=name, place=place, folder=each.folder, namespace=namespace, resources=[each.folder]
                 )
             elif any(self._has_workload(each, item) for item in listed(each.settings, "resources")):
-                self._gap(place, "no overlay uses this component, so its workloads are not rendered")
+                self._gap(
+                    place,
+                    "no overlay uses this component, so its workloads are not rendered",
+                    "unused-component",
+                )
 
     def _has_workload(self, component: Kustomization, item: object) -> bool:
         return any(
@@ -173,10 +188,13 @@ class Discovery:
 
     def _jobs(self, deployer: Deployer, chain: tuple[tuple[str, Path], ...]) -> list[_Job]:
         if len(chain) >= _DEEPEST_CHAIN:
-            deployer.targets, deployer.gaps = [], [f"it is over {_DEEPEST_CHAIN} deployers deep"]
+            deployer.targets, deployer.gaps = (
+                [],
+                [("too-deep", f"it is over {_DEEPEST_CHAIN} deployers deep")],
+            )
         place = deployer.written.locate(())
-        for gap in deployer.gaps:
-            self._gap(place, f"{deployer}: {gap}")
+        for reason, message in deployer.gaps:
+            self._gap(place, f"{deployer}: {message}", reason)
         for folder in deployer.may_change:
             found = read_kustomization(self._tree, folder)
             for path in found.inputs() if found else [real(folder)]:
@@ -190,8 +208,8 @@ class Discovery:
             if link not in chain
         ]
 
-    def _gap(self, place: Location, message: str) -> None:
-        self._renders.not_checked.append(InputProblem(file=place.file, line=place.line, message=message))
+    def _gap(self, place: Location, message: str, reason: str) -> None:
+        self._renders.not_checked.append(gap(place, message, reason))
 
     def _follow(self, jobs: list[_Job]) -> None:
         """Render, and then render what the results deploy."""
@@ -238,4 +256,8 @@ class Discovery:
             if isinstance(target, Chart) and not target.gitops and not target.values:
                 names = sorted(p.name for p in target.folder.iterdir() if _OTHER_VALUES.fullmatch(p.name))
                 if names:
-                    self._gap(target.place, f"the chart with {', '.join(names)}; give one with --values")
+                    self._gap(
+                        target.place,
+                        f"the chart with {', '.join(names)}; give one with --values",
+                        "other-values",
+                    )

@@ -20,7 +20,7 @@ _PATCHES = ("patches", "patchesStrategicMerge", "patchesJson6902")
 def kustomization(deployer: Deployer) -> None:
     spec = deployer.spec
     if not spec.get("sourceRef"):
-        deployer.gaps.append("it has no sourceRef, and no overlay that was audited completes it")
+        deployer.leave_out("fragment", "it has no sourceRef, and no overlay that was audited completes it")
         return
     changes = bool(picked(spec, *_PATCHES, "components", "postBuild"))
     path, source = _in_source(deployer, str(spec.get("path") or "."), spec.get("sourceRef"))
@@ -52,7 +52,9 @@ def kustomization(deployer: Deployer) -> None:
             )
         )
     if picked(spec, *_PATCHES[1:]):
-        deployer.gaps.append("Flux 2 has removed patchesStrategicMerge and patchesJson6902; use patches")
+        deployer.leave_out(
+            "removed-field", "Flux 2 has removed patchesStrategicMerge and patchesJson6902; use patches"
+        )
         deployer.may_change.append(folder)
 
 
@@ -114,9 +116,13 @@ def _variables(deployer: Deployer) -> Variables | None:
 
 def helm_release(deployer: Deployer) -> None:
     spec, chart = deployer.spec, mapped(deployer.spec, "chart", "spec")
+    if dig(spec, "chartRef", "kind") == "HelmChart":
+        chart = mapped(deployer.find("HelmChart", dig(spec, "chartRef", "name")), "spec")
+    if not (name := chart.get("chart") or dig(spec, "chartRef", "name")):
+        deployer.leave_out("fragment", "it names no chart, and no overlay that was audited completes it")
+        return
     if dig(chart, "sourceRef", "kind") not in ("GitRepository", "Bucket"):
-        name = chart.get("chart") or dig(spec, "chartRef", "name")
-        deployer.gaps.append(f"its chart {name} is not in this repository")
+        deployer.leave_out_chart(name)
         return
     if not (found := deployer.folder(chart.get("chart"), _url(deployer, chart["sourceRef"]), changes=False)):
         return
@@ -129,7 +135,9 @@ def helm_release(deployer: Deployer) -> None:
         holder = deployer.find(kind, name) if kind == "ConfigMap" else None
         text = dig(holder, "data", str(dig(source, "valuesKey") or "values.yaml"))
         if text is None:
-            deployer.gaps.append(f"its values in the {kind} {name} cannot be seen")
+            deployer.leave_out(
+                "unseen-values", f"its values in the {kind} {name} cannot be seen; audit it with --cluster"
+            )
         elif path := dig(source, "targetPath"):
             flags.append(f"--set={path}={text}")
         else:
@@ -142,6 +150,7 @@ def helm_release(deployer: Deployer) -> None:
             release=str(release)[:53].rstrip("-."),
             values=[*values, json.dumps(mapped(spec, "values"), ensure_ascii=False)],
             flags=flags,
+            drops_defaults=bool(files),
             post_renderers=[
                 picked(mapped(each, "kustomize"), "patches", "images")
                 for each in listed(spec, "postRenderers")

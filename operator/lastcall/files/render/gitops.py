@@ -27,8 +27,8 @@ class Deployer:
     top: Path | None = None
     """The repository's root, once a path of this deployer, or of one that deploys it, has shown it."""
     targets: list[Target] = field(default_factory=list)
-    gaps: list[str] = field(default_factory=list)
-    """What cannot be checked, and why."""
+    gaps: list[tuple[str, str]] = field(default_factory=list)
+    """What cannot be checked: a word for the reason, and a message."""
     may_change: list[Path] = field(default_factory=list)
     """Folders of this repository that it may deploy with changes that cannot be seen."""
 
@@ -51,6 +51,12 @@ class Deployer:
             written.home if isinstance(written, Built) else written if isinstance(written, Located) else None
         )
 
+    def leave_out(self, reason: str, message: str) -> None:
+        self.gaps.append((reason, message))
+
+    def leave_out_chart(self, name: object) -> None:
+        self.leave_out("remote-chart", f"its chart {name} is not in this repository; audit it with --cluster")
+
     def find(self, kind: str, name: object) -> Any:
         found = self.repository.find(kind, name, self.written, self.neighbours)
         return found.obj if found else None
@@ -66,7 +72,7 @@ class Deployer:
             return root, joined(root, path.lstrip("/"))
         if root and changes and (is_this is None or joined(root, path.lstrip("/")) != root):
             self.may_change.append(joined(root, path.lstrip("/")))
-        self.gaps.append(f"its path {path} is not in this repository")
+        self.leave_out("remote-path", f"its path {path} is not in this repository")
         return None
 
     def target_fields(self, folder: Path, namespace: object) -> dict[str, Any]:

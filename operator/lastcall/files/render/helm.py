@@ -21,9 +21,13 @@ from lastcall.files.render.template_lines import find_line
 from lastcall.objects.fields import Path as FieldPath
 from lastcall.objects.fields import dig
 from lastcall.objects.inventory import Location
+from lastcall.objects.kinds import KINDS
 from lastcall.objects.values import listed, mapped
 
 _DEEPEST_SUBCHART = 8
+# On a cluster a chart can ask for kinds as well as for versions, which `helm template` alone denies.
+_SERVED = [f"{kind.api_version}/{kind.kind}" for kind in KINDS if not kind.optional]
+_ALL_SERVED_SINCE = (1, 23)
 
 
 def read_mapping(tree: Tree, file: Path) -> dict[str, Any]:
@@ -57,6 +61,13 @@ class Chart(Target):
     """--set and its like."""
     post_renderers: Sequence[dict[str, Any]] = field(default_factory=list)
     """Kustomizations that Flux applies to the output."""
+    drops_defaults: bool = False
+    """Flux's `valuesFiles` take the place of the chart's values.yaml."""
+    release_namespace: str | None = None
+    """Where Argo CD tells the templates another namespace than it deploys to."""
+    kube_version: str | None = None
+    api_versions: Sequence[str] = ()
+    """What the cluster is said to serve, in place of _SERVED."""
 
     def inputs(self, tree: Tree) -> set[Path]:
         charts = [real(self.folder)]
@@ -66,28 +77,14 @@ class Chart(Target):
 
     def _render(self, rendered: Rendered, tree: Tree, scratch: Path, options: RenderOptions) -> None:
         chart = self.folder
-        if not all(place and place.parent == chart / "charts" for _, place in dependencies(tree, chart)):
+        is_whole = all(place and place.parent == chart / "charts" for _, place in dependencies(tree, chart))
+        if self.drops_defaults or not is_whole:
             chart = scratch / "chart"
             _assemble(self.folder, chart, rendered, tree, scratch, options)
-        arguments = ["template", "--skip-tests", f"--namespace={self.namespace or 'default'}", *self.flags]
-        for index, values in enumerate(self.values):
-            # Helm splits this option at commas and downloads URLs, so it gets a copy.
-            source = tree.source(values) if isinstance(values, Path) else None
-            if isinstance(values, Path) and not source:
-                raise RenderError(f"the values file {tree.name(values)} cannot be read")
-            write_file(scratch / f"values-{index}.yaml", (source.text if source else str(values)).encode())
-            arguments.append(f"--values={scratch}/values-{index}.yaml")
-        if options.kube_version:
-            arguments.append("--kube-version={}.{}.0".format(*options.kube_version))
-        if options.to_apply:
-            arguments.append("--include-crds")
-        try:
-            output = tools.helm([*arguments, "--", self.release, str(chart)], scratch, options)
-        except RenderError as error:
-            if "execution error at" not in error.output:
-                raise
-            reason = "it refuses these values, so give it --values or --set; Helm's message is on stderr"
-            raise RenderError(reason, error.output, by_input=True) from error
+        if self.drops_defaults:
+            write_file(chart / "values.yaml", b"")
+        arguments = [*self._arguments(tree, scratch, options), "--", self.release, str(chart)]
+        output = self._template(arguments, scratch, options)
         objects = list(parse_output(output, options))
         templates = {_identity(each): each.template for each in objects}
         alike: dict[tuple[str | None, str], list[str]] = {}
@@ -104,6 +101,40 @@ class Chart(Target):
             template = each.template or templates.get(_identity(each)) or template
             names = alike.get((template, _identity(each)[0]), ())
             rendered.objects.append(Templated(each.obj, self, tree, template, names))
+
+    def _arguments(self, tree: Tree, scratch: Path, options: RenderOptions) -> list[str]:
+        namespace = self.release_namespace or self.namespace or "default"
+        arguments = ["--skip-tests", f"--namespace={namespace}", *self.flags]
+        for index, values in enumerate(self.values):
+            # Helm splits this option at commas and downloads URLs, so it gets a copy.
+            source = tree.source(values) if isinstance(values, Path) else None
+            if isinstance(values, Path) and not source:
+                raise RenderError(f"the values file {tree.name(values)} cannot be read")
+            write_file(scratch / f"values-{index}.yaml", (source.text if source else str(values)).encode())
+            arguments.append(f"--values={scratch}/values-{index}.yaml")
+        if version := self.kube_version or (options.kube_version and "{}.{}.0".format(*options.kube_version)):
+            arguments.append(f"--kube-version={version}")
+        is_recent = (options.kube_version or _ALL_SERVED_SINCE) >= _ALL_SERVED_SINCE
+        arguments += (
+            f"--api-versions={each}" for each in self.api_versions or (_SERVED if is_recent else ())
+        )
+        if options.to_apply:
+            arguments.append("--include-crds")
+        return arguments
+
+    def _template(self, arguments: list[str], scratch: Path, options: RenderOptions) -> bytes:
+        try:
+            return tools.helm(["template", *arguments], scratch, options)
+        except RenderError as error:
+            breaks_schema = "specifications of the schema" in error.output
+            if not breaks_schema and "execution error at" not in error.output:
+                raise
+            # A schema often asks for a password that no file holds, and that changes no shutdown.
+            if breaks_schema and not (options.to_apply or options.values or options.sets):
+                with suppress(RenderError):
+                    return tools.helm(["template", "--skip-schema-validation", *arguments], scratch, options)
+            reason = "it refuses these values, so give it --values or --set; Helm's message is on stderr"
+            raise RenderError(reason, error.output, by_input=True) from error
 
 
 def _identity(located: Located) -> tuple[str, str]:
@@ -145,6 +176,7 @@ def _assemble(
         rendered.leave_out(
             Location(tree.name(chart / "Chart.yaml")),
             f"these dependencies are not in charts/: {names}; --allow-network fetches them",
+            "remote-dependency",
         )
     write_file(copy / "Chart.yaml", json.dumps(settings | {"dependencies": kept}).encode())
 

@@ -11,6 +11,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from lastcall.files.read.documents import Document, Source, parseable
+from lastcall.files.read.inputs import PATH_UPWARDS
 from lastcall.files.read.sources import KUSTOMIZATION_NAMES, walk
 from lastcall.files.read.tree import Tree, is_file, is_folder, real
 from lastcall.files.read.yaml_values import UnreadableError, parse
@@ -19,7 +20,6 @@ from lastcall.objects.fields import dig
 from lastcall.objects.values import leaves, listed
 
 INCLUDES = ("resources", "bases", "components", "generators", "transformers", "validators")
-_PATH_UPWARDS = re.compile(r"\.\./[\w./-]*")
 _FLUX = re.compile(r"""^apiVersion: ["']?kustomize\.toolkit""", re.MULTILINE)
 _KNOWN: WeakKeyDictionary[Tree, dict[Path, Kustomization]] = WeakKeyDictionary()
 _READING = Lock()
@@ -117,7 +117,7 @@ def _find_inputs(found: Kustomization, tree: Tree, known: dict[Path, Kustomizati
                 for config in tree.objects(path):
                     found.files.update(_files_named(config.obj, found.folder))
     # A broken overlay still uses its base, which `fix` must then leave alone.
-    for name in () if found.settings else _PATH_UPWARDS.findall(found.document.source.text):
+    for name in () if found.settings else PATH_UPWARDS.findall(found.document.source.text):
         if inner := _read(tree, real(found.folder / name), known):
             found.children[inner.folder] = inner
     for chart in filter(None, map(found.chart_folder, listed(found.settings, "helmCharts"))):

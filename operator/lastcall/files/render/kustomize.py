@@ -117,7 +117,9 @@ class _Copy:
         for name, index, message in reversed(list(self._out_of_reach(each, options))):
             settings[name] = settings[name][:index] + settings[name][index + 1 :]
             if message:
-                rendered.leave_out(each.document.locate(each.settings, (name, index)), message)
+                rendered.leave_out(
+                    each.document.locate(each.settings, (name, index)), message, f"unreached-{name}"
+                )
         # A folder that is reached through a symbolic link is named by its real path.
         real_paths = {path: inner.folder for path, inner in each.children.items() if path != inner.folder}
         for name in ("resources", "bases", "components") if real_paths else ():

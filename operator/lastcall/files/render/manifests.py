@@ -7,21 +7,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lastcall.files.read.documents import STDIN, Source
+from lastcall.files.read.inputs import find_sources
 from lastcall.files.read.inventories import Gaps, gap, inventory_of, read_objects
 from lastcall.files.read.ownership import Ownership
 from lastcall.files.read.sources import (
-    OTHER_TOOLS,
     RENDERED_FROM,
     chart_of,
-    expand,
+    is_helmfile,
     mentions_gitops,
-    read_source,
 )
 from lastcall.files.read.tree import Tree, is_file, is_folder, real
+from lastcall.files.read.unsupported import WORKLOAD_TEMPLATE
 from lastcall.files.read.written import RenderOptions, Written, written_of
 from lastcall.model.audit import InputProblem
-from lastcall.model.errors import InputError
-from lastcall.objects.inventory import Entry, Inventory, Location
+from lastcall.objects.inventory import Entry, Inventory
 from lastcall.objects.kinds import WORKLOAD_KINDS
 from lastcall.objects.unknown_fields import unknown_fields
 
@@ -30,7 +29,6 @@ if TYPE_CHECKING:
     from lastcall.files.render.targets import Rendered
 
 _WORKLOAD_KIND = re.compile("|".join(WORKLOAD_KINDS))
-_WORKLOAD_TEMPLATE = re.compile(rf"^kind: .*({_WORKLOAD_KIND.pattern})", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Input:
     sources: Sequence[Source]
     options: RenderOptions = field(default_factory=RenderOptions)
     folders: Sequence[Path] = ()
-    unread: Sequence[InputProblem] = ()
+    unread: Gaps = field(default_factory=Gaps)
     prepare: Callable[[Inventory], None] | None = None
     """Gives each inventory what is known from elsewhere."""
     only: set[Path] | None = None
@@ -111,41 +109,26 @@ class Manifests(Gaps):
 
 
 def read_files(paths: Sequence[str], options: RenderOptions | None = None) -> Input:
-    sources, unread = [], []
-    for name, named in expand(paths):
-        try:
-            source = read_source(name)
-        except InputError as error:
-            unread.append(InputProblem(file=name, message=str(error)))
-            continue
-        # A folder's other YAML, such as a chart's values, is none of our business even if it is broken.
-        has_kind = name.endswith("ml") and "\nkind:" in f"\n{source.text}"
-        if named or has_kind or "apiVersion" in source.text or _is_special(Path(name).name):
-            sources.append(source)
-    folders = [real(path) for path in paths if is_folder(path)]
-    ownership = Ownership([real(path) for path in paths if path != STDIN])
-    return Input(sources, options or RenderOptions(), folders, unread, ownership=ownership)
-
-
-def _is_special(name: str) -> bool:
-    return name in RENDERED_FROM or name in OTHER_TOOLS
+    found, folders = find_sources(paths), [real(path) for path in paths if is_folder(path)]
+    return Input(found.sources, options or RenderOptions(), folders, found, ownership=found.ownership)
 
 
 def load(given: Input, tree: Tree | None = None, reusable: dict[str, Rendered] | None = None) -> Manifests:
     sources = given.sources
     tree = tree or Tree(sources, absolute=all(Path(source.name).is_absolute() for source in sources[:1]))
-    manifests = Manifests(list(given.unread), input=given, tree=tree)
-    if any(Path(each.name).name in RENDERED_FROM or mentions_gitops(each) for each in sources):
+    manifests = Manifests(list(given.unread.problems), input=given, tree=tree)
+    if any(
+        Path(each.name).name in RENDERED_FROM or mentions_gitops(each) or is_helmfile(each.name)
+        for each in sources
+    ):
         from lastcall.files.render.discovery import Discovery
 
         renders = Discovery(tree, sources, given.folders, given.options, reusable or {}, given.only).run()
         _add_renders(manifests, renders)
         sources, manifests.unseen = list(_plain(sources, renders)), renders.unseen
-    others = {each.name: tool for each in sources if (tool := OTHER_TOOLS.get(Path(each.name).name))}
-    manifests.not_checked += (gap(Location(f), f"audit what {tool} prints") for f, tool in others.items())
     if given.only is not None:
         sources = [each for each in sources if each.name == STDIN or real(each.name) in given.only]
-    plain = [found for each in sources if each.name not in others for found in read_objects(each, manifests)]
+    plain = [found for each in sources for found in read_objects(each, manifests)]
     manifests.units.insert(0, Unit(inventory_of(plain, given.options.namespace, manifests), plain))
     for unit in manifests.units:
         unit.inventory.kube_version = given.options.kube_version
@@ -154,6 +137,9 @@ def load(given: Input, tree: Tree | None = None, reusable: dict[str, Rendered] |
         for entry in unit.inventory.workloads():
             written = written_of(entry)
             written.unseen = manifests.why_not_to_edit(written.file) or _to_correct_first(entry)
+    # An overlay or a GitOps object may deploy a file that looked like a fixture.
+    used = {path for each in manifests.renders for path in each.inputs}
+    manifests.not_checked += (each for each in given.unread.not_checked if real(str(each.file)) not in used)
     manifests.problems, manifests.not_checked = _unique(manifests.problems), _unique(manifests.not_checked)
     return manifests
 
@@ -183,7 +169,7 @@ def _add_renders(manifests: Manifests, renders: Renders) -> None:
         target = rendered.target
         manifests.not_checked += rendered.not_checked
         if rendered.error:
-            failure = gap(target.place, f"{target.name} was not rendered: {rendered.error}")
+            failure = gap(target.place, f"{target.name} was not rendered: {rendered.error}", "not-rendered")
             # A patch cannot apply to what was left out, and that is no fault of the input.
             lacks_parts = rendered.not_checked and not rendered.error.by_input
             (manifests.not_checked if lacks_parts else manifests.problems).append(failure)
@@ -203,7 +189,7 @@ def _workload_templates(sources: Sequence[Source]) -> dict[Path, list[Path]]:
         if "templates" in source.name:
             file = real(source.name)
             chart = next((each.parent for each in file.parents if each.name == "templates"), None)
-            if chart and _WORKLOAD_TEMPLATE.search(source.text) and is_file(chart / "Chart.yaml"):
+            if chart and WORKLOAD_TEMPLATE.search(source.text) and is_file(chart / "Chart.yaml"):
                 found.setdefault(chart, []).append(file)
     return found
 
@@ -212,14 +198,16 @@ def _turned_off(rendered: Rendered, templates: list[Path], options: RenderOption
     target = rendered.target
     workloads = [each for each in rendered.objects if _WORKLOAD_KIND.search(str(each.obj.get("kind")))]
     if not workloads:
-        yield gap(target.place, "its values turn every workload off; see --values")
+        yield gap(target.place, "its values turn every workload off; see --values", "turned-off")
     # What the user's own values turn off is not deployed.
     elif not (target.gitops or options.values or options.sets):
         used = {real(each.file) for each in workloads}
         off = (each.relative_to(target.folder) for each in templates if each not in used)
         names = [str(each) for each in off if not each.name.startswith("_") and "tests" not in each.parts]
         if names:
-            yield gap(target.place, f"its default values turn off {', '.join(names)}; see --values")
+            yield gap(
+                target.place, f"its default values turn off {', '.join(names)}; see --values", "turned-off"
+            )
 
 
 def _unique(gaps: list[InputProblem]) -> list[InputProblem]:

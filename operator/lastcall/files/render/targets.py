@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lastcall.files.read.documents import Located, Source
+from lastcall.files.read.inventories import gap
 from lastcall.files.read.tree import Tree
 from lastcall.files.read.written import RenderOptions, Written
 from lastcall.files.read.yaml_values import UnreadableError
@@ -36,8 +37,8 @@ class Rendered:
     """The parts that were left out."""
     error: RenderError | None = None
 
-    def leave_out(self, place: Location, message: str) -> None:
-        self.not_checked.append(InputProblem(file=place.file, line=place.line, message=message))
+    def leave_out(self, place: Location, message: str, reason: str) -> None:
+        self.not_checked.append(gap(place, message, reason))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -52,7 +53,7 @@ class Target(ABC):
     namespace: str | None = None
     """For objects that name none."""
     gitops: bool = False
-    """Flux or Argo CD deploys it."""
+    """Flux, Argo CD or helmfile deploys it."""
 
     def render(self, tree: Tree, options: RenderOptions) -> Rendered:
         rendered = Rendered(self, self.inputs(tree))

@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from datetime import UTC
 from functools import lru_cache
 
@@ -13,11 +13,11 @@ from lastcall.model.audit import (
     Exemption,
     Finding,
     InputProblem,
-    Unknown,
     WorkloadId,
 )
 from lastcall.model.plural import count
 from lastcall.report.text.terminal import PLAIN, Terminal
+from lastcall.report.views.gaps import describe_unknowns, shortened
 from lastcall.report.words import printable
 
 _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold blue"}
@@ -39,8 +39,8 @@ def render(result: AuditResult, terminal: Terminal = PLAIN) -> str:
         else:
             blocks += (_finding(group, terminal) for group in _grouped(findings, _same_fault))
     blocks += (
-        _notes("Unknown", result, result.unknowns, terminal),
-        _notes("Exempted", result, result.exemptions, terminal),
+        _unknowns(result, terminal),
+        _exemptions(result, terminal),
         _rollouts(result, terminal),
         _gaps(result, terminal),
     )
@@ -168,20 +168,22 @@ def _table(
         )
 
 
-def _notes(
-    title: str, result: AuditResult, notes: Sequence[Unknown | Exemption], terminal: Terminal
-) -> Iterator[str]:
-    if not notes:
+def _unknowns(result: AuditResult, terminal: Terminal) -> Iterator[str]:
+    if result.unknowns:
+        yield terminal.paint("Unknown", "bold")
+    yield from (f"  {printable(line)}" for line in describe_unknowns(result))
+
+
+def _exemptions(result: AuditResult, terminal: Terminal) -> Iterator[str]:
+    if not result.exemptions:
         return
-    yield terminal.paint(title, "bold")
+    yield terminal.paint("Exempted", "bold")
     files = {(each.kind, each.name, each.origin): each.file for each in result.workloads}
 
-    def line(note: Unknown | Exemption) -> str:
-        return (
-            f"  {note.workload}: {note.message if isinstance(note, Unknown) else note.reason} [{note.rule}]"
-        )
+    def line(note: Exemption) -> str:
+        return f"  {note.workload}: {note.reason} [{note.rule}]"
 
-    for group in _grouped(notes, line):
+    for group in _grouped(result.exemptions, line):
         first = group[0]
         file = files.get((first.workload.kind, first.workload.name, first.origin))
         origins = _origins((each.workload_id for each in group), file if len(group) == 1 else None)
@@ -204,7 +206,7 @@ def _rollouts(result: AuditResult, terminal: Terminal) -> Iterator[str]:
 
 
 def _gaps(result: AuditResult, terminal: Terminal) -> Iterator[str]:
-    for check in (*map(describe_problem, result.not_checked), *result.skipped_checks):
+    for check in (*map(describe_problem, shortened(result.not_checked)), *result.skipped_checks):
         yield f"{terminal.paint('not checked', 'bold yellow')}: {printable(check)}"
     for problem in result.problems:
         yield f"{terminal.paint('error', 'bold red')}: {printable(describe_problem(problem))}"
@@ -214,7 +216,6 @@ def _tally(result: AuditResult, terminal: Terminal) -> Iterator[str]:
     found = Counter(finding.severity for finding in result.findings)
     others = {
         "info": found["info"],
-        "unknown": len(result.unknowns),
         "exempted": len(result.exemptions),
         "in the baseline": result.baselined,
         "not checked": result.gaps,
@@ -226,6 +227,7 @@ def _tally(result: AuditResult, terminal: Terminal) -> Iterator[str]:
     if found["warning"]:
         yield "A warning is a risk that `lastcall drill` can confirm. `lastcall explain RULE` tells more."
     headline = terminal.paint(result.headline, f"bold {_HEADLINE_STYLES[result.headline]}")
-    if at_risk := len(result.at_risk):
-        parts.insert(0, f"{at_risk:,} at risk")
+    answers = Counter(each.answer for each in result.workloads)
+    workloads = {"at risk": len(result.at_risk), "unknown": answers["unknown"]}
+    parts[:0] = (f"{number:,} {label}" for label, number in workloads.items() if number)
     yield f"{headline}  {count(len(result.workloads), 'workload')}: {', '.join(parts)}"

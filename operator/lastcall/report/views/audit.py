@@ -5,6 +5,7 @@ from collections import Counter
 from lastcall.model.audit import AuditResult, InputProblem
 from lastcall.model.plural import count
 from lastcall.report.view import STDIN, Issue, Table, View
+from lastcall.report.views.gaps import describe_unknowns
 from lastcall.report.views.history import describe_rollout
 from lastcall.report.views.workloads import RANKS, STATE_NAMES, Row, Workloads, file_and_line
 from lastcall.report.words import moment
@@ -17,7 +18,6 @@ def view(result: AuditResult, workloads: Workloads | None = None) -> View:
     rows = workloads.rows
     left_out = {
         "Exempted": (len(result.exemptions), "finding"),
-        "Unknown, since the manifests do not say": (len(result.unknowns), "check"),
         "Merged into a row with the same name": (sum(row.copies - 1 for row in rows), "workload"),
     }
     teams = _teams(workloads) if result.team_label else {}
@@ -26,7 +26,7 @@ def view(result: AuditResult, workloads: Workloads | None = None) -> View:
         title=_title(result.sources),
         verdict=result.verdict,
         shown_as=result.headline.lower(),
-        headline=_headline(result),
+        headline=_headline(result, sum(row.state == "unknown" for row in rows)),
         subjects=[row.subject for row in rows],
         reasons=["Some input could not be read, so its workloads are missing."] if result.problems else [],
         issues=[
@@ -35,7 +35,10 @@ def view(result: AuditResult, workloads: Workloads | None = None) -> View:
             *(_input_issue(problem, skipped=True) for problem in result.not_checked),
         ],
         facts={label: count(number, noun) for label, (number, noun) in left_out.items() if number},
-        notes=[f"Not checked: {check}" for check in result.skipped_checks],
+        notes=[
+            *(f"Not checked: {check}" for check in result.skipped_checks),
+            *(f"Unknown: {line}" for line in describe_unknowns(result)),
+        ],
         time=result.audited_at,
         baselined=workloads.baselined,
         issues_by_team={team: _issues_of(members) for team, members in teams.items()},
@@ -49,7 +52,7 @@ def _title(sources: list[str]) -> str:
     return f"Shutdown audit of {', '.join(names)}{more}" if names else "Shutdown audit"
 
 
-def _headline(result: AuditResult) -> str:
+def _headline(result: AuditResult, unknown: int) -> str:
     found = Counter(finding.severity for finding in result.findings)
     total, affected = len(result.workloads), len(result.at_risk)
     # Before workloads had origins, those of one name could not be counted apart.
@@ -58,6 +61,7 @@ def _headline(result: AuditResult) -> str:
     inputs = len(result.problems) + len(result.not_checked)
     parts = [
         f"{counted} in {part}{count(total, 'workload')}",
+        f"{count(unknown, 'workload')} unknown" if unknown else "",
         f"{count(result.baselined, 'finding')} in the baseline" if result.baselined else "",
         f"{count(inputs, 'input')} not checked" if inputs else "",
         f"{count(len(result.skipped_checks), 'check')} skipped" if result.skipped_checks else "",

@@ -8,11 +8,12 @@ from lastcall.model.audit import SEVERITIES, AuditedWorkload, AuditResult, Findi
 from lastcall.model.base import WorkloadRef
 from lastcall.report.view import STDIN, Issue
 
-State = Literal["failing", "at-risk", "baselined", "clear"]
+State = Literal["failing", "at-risk", "baselined", "unknown", "clear"]
 STATE_NAMES: dict[State, str] = {
     "failing": "Failing",
     "at-risk": "At risk",
     "baselined": "In baseline",
+    "unknown": "Unknown",
     "clear": "Clear",
 }
 NO_TEAM = "(no team)"
@@ -45,7 +46,9 @@ class Row:
             return "failing"
         if "warning" in severities or (drill and drill.verdict == "fail"):
             return "at-risk"
-        return "baselined" if any(issue.severity != "info" for issue in self.baselined) else "clear"
+        if any(issue.severity != "info" for issue in self.baselined):
+            return "baselined"
+        return "unknown" if self.unknown else "clear"
 
     @property
     def failed_its_drill(self) -> bool:

@@ -150,7 +150,7 @@ function filter() {
 function tally(facet) {
   const tallies = new Map();
   for (const [name, state] of workloads.flatMap(FACETS[facet])) {
-    if (!tallies.has(name)) tallies.set(name, { name, failing: 0, "at-risk": 0, baselined: 0, clear: 0 });
+    if (!tallies.has(name)) tallies.set(name, { name, failing: 0, "at-risk": 0, baselined: 0, unknown: 0, clear: 0 });
     tallies.get(name)[state] += 1;
   }
   return [...tallies.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
