@@ -31,7 +31,7 @@ from lastcall.report.words import printable_lines
 
 CLUSTER = "Cluster"
 MOST_AT_ONCE = 4
-WITHOUT_REQUESTS = ("repeat", "max_seconds", "evict", "trigger")
+WITHOUT_REQUESTS = ("repeat", "max_seconds", "evict", "trigger", "copy", "connect", "env", "skip_init")
 
 
 @dataclass(frozen=True)
@@ -188,7 +188,12 @@ def _drill_settings(
 def _for_workers(given: dict[str, Any]) -> list[str]:
     """The options that apply to a workload which takes no requests."""
     flags = {f"--{name.replace('_', '-')}": given.get(name) for name in WITHOUT_REQUESTS}
-    return [flag if value is True else f"{flag}={value}" for flag, value in flags.items() if value]
+    return [
+        flag if each is True else f"{flag}={each}"
+        for flag, value in flags.items()
+        for each in (value if isinstance(value, list | tuple) else [value])
+        if each
+    ]
 
 
 def _apply_and_drill(

@@ -12,12 +12,13 @@ from lastcall.objects.fields import dig
 from lastcall.objects.rollout import certain_outage
 from lastcall.stages.cluster import rights
 from lastcall.stages.cluster.copy import leaks, objects, sealing, wording
-from lastcall.stages.cluster.copy.doubts import Differences, differences
+from lastcall.stages.cluster.copy.doubts import Differences, Doubt, differences
 from lastcall.stages.cluster.copy.fences import Fences
-from lastcall.stages.cluster.copy.policies import NETWORK_POLICIES, lost_policies
+from lastcall.stages.cluster.copy.policies import NETWORK_POLICIES, Labels, Policy, lost_policies
 from lastcall.stages.cluster.copy.priority import choose_priority, set_priority
 from lastcall.stages.cluster.copy.surroundings import Surroundings, read_sources
 from lastcall.stages.cluster.quota import PodDemand
+from lastcall.stages.cluster.runner_job import MESH_KEYS
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,12 @@ class Design:
         return PodDemand("the copy", {"spec": admitted}, objects.REPLICAS + 1)
 
     def adapt_runner(self, job: KubeObject) -> None:
-        job["metadata"]["labels"] = self.metadata["labels"] | job["metadata"]["labels"]
-        spec = job["spec"]["template"]["spec"]
+        own, template = self.metadata["labels"], job["spec"]["template"]
+        job["metadata"]["labels"] = own | job["metadata"]["labels"]
+        # A label that is on both a workload and its pods, such as a team's, may be required of every pod.
+        common = dict(own.items() & self.deployment["spec"]["template"]["metadata"]["labels"].items())
+        template["metadata"]["labels"] = common | template["metadata"]["labels"]
+        spec = template["spec"]
         set_priority(spec, self.pod_spec.get("priorityClassName"))
         if self.fences:
             spec["securityContext"]["sysctls"] = [sealing.LOW_PORTS]
@@ -74,8 +79,10 @@ async def design_copy(
     )
     labels = dig(workload, "spec", "template", "metadata", "labels") or {}
     guarded = {key for policy in around.policies for key in policy.keys}
+    # These are meant for the runner: on the copy they would change what is tested.
+    added = {key: value for key, value in user_labels.items() if key not in MESH_KEYS}
     try:
-        private = objects.private_labels(user_labels | labels, around.selectors, guarded)
+        private = objects.private_labels(added | labels, around.selectors, guarded)
     except InputError as error:
         raise InputError(f"{target} cannot be copied: {error}") from None
     deployment = objects.copy_deployment(workload, name, run_id, private, user_labels)
@@ -96,11 +103,11 @@ async def design_copy(
             notes.append(f"RBAC does not allow reading {', '.join(unread)}, to look for addresses there.")
     seal = Seal(connected=options.connect, singleton=objects.may_be_singleton(workload))
     changed = {key: value for key, value in labels.items() if private.get(key) != value}
-    fenced = fences.addresses if fences else []
     cautions = [wording.reach(options.connect)]
     if seal.singleton and options.connect:
         cautions.append(wording.SINGLETON)
-    known = differences(live, template["spec"], changed, fenced, sealed=options.sealed)
+    closed = _out_of_reach(fences, options, around.policies, labels, template["metadata"]["labels"])
+    known = differences(live, template["spec"], changed, closed, sealed=options.sealed)
     outage = bool(certain_outage(workload))
     return Design(deployment, live, fences, seal, known, outage, tuple(cautions), tuple(notes))
 
@@ -140,6 +147,20 @@ async def _seal(
     )
     fences.check()
     return fences, unread
+
+
+def _out_of_reach(
+    fences: Fences | None, options: SealOptions, policies: list[Policy], live: Labels, private: Labels
+) -> Doubt | None:
+    if fences and fences.addresses:
+        ways = tuple(dict.fromkeys(each.option for each in fences.addresses))
+        return Doubt(f"it cannot reach the address in {fences.addresses[0].setting.place}", ways)
+    if not any(policy.limits_egress and policy.selects(private) for policy in policies):
+        return None
+    if fences and not fences.may_make_policy:
+        return Doubt("a policy may keep it from its name server", ("--connect all",))
+    lost = lost_policies([policy for policy in policies if policy.allows_egress], live, private)
+    return Doubt(f"the {lost[0]} no longer lets its traffic out", ()) if lost and options.connect else None
 
 
 def _notes_on(options: SealOptions) -> list[str]:

@@ -10,7 +10,6 @@ from lastcall.model.base import KubeObject
 from lastcall.model.drill import Cause, PodTimeline
 from lastcall.objects.fields import dig
 from lastcall.objects.pods import containers_of
-from lastcall.stages.cluster.copy.leaks import Address
 from lastcall.stages.cluster.copy.sealing import all_containers
 
 # The kubelet can begin a stop before we hear of it, and the runner reports a name only so often.
@@ -28,9 +27,10 @@ _OPAQUE_HOOK = re.compile(r'"httpGet"|\.(sh|py|js|rb)\b')
 
 class Doubt(NamedTuple):
     why: str
-    """A clause, such as "it asked for redis as it stopped"."""
+    """A clause, such as "it has no API token"."""
     options: tuple[str, ...]
-    names: tuple[str, ...] = ()
+    name: str | None = None
+    """The name that was refused."""
 
 
 @dataclass
@@ -41,7 +41,9 @@ class Differences:
     """The containers whose preStop hook does more than sleep."""
     labels: Doubt | None = None
     token: Doubt | None = None
-    addresses: Doubt | None = None
+    opaque_hook: bool = False
+    out_of_reach: Doubt | None = None
+    """What it cannot reach, though the name server hears nothing of it."""
 
 
 type Asked = Mapping[str, Mapping[str, Sequence[float]]]
@@ -49,23 +51,26 @@ type Asked = Mapping[str, Mapping[str, Sequence[float]]]
 
 
 def differences(
-    live: KubeObject, spec: KubeObject, changed: Mapping[str, str], fenced: list[Address], *, sealed: bool
+    live: KubeObject,
+    spec: KubeObject,
+    changed: Mapping[str, str],
+    out_of_reach: Doubt | None,
+    *,
+    sealed: bool,
 ) -> Differences:
     """`spec` is the copy's, and `changed` has the live value of each label that it does not keep."""
     containers = containers_of({"metadata": {"name": "copy"}, "spec": spec})
     busy = [each for each in containers if each.hook.kind == "other" and not each.hook.only_sleeps]
-    found = Differences({each.name for each in busy}, _labels_read(spec, changed))
     has_token = any(each["name"].startswith("kube-api-access") for each in live["spec"].get("volumes") or [])
-    own_account = live["spec"].get("serviceAccountName", "default") != "default"
-    opaque = any(_OPAQUE_HOOK.search(json.dumps(each.spec["lifecycle"]["preStop"])) for each in busy)
-    if sealed and has_token and own_account and opaque:
-        found.token = Doubt("it has no API token, which its hook may need", ("--connect all",))
-    if fenced:
-        found.addresses = Doubt(
-            f"it cannot reach the address in {fenced[0].setting.place}",
-            tuple(dict.fromkeys(each.option for each in fenced)),
-        )
-    return found
+    # The default service account has no rights to speak of.
+    lost_token = sealed and has_token and live["spec"].get("serviceAccountName", "default") != "default"
+    return Differences(
+        busy_hooks={each.name for each in busy},
+        labels=_labels_read(spec, changed),
+        token=Doubt("it has no API token", ("--connect all",)) if lost_token else None,
+        opaque_hook=any(_OPAQUE_HOOK.search(json.dumps(each.spec["lifecycle"]["preStop"])) for each in busy),
+        out_of_reach=out_of_reach,
+    )
 
 
 def _labels_read(spec: KubeObject, changed: Mapping[str, str]) -> Doubt | None:
@@ -122,10 +127,10 @@ def _of_stop(
         if crashed or (times[-1] >= begun and (times[0] >= begun or hook_failed or waited))
     ]
     doubts = [
-        *_asked_for(names),
+        *refusals(names),
         known.labels if hook_failed or crashed else None,
-        known.token if hook_failed else None,
-        known.addresses if hook_failed or crashed or waited else None,
+        known.token if hook_failed and known.opaque_hook else None,
+        known.out_of_reach if hook_failed or crashed or waited else None,
     ]
     return [each for each in doubts if each]
 
@@ -139,8 +144,8 @@ def _of_life(
         # A refusal comes at once, so only retries can have made it late.
         opened = pod.listener_opened or 0
         names = [n for n, times in asked.items() if any(times[0] + RETRY_SECONDS < t < opened for t in times)]
-    return [*_asked_for(names), *filter(None, [known.addresses])]
+    return [*refusals(names), *filter(None, [known.out_of_reach])]
 
 
-def _asked_for(names: list[str]) -> list[Doubt]:
-    return [Doubt(f"it could not reach {name}", (f"--connect {name}",), (name,)) for name in names]
+def refusals(names: list[str]) -> list[Doubt]:
+    return [Doubt(f"it could not reach {name}", (f"--connect {name}",), name) for name in names]

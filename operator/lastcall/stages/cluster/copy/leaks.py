@@ -13,7 +13,7 @@ from lastcall.stages.cluster.copy.sealing import all_containers
 
 TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
 _USES_API = re.compile(r"""(?<![\w.-])kubectl[ "']|--leader-elect(?!=false|-)""")
-_NETWORK_VOLUMES = {"persistentVolumeClaim", "nfs", "cephfs", "glusterfs", "azureFile", "quobyte"}
+_NETWORK_VOLUMES = {"persistentVolumeClaim", "csi", "nfs", "cephfs", "glusterfs", "azureFile", "quobyte"}
 # A socket takes connections through a read-only mount too. Datadog's agent takes only telemetry.
 _SOCKET_PATH = re.compile(r"(/var)?/run(/(?!datadog\b)|$)|.*\.sock$")
 _ADDRESS = re.compile(

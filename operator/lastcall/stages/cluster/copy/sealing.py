@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError, describe_invalid
 from lastcall.model.options import RUN_LABEL
-from lastcall.model.seal import SealOptions
+from lastcall.model.seal import ALL, SealOptions
 from lastcall.model.wire import NamesServed
 from lastcall.objects.drill_annotations import OPT_IN
 from lastcall.objects.fields import dig
@@ -22,7 +22,7 @@ LOW_PORTS = {"name": "net.ipv4.ip_unprivileged_port_start", "value": "0"}
 
 
 def with_annotations(given: SealOptions, workload: KubeObject) -> SealOptions:
-    """The options, and for each that the user did not give, what the workload's annotation says."""
+    """The options together with what the workload's annotations say. Where they differ, the options win."""
     annotations = workload["metadata"].get("annotations") or {}
     connect, env, skip_init = (
         annotations.get(f"{OPT_IN}-{name}", "").strip() for name in ("connect", "env", "skip-init")
@@ -32,9 +32,10 @@ def with_annotations(given: SealOptions, workload: KubeObject) -> SealOptions:
         raise InputError(f"the annotation {OPT_IN}-env takes one NAME=VALUE on each line")
     if skip_init not in ("", "true", "false"):
         raise InputError(f"the annotation {OPT_IN}-skip-init must be true or false")
+    names = [name for name in connect.replace(",", " ").split() if name != ALL or not given.connect]
     try:
         return SealOptions(
-            connect=given.connect or connect.replace(",", " ").split(),
+            connect=[*names, *given.connect],
             env={name: value for name, _, value in pairs} | given.env,
             skip_init=given.skip_init or skip_init == "true",
         )

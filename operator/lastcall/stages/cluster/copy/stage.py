@@ -1,7 +1,6 @@
 """Drill a private copy of a workload, and leave its live pods, their traffic and their data alone."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
@@ -23,11 +22,12 @@ from lastcall.stages.cluster import pods, rights
 from lastcall.stages.cluster.annotated import follow_annotations
 from lastcall.stages.cluster.copy import objects, wording
 from lastcall.stages.cluster.copy.design import Design, design_copy
-from lastcall.stages.cluster.copy.doubts import doubts_about
-from lastcall.stages.cluster.copy.names import MOST_NAMES, NameServerLink, StartWatch, Stuck
+from lastcall.stages.cluster.copy.doubts import Asked, doubts_about, refusals
+from lastcall.stages.cluster.copy.names import MOST_NAMES, NameServerLink
 from lastcall.stages.cluster.copy.objects import REPLICAS
 from lastcall.stages.cluster.copy.policies import NETWORK_POLICIES
 from lastcall.stages.cluster.copy.surroundings import if_allowed, listed
+from lastcall.stages.cluster.copy.watch import CopyWatch, Stuck
 from lastcall.stages.cluster.load_source import JobRunners
 from lastcall.stages.cluster.own_pods import NODE_SECONDS, START_SECONDS, remove, wait_until_steady
 from lastcall.stages.cluster.quota import PodDemand
@@ -75,7 +75,7 @@ class CopyStage(Stage):
         self._name = name or f"lastcall-copy-{run_id}"
         self._workload, self._removal = workload, removal
         self._seal: Seal | None = None
-        self._watched: tuple[NameServerLink, StartWatch, DrillState] | None = None
+        self._watched: tuple[CopyWatch, DrillState] | None = None
 
     async def check(self, options: DrillOptions) -> Plan:
         kube, target = self._kube, self.outline.target
@@ -134,8 +134,8 @@ class CopyStage(Stage):
                 owner = NETWORK_POLICIES.type_fields | {
                     key: policy["metadata"][key] for key in ("name", "uid")
                 }
-            watch = StartWatch(link, design.live)
-            self._watched = link, watch, state
+            watch = CopyWatch(link, design.live, fenced=bool(design.fences.addresses))
+            self._watched = watch, state
             own = follow(kube, PODS, namespace, labelSelector=f"{COPY_LABEL}={self._run_id}")
             state.spawn(watch.run(await cleanup.enter_async_context(own)))
         cleanup.push_async_callback(self._begin_removal)
@@ -164,26 +164,23 @@ class CopyStage(Stage):
     def conclude(self, result: DrillResult, record: Record) -> DrillResult:
         if not (seal := self._seal):
             return result
-        result.seal, annotate = seal, self._options.given is None
-        asked: defaultdict[str, dict[str, list[float]]] = defaultdict(dict)
-        stuck = None
+        result.seal, annotate, known = seal, self._options.given is None, self._design.differences
+        asked: Asked = {}
         if self._watched:
-            link, watch, state = self._watched
-            refused = link.refused()
-            seal.refused, stuck = list(refused)[:MOST_NAMES], watch.stuck
-            for name, by_address in refused.items():
-                for address, times in by_address.items():
-                    # An address that we cannot place, as behind a NAT, may be that of any pod.
-                    for pod in [watch.pod_at[address]] if address in watch.pod_at else watch.pod_at.values():
-                        asked[pod][name] = [time - state.origin for time in times]
-            if refused and not stuck and not result.disrupted_at and (result.dropped or link.unanswered):
-                stuck = Stuck("does not serve every request")
-        outage = self._design.outage
-        if stuck:
-            wording.blame_seal_for_start(result, seal, stuck, annotate=annotate)
-        elif doubts := doubts_about(
-            result.causes, result.pods, asked, self._design.differences, outage=outage
-        ):
+            watch, state = self._watched
+            seal.refused, asked = list(watch.link.refused())[:MOST_NAMES], watch.asked(state.origin)
+            closed = [*refusals(seal.refused), *filter(None, [known.out_of_reach])]
+            unserved = not result.disrupted_at and (result.dropped or watch.link.unanswered)
+            if closed and (stuck := watch.stuck or (unserved and Stuck("does not serve every request"))):
+                wording.blame_seal_for_start(result, seal, stuck, closed, annotate=annotate)
+            elif (
+                watch.crashed
+                and not result.disrupted_at
+                and (hints := [*filter(None, (known.token, known.labels))])
+            ):
+                wording.hint_at_seal(result, seal, hints, annotate=annotate)
+        doubts = doubts_about(result.causes, result.pods, asked, known, outage=self._design.outage)
+        if doubts:
             wording.blame_seal_for_faults(result, seal, doubts, annotate=annotate)
         if self._watched or not self._design.fences:
             wording.note_fences(result, seal)
@@ -191,22 +188,21 @@ class CopyStage(Stage):
 
     async def _try_making(self) -> None:
         """Let admission policies and quotas of objects have their say before anything is made."""
-        design, bodies = self._design, [(DEPLOYMENTS, self._design.deployment), (SERVICES, self._service)]
+        design, bodies = self._design, {DEPLOYMENTS: self._design.deployment}
+        if self._service:
+            bodies[SERVICES] = self._service
         if design.fences and design.fences.may_make_policy:
-            bodies.append((NETWORK_POLICIES, {"metadata": design.metadata, "spec": {"podSelector": {}}}))
-        try:
-            await asyncio.gather(
-                *(
-                    self._kube.create(kind, self._namespace, body, dryRun="All")
-                    for kind, body in bodies
-                    if body
-                )
-            )
-        except ApiError as error:
-            # What a webhook says of the user's pod can hold secrets.
-            raise EnvironmentFailedError(
-                f"the cluster refuses the copy's objects (HTTP {error.status})", output=str(error)
-            ) from None
+            bodies[NETWORK_POLICIES] = {"metadata": design.metadata, "spec": {"podSelector": {}}}
+        for kind, body in bodies.items():
+            try:
+                await self._kube.create(kind, self._namespace, body, dryRun="All")
+            except ApiError as error:
+                if error.status == 409:
+                    raise EnvironmentFailedError("an earlier copy is still being removed") from None
+                # What a webhook says of the user's pod can hold secrets.
+                raise EnvironmentFailedError(
+                    f"the cluster refuses the copy's {kind.kind} (HTTP {error.status})", output=str(error)
+                ) from None
 
     async def _make_deployment(self, owner: KubeObject) -> None:
         kube, deployment = self._kube, self._design.deployment

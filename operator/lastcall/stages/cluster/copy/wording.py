@@ -5,8 +5,8 @@ from lastcall.model.checks import CauseName
 from lastcall.model.drill import DrillResult
 from lastcall.model.seal import ALL, PolicyFence, Seal
 from lastcall.stages.cluster.copy.doubts import Doubt
-from lastcall.stages.cluster.copy.names import Stuck
 from lastcall.stages.cluster.copy.sealing import NODE_NAME
+from lastcall.stages.cluster.copy.watch import Stuck
 
 SINGLETON = (
     "The workload never runs two pods at once, so it may be a singleton: a connected copy could take its "
@@ -43,45 +43,55 @@ def note_fences(result: DrillResult, seal: Seal) -> None:
         )
 
 
-def blame_seal_for_start(result: DrillResult, seal: Seal, stuck: Stuck, *, annotate: bool) -> None:
-    seal.blocked, seal.init_failed = True, stuck.init
-    seal.needs = [name for name in seal.refused if name != NODE_NAME]
-    options = [f"--connect {name}" for name in seal.refused]
-    first = ""
+def blame_seal_for_start(
+    result: DrillResult, seal: Seal, stuck: Stuck, doubts: list[Doubt], *, annotate: bool
+) -> None:
+    seal.blocked, seal.init_failed, seal.needs = True, stuck.init, _offered(doubts)
+    sentences = [f"The sealed copy {stuck.how}: {_why(doubts)}."]
     if stuck.init:
         way = 'the annotation lastcall.dev/drill-skip-init: "true"' if annotate else "--skip-init"
-        first = f" To leave init containers out, add {way}."
+        sentences.append(f"To leave init containers out, add {way}.")
     result.verdict = "inconclusive"
-    result.reasons = [
-        f"The sealed copy {stuck.how}. It asked in vain for {_listed(seal.refused)}.{first} "
-        + _remedy(seal, options, annotate=annotate)
-    ]
+    result.reasons = [" ".join([*sentences, _remedy(seal, doubts, annotate=annotate)])]
+
+
+def hint_at_seal(result: DrillResult, seal: Seal, doubts: list[Doubt], *, annotate: bool) -> None:
+    """For a copy that crashed with no sign that the seal was the cause."""
+    result.reasons.append(
+        f"The copy may have failed because {_why(doubts)}. {_remedy(seal, doubts, annotate=annotate)}"
+    )
 
 
 def blame_seal_for_faults(
     result: DrillResult, seal: Seal, doubts: dict[str, list[Doubt]], *, annotate: bool
 ) -> None:
     every = list(dict.fromkeys(doubt for each in doubts.values() for doubt in each))
-    names = list(dict.fromkeys(name for doubt in every for name in doubt.names))
-    whys = [f"it could not reach {_listed(names)}"] * bool(names) + [d.why for d in every if not d.names]
-    remedy = _remedy(seal, [option for doubt in every for option in doubt.options], annotate=annotate)
     seal.suspected = list(doubts)
     for cause in result.causes:
         if cause.cause in doubts:
             cause.fails, cause.advice = False, None
             cause.fix = "This may happen only in a copy, so change nothing for it yet."
-    sentence = (
-        f"The copy showed {' and '.join(doubts)}, but perhaps only because {', and '.join(whys)}. {remedy}"
-    )
+    shown, remedy = " and ".join(doubts), _remedy(seal, every, annotate=annotate)
+    sentence = f"The copy showed {shown}, but perhaps only because {_why(every)}. {remedy}"
     if failing := [cause for cause in result.causes if cause.fails]:
         result.reasons = [*(CAUSES[CauseName(cause.cause)].summary for cause in failing), sentence]
     else:
-        seal.blocked, seal.needs = True, [name for name in names if name != NODE_NAME]
+        seal.blocked, seal.needs = True, _offered(every)
         result.verdict, result.reasons = "inconclusive", [sentence]
 
 
-def _remedy(seal: Seal, options: list[str], *, annotate: bool) -> str:
-    options = list(dict.fromkeys(each.replace(NODE_NAME, ALL) for each in options))
+def _offered(doubts: list[Doubt]) -> list[str]:
+    return [doubt.name for doubt in doubts if doubt.name and doubt.name != NODE_NAME]
+
+
+def _why(doubts: list[Doubt]) -> str:
+    names = [doubt.name for doubt in doubts if doubt.name]
+    asked = [f"it could not reach {_listed(names)}"] if names else []
+    return ", and ".join([*asked, *(doubt.why for doubt in doubts if not doubt.name)])
+
+
+def _remedy(seal: Seal, doubts: list[Doubt], *, annotate: bool) -> str:
+    options = list(dict.fromkeys(each.replace(NODE_NAME, ALL) for doubt in doubts for each in doubt.options))
     connects = [each.removeprefix("--connect ") for each in options if each.startswith("--connect ")]
     variables = [each for each in options if not each.startswith("--connect ")]
     if connects and seal.singleton:
