@@ -198,6 +198,10 @@ spec:
                     fix:
                       description: What to change.
                       type: string
+                    worker:
+                      type: string
+                      description: For a worker, a digest of how that pod was run. Until that changes, idle stops
+                        do not clear a kill.
                   required:
                   - cause
                   - pods

@@ -1356,7 +1356,7 @@ spec:
       jsonPath: .status.finishedAt
     schema:
       openAPIV3Schema:
-        description: The last conclusive drill of a workload, by the operator or the CLI. Deleted with the workload.
+        description: What the operator's and the CLI's drills have shown of a workload. Deleted with the workload.
         properties:
           apiVersion:
             type: string
@@ -1365,7 +1365,51 @@ spec:
           kind:
             type: string
           status:
+            description: The evidence. It is in the status, so that a user who may only create objects cannot forge
+              it.
             properties:
+              template:
+                description: A digest of the template of the pods that were stopped, without the restart annotation.
+                type: string
+              routes:
+                description: A digest of the Services, Ingresses and HTTPRoutes that led to them.
+                type: string
+              drill:
+                description: The ResilienceDrill, which may since have been deleted, or the run of `lastcall drill`.
+                type: string
+              finishedAt:
+                description: A pass expires 30 days after this. A failure stays until a drill proves its check.
+                format: date-time
+                type: string
+              requests:
+                description: Requests sent.
+                type: integer
+              dropped:
+                description: Requests dropped.
+                type: integer
+              cause:
+                type: string
+                description: Why it failed.
+              fix:
+                type: string
+                description: What to do about that cause.
+              disruption:
+                default: restart
+                description: What stopped the pods.
+                enum:
+                - restart
+                - evict
+                - trigger
+                - deploy
+                type: string
+              ofCopy:
+                default: false
+                description: Whether a private copy was drilled, and not the live pods.
+                type: boolean
+              slowPath:
+                default: false
+                description: Whether long requests were sent too.
+                type: boolean
               workload:
                 properties:
                   kind:
@@ -1386,67 +1430,114 @@ spec:
                 - name
                 type: object
                 description: The workload that was drilled.
-              template:
-                description: A digest of the template of the pods that were stopped, without the restart annotation.
-                type: string
-              routes:
-                description: A digest of the Services, Ingresses and HTTPRoutes that led to them.
-                type: string
-              drill:
-                description: The ResilienceDrill, which may since have been deleted, or the run of `lastcall drill`.
-                type: string
               verdict:
                 description: An inconclusive drill is not recorded.
                 enum:
                 - pass
                 - fail
                 type: string
-              finishedAt:
-                description: A pass expires 30 days after this. A failure stays until a drill passes.
-                format: date-time
-                type: string
-              requests:
-                description: Requests sent.
-                type: integer
-              dropped:
-                description: Requests dropped.
-                type: integer
-              cause:
-                type: string
-                description: The cause of most drops.
-              fix:
-                type: string
-                description: What to do about that cause.
-              disruption:
-                default: restart
-                description: What stopped the pods.
-                enum:
-                - restart
-                - evict
-                - trigger
-                - deploy
-                type: string
-              ofCopy:
-                default: false
-                description: Whether a private copy was drilled, and not the live pods.
-                type: boolean
               coveredEveryRoute:
                 description: Whether every route had load through a whole restart, at 20 requests/s or more, with
                   no drop.
                 type: boolean
+              checks:
+                description: What drills have shown of each check. A drill replaces only those that it measured.
+                items:
+                  properties:
+                    check:
+                      description: Such as `finishes-requests`.
+                      type: string
+                    state:
+                      description: '`not-measured`, unless the drill has evidence either way.'
+                      enum:
+                      - proven
+                      - violated
+                      - not-measured
+                      type: string
+                    route:
+                      type: string
+                      description: The route that it is about, or the only one on which its violation showed.
+                    reason:
+                      description: Why it has this state, as a name for programs. For a violation, the cause.
+                      type: string
+                    detail:
+                      description: The same as a sentence.
+                      type: string
+                    run:
+                      description: The drill that measured it.
+                      properties:
+                        template:
+                          description: A digest of the template of the pods that were stopped, without the restart
+                            annotation.
+                          type: string
+                        routes:
+                          description: A digest of the Services, Ingresses and HTTPRoutes that led to them.
+                          type: string
+                        drill:
+                          description: The ResilienceDrill, which may since have been deleted, or the run of `lastcall
+                            drill`.
+                          type: string
+                        finishedAt:
+                          description: A pass expires 30 days after this. A failure stays until a drill proves its
+                            check.
+                          format: date-time
+                          type: string
+                        requests:
+                          description: Requests sent.
+                          type: integer
+                        dropped:
+                          description: Requests dropped.
+                          type: integer
+                        cause:
+                          type: string
+                          description: Why it failed.
+                        fix:
+                          type: string
+                          description: What to do about that cause.
+                        disruption:
+                          default: restart
+                          description: What stopped the pods.
+                          enum:
+                          - restart
+                          - evict
+                          - trigger
+                          - deploy
+                          type: string
+                        ofCopy:
+                          default: false
+                          description: Whether a private copy was drilled, and not the live pods.
+                          type: boolean
+                        slowPath:
+                          default: false
+                          description: Whether long requests were sent too.
+                          type: boolean
+                      required:
+                      - template
+                      - routes
+                      - drill
+                      - finishedAt
+                      - requests
+                      - dropped
+                      type: object
+                  required:
+                  - check
+                  - state
+                  - reason
+                  - detail
+                  - run
+                  type: object
+                type: array
             required:
-            - workload
             - template
             - routes
             - drill
-            - verdict
             - finishedAt
             - requests
             - dropped
+            - workload
+            - verdict
             - coveredEveryRoute
             type: object
-            description: The evidence. It is in the status, so that a user who may only create objects cannot forge
-              it.
         type: object
 ---
 apiVersion: apiextensions.k8s.io/v1
@@ -1650,6 +1741,10 @@ spec:
                     fix:
                       description: What to change.
                       type: string
+                    worker:
+                      type: string
+                      description: For a worker, a digest of how that pod was run. Until that changes, idle stops
+                        do not clear a kill.
                   required:
                   - cause
                   - pods

@@ -73,3 +73,15 @@ def test_it_stays_small_and_valid(stops):
     stored = history_of(*stops).model_dump_json()
     assert len(stored) < 10_000
     assert all(1 <= each.pods <= each.of for each in History.model_validate_json(stored).faults)
+
+
+@pytest.mark.parametrize(("spec", "faults"), [("same", [KILLED]), ("longer-grace", [])])
+def test_idle_stops_clear_a_workers_kill_only_once_its_pod_has_changed(spec, faults):
+    time = datetime(2027, 1, 1, tzinfo=UTC)
+    kill = Cause(cause=KILLED, dropped=0, pods=[], evidence="", fix="", basis="observed")
+    history = with_stop(history_of(), JudgedStop("pod", "rollout", "a", time, time, 1, [kill], "same"))
+
+    for _ in range(12):
+        history = with_stop(history, JudgedStop("pod", "rollout", "b", time, time, 1, [], spec))
+
+    assert [each.cause for each in history.faults] == faults

@@ -8,7 +8,7 @@ import orjson
 
 from lastcall.model.audit import DrillEvidence
 from lastcall.model.base import KubeObject
-from lastcall.model.drill_resource import RecordedDrill
+from lastcall.model.drill_resource import DrillRun, RecordedDrill
 from lastcall.objects.fields import dig
 
 LIFETIME = timedelta(days=30)
@@ -42,7 +42,7 @@ def route_digest(route: KubeObject) -> str:
     return digest(route["kind"], route["metadata"]["name"], route.get("spec"))
 
 
-def speaks_of(record: RecordedDrill, subject: Subject) -> bool:
+def speaks_of(record: DrillRun, subject: Subject) -> bool:
     return (record.template, record.routes) == subject
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from lastcall.controller.records import Drilled, subject_of
+from lastcall.controller.records import drilled, record_drill, subject_of
 from lastcall.kube.cache import AUDITED
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.resources import DEPLOYMENTS, DRILL_RECORDS, SERVICES, WORKLOADS
@@ -44,11 +44,11 @@ async def recorder(
         return None
     key = Key(target.kind, target.namespace, target.name)
     every_lane = set(options.lanes) == {"fresh", "reused"}
-    drilled = Drilled(f"cli-{run_id}", key, workload["metadata"]["uid"], subject, of_copy, every_lane)
+    drill = drilled(cache, key, f"cli-{run_id}", subject, of_copy=of_copy, every_lane=every_lane)
 
     async def record(result: DrillResult) -> None:
         try:
-            if stored := await drilled.record(kube, cache, result):
+            if stored := await record_drill(kube, key, workload["metadata"]["uid"], drill, result):
                 result.notes.append(f"The verdict is kept in the DrillRecord {stored['metadata']['name']}.")
         except ApiError as error:
             result.notes.append(f"The verdict could not be kept in the cluster: {error}.")

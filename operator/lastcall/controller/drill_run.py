@@ -8,11 +8,12 @@ from typing import cast
 from pydantic import ValidationError
 from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
-from lastcall.audit.evidence import Subject, template_digest
+from lastcall.audit.evidence import template_digest
 from lastcall.controller.context import Context
 from lastcall.controller.drill_status import RUNNING, DrillChangedError, StatusWriter
 from lastcall.controller.permission import Permit, RefusedError, mode_of, require_opt_in, require_role
-from lastcall.controller.records import Drilled, subject_of
+from lastcall.controller.record_merge import Drilled
+from lastcall.controller.records import drilled, record_drill, subject_of
 from lastcall.controller.sweep import run_id_of
 from lastcall.drill.engine import Hooks, run_drill
 from lastcall.drill.stage import Stage
@@ -59,7 +60,7 @@ class DrillRun:
         self._interrupt = asyncio.Event()
         self._why_stopped: str | None = None
         self._workload: KubeObject | None = None
-        self._subject: Subject | None = None
+        self._drilled: Drilled | None = None
         self._mode, self._deploy = mode_of(drill["spec"]), context.deploys.get(key_of(drill))
 
     def stop(self, why: str) -> None:
@@ -97,15 +98,14 @@ class DrillRun:
     async def _keep_as_evidence(self, result: DrillResult) -> None:
         if self._workload is None or result.verdict == "inconclusive":
             return
-        if self._subject is None:
+        if self._drilled is None:
             result.reasons.append(
                 f"{NOT_KEPT}: the operator had not yet audited this version of the workload."
             )
             return
-        name, uid = self._drill["metadata"]["name"], self._workload["metadata"]["uid"]
-        drilled = Drilled(name, key_of(self._workload), uid, self._subject, of_copy=self._mode == "copy")
+        key, uid = key_of(self._workload), self._workload["metadata"]["uid"]
         try:
-            if stored := await _with_retries(drilled.record)(self._kube, self._context.cache, result):
+            if stored := await _with_retries(record_drill)(self._kube, key, uid, self._drilled, result):
                 self._context.records.put(stored)
         except ApiError as error:
             result.reasons.append(f"{NOT_KEPT}: {error}.")
@@ -118,9 +118,11 @@ class DrillRun:
         if spec.workload:
             self._workload = await self._read(spec.workload)
             # A verdict belongs to the template whose pods stop, which in a deploy is the one before.
-            self._subject = (
-                self._deploy.subject if self._deploy else subject_of(self._context.cache, self._workload)
-            )
+            cache, name = self._context.cache, self._drill["metadata"]["name"]
+            if subject := self._deploy.subject if self._deploy else subject_of(cache, self._workload):
+                self._drilled = drilled(
+                    cache, key_of(self._workload), name, subject, of_copy=self._mode == "copy"
+                )
         permit = Permit(spec, self._context.installation, self._workload)
         runner = (await self._runner()).model_copy(update={"headers_secret": permit.headers_secret})
         if spec.workload:

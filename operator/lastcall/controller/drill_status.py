@@ -5,7 +5,6 @@ from typing import Any, get_args
 
 from lastcall.controller.metrics import DRILLS_FINISHED
 from lastcall.controller.own_objects import OwnObjects
-from lastcall.controller.records import main_cause
 from lastcall.controller.status import announce, as_json, condition, now, shortened, stamp
 from lastcall.kube.cache import key_of
 from lastcall.kube.client import ApiError, Kube
@@ -67,7 +66,7 @@ class StatusWriter:
             message=" ".join(result.reasons),
             requests=result.requests,
             dropped=result.dropped,
-            cause=cause.cause if (cause := main_cause(result)) else None,
+            cause=cause.cause if (cause := result.main_cause) else None,
             result=trimmed(result),
         )
         await self._finish(RUNNING, REASONS[result.verdict], status)

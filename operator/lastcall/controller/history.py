@@ -34,6 +34,8 @@ class JudgedStop(NamedTuple):
     replicas: int
     causes: Sequence[Cause] | None
     """None: it says nothing of the workload."""
+    idle_spec: str | None = None
+    """For a worker that may have held no job: a digest of how its pod is run."""
 
 
 def with_stop(history: History, stop: JudgedStop) -> History:
@@ -54,15 +56,24 @@ def with_stop(history: History, stop: JudgedStop) -> History:
             last_seen=stop.ended_at,
             evidence=shortened(each.evidence, MOST_CHARACTERS),
             fix=shortened(each.fix),
+            worker=stop.idle_spec,
         )
         for each in causes
     ]
     older = [each for each in history.faults if not _shows(seen, each)]
-    history.faults = [each for each in new + older if _stands(each, history.stops, stop.replicas)][
-        :MOST_FAULTS
+    # An idle worker always ends in time, so only a change to its pod can show that a kill is mended.
+    unanswered = [
+        each
+        for each in older
+        if each.cause == CauseName.KILLED_AT_DEADLINE and each.worker and each.worker == stop.idle_spec
     ]
+    standing = (
+        each for each in new + older if each in unanswered or _stands(each, history.stops, stop.replicas)
+    )
+    history.faults = list(standing)[:MOST_FAULTS]
     for fault in history.faults:
-        fault.pods, fault.of = sum(_shows(each, fault) for each in history.stops), len(history.stops)
+        if fault not in unanswered:
+            fault.pods, fault.of = sum(_shows(each, fault) for each in history.stops), len(history.stops)
     return history
 
 

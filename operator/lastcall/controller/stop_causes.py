@@ -1,6 +1,7 @@
 """What went wrong in one real stop: its objects go through the drill's own observer, reducer and causes."""
 
 from lastcall.audit.dependencies import callers, tiers
+from lastcall.audit.evidence import digest
 from lastcall.controller.stop_follower import GRACEFUL_DISRUPTIONS, Stop
 from lastcall.drill import events
 from lastcall.drill.cause import serving_container as main_container
@@ -10,6 +11,7 @@ from lastcall.drill.verdict import find_causes
 from lastcall.model.base import KubeObject
 from lastcall.model.checks import CauseName
 from lastcall.model.drill import Cause
+from lastcall.objects.drill_annotations import holds_no_jobs
 from lastcall.objects.fields import dig
 from lastcall.objects.mesh import MESH_BY_ROLE
 from lastcall.objects.pods import serving_container
@@ -42,6 +44,16 @@ def causes_of(stop: Stop, workload: Workload) -> list[Cause] | None:
             found.setdefault((cause.cause, cause.container), cause)
     # Without the pod's own times, an early end may have been missed.
     return list(found.values()) if found or _lifetime(stop) is not None else None
+
+
+def idle_spec(stop: Stop, workload: Workload) -> str | None:
+    """For a worker, which may be idle as it stops: a digest of all that decides how its pod stops."""
+    if _serving_ports(stop.first, workload) or holds_no_jobs(workload.entry.obj):
+        return None
+    spec = stop.first["spec"]
+    fields = ("image", "command", "args", "env", "envFrom", "lifecycle")
+    containers = [[each.get(name) for name in fields] for each in spec["containers"]]
+    return digest(spec.get("terminationGracePeriodSeconds"), containers)
 
 
 def hook_may_have_failed(stop: Stop, causes: list[Cause]) -> bool:

@@ -12,7 +12,7 @@ from lastcall.controller import metrics
 from lastcall.controller.history import JudgedStop, with_stop
 from lastcall.controller.records import store, workload_reference
 from lastcall.controller.status import announce, now
-from lastcall.controller.stop_causes import causes_of, hook_may_have_failed
+from lastcall.controller.stop_causes import causes_of, hook_may_have_failed, idle_spec
 from lastcall.controller.stop_follower import Stop, StopFollower
 from lastcall.controller.work import WorkQueue
 from lastcall.kube.cache import ClusterCache, describe, key_of
@@ -106,8 +106,9 @@ class StopRecorder:
         policy = max(
             policies, key=lambda each: each.shutdown.routing_lag_seconds or 0, default=DEFAULT_POLICY
         )
+        workload, idle = Workload(self._cache.inventory, entry, policy), None
         try:
-            causes = causes_of(stop, Workload(self._cache.inventory, entry, policy))
+            causes, idle = causes_of(stop, workload), idle_spec(stop, workload)
         except Exception:
             log.exception("cannot judge how a pod of %s stopped", describe(key))
             metrics.FAILURES.labels("shutdown history").inc()
@@ -120,7 +121,7 @@ class StopRecorder:
             now() - timedelta(seconds=round(time.monotonic() - at)) for at in (stop.deleted, stop.ended)
         )
         name = stop.first["metadata"]["name"]
-        judged = JudgedStop(name, stop.trigger, stop.revision, deleted, ended, stop.replicas, causes)
+        judged = JudgedStop(name, stop.trigger, stop.revision, deleted, ended, stop.replicas, causes, idle)
         self._unwritten.setdefault(key, deque(maxlen=MOST_UNWRITTEN)).append(judged)
         self.queue.add_after(key, GATHER_SECONDS)
 

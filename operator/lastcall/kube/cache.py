@@ -204,6 +204,20 @@ class ClusterCache:
 
     def subject(self, key: Key) -> Subject | None:
         """What a drill of this workload would speak of now."""
+        if (found := self._template_and_routes(key)) is None:
+            return None
+        return Subject(found[0], digest(sorted({self._routes[each] for each in found[1]})))
+
+    def route_names(self, key: Key) -> frozenset[str] | None:
+        """Such as `ingress/shop`, for all that leads to a workload. None if some kind could not be read."""
+        if (found := self._template_and_routes(key)) is None or self.unread.keys() & {
+            "Service",
+            *FRONT_KINDS,
+        }:
+            return None
+        return frozenset(f"{each.kind.lower()}/{each.name}" for each in found[1])
+
+    def _template_and_routes(self, key: Key) -> tuple[str, list[Key]] | None:
         entry = self.inventory.entry(key)
         if entry and (reference := entry.spec.get("workloadRef")):
             entry = next(iter(self.inventory.filed(referent(reference, "Deployment", key.namespace))), None)
@@ -213,9 +227,7 @@ class ClusterCache:
         services = [each for each in view.selecting(entry.pod_labels) if each.key.kind == "Service"]
         fronts = [front for service in services for front in view.pointing_at(service.key, *FRONT_KINDS)]
         self.inventory.record_reads(key, view.tokens)
-        return Subject(
-            identity.template, digest(sorted({self._routes[each.key] for each in services + fronts}))
-        )
+        return identity.template, [each.key for each in services + fronts]
 
     def record(self, key: Key) -> RecordedDrill | None:
         """The workload's last conclusive drill, however old, and whatever has changed since."""

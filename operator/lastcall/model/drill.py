@@ -224,6 +224,11 @@ class DrillResult(TrafficResult):
     routing_lag_seconds: int | None = None
     """Set by `lastcall calibrate` alone, whose drops are made on purpose: the value for a profile."""
 
+    @property
+    def main_cause(self) -> Cause | None:
+        """The first that fails the drill. A pass can list causes too."""
+        return next((cause for cause in self.causes if cause.fails), None)
+
 
 class Progress(Model):
     """A running drill, for a live display."""

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from lastcall.model.base import Model, Verdict
+from lastcall.model.checks import Check
 from lastcall.model.custom_resource import CustomResource, LocalWorkload, Status, server_checks
 from lastcall.model.drill import DemoFault, Disruption, DrillResult
 from lastcall.model.traffic import Protocol, RequestPath
@@ -103,37 +104,53 @@ class ResilienceDrill(CustomResource):
     """Progress and result."""
 
 
-class RecordedDrill(Model):
-    workload: LocalWorkload
-    """The workload that was drilled."""
+class DrillRun(Model):
+    """One conclusive drill."""
+
     template: str
     """A digest of the template of the pods that were stopped, without the restart annotation."""
     routes: str
     """A digest of the Services, Ingresses and HTTPRoutes that led to them."""
     drill: str
     """The ResilienceDrill, which may since have been deleted, or the run of `lastcall drill`."""
-    verdict: Literal["pass", "fail"]
-    """An inconclusive drill is not recorded."""
     finished_at: datetime
-    """A pass expires 30 days after this. A failure stays until a drill passes."""
+    """A pass expires 30 days after this. A failure stays until a drill proves its check."""
     requests: int
     """Requests sent."""
     dropped: int
     """Requests dropped."""
     cause: str | None = None
-    """The cause of most drops."""
+    """Why it failed."""
     fix: str | None = None
     """What to do about that cause."""
     disruption: Disruption = "restart"
     """What stopped the pods."""
     of_copy: bool = False
     """Whether a private copy was drilled, and not the live pods."""
+    slow_path: bool = False
+    """Whether long requests were sent too."""
+
+
+class RecordedCheck(Check):
+    run: DrillRun
+    """The drill that measured it."""
+
+
+class RecordedDrill(DrillRun):
+    """The newest drill whose failure stands or, if none does, the last pass."""
+
+    workload: LocalWorkload
+    """The workload that was drilled."""
+    verdict: Literal["pass", "fail"]
+    """An inconclusive drill is not recorded."""
     covered_every_route: bool
     """Whether every route had load through a whole restart, at 20 requests/s or more, with no drop."""
+    checks: list[RecordedCheck] = Field(default_factory=list)
+    """What drills have shown of each check. A drill replaces only those that it measured."""
 
 
 class DrillRecord(CustomResource):
-    """The last conclusive drill of a workload, by the operator or the CLI. Deleted with the workload."""
+    """What the operator's and the CLI's drills have shown of a workload. Deleted with the workload."""
 
     kind: Literal["DrillRecord"] = "DrillRecord"
     status: RecordedDrill | None = None

@@ -39,6 +39,8 @@ class StandingFault(CountedFault):
     """What was seen of that pod."""
     fix: str
     """What to change."""
+    worker: str | None = None
+    """For a worker, a digest of how that pod was run. Until that changes, idle stops do not clear a kill."""
 
 
 class SeenStop(Model):

@@ -9,7 +9,8 @@ from lastcall.objects.workload import Workload
 def drill_failed(workload: Workload) -> Iterator[Problem]:
     """The last drill of this workload failed.
 
-    A drill's verdict is kept in the cluster. A failure stays until a later drill passes. Once the pod
+    A drill's verdict is kept in the cluster. A failure stays until a drill that is as hard proves the same
+    check on the same route. Once the pod
     template or the routes have changed it is a warning, "failed before this release", since the change
     may have mended it.
 

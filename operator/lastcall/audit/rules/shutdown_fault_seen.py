@@ -18,6 +18,7 @@ def shutdown_fault_seen(workload: Workload) -> Iterator[Problem]:
     A lost node, an out-of-memory kill, a forced deletion or a gap in the operator's watch is not counted.
     The finding clears once three pods in a row have stopped cleanly, or all pods of a smaller workload. A
     fix shows only in the deploy after the one that brings it, because that one still stops the old pods.
+    A worker may be idle as it stops, so its kill clears only once its image, command or grace period is new.
 
     It is a warning where the harm rests on an assumption: how long routing takes, or that the
     application needs its sidecar. A passed drill that covered every route clears those two.

@@ -33,7 +33,7 @@ class Doubt(_Reason):
     PARTLY_SEEN = "{why}"
     NO_STOP = "No pod was seen to stop."
     NO_LOAD = "No load was sent, so dropped requests could not be seen."
-    SPOILED = "This was not judged, because the rollout was not seen whole."
+    SPOILED = "The rollout was not seen whole."
     READINESS_ROUTE = (
         "The drilled path is the readiness route, which a good service fails on purpose as it stops. "
         "Drill a path that does real work."

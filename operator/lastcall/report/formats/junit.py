@@ -43,7 +43,13 @@ def _suite(view: View) -> Element:
     skipped = sum(case.find("skipped") is not None for case in cases)
     suite = Element("testsuite", counts, name=printable(view.title), skipped=str(skipped))
     suite.extend(cases)
-    summary = [view.headline, *(f"{label}: {value}" for label, value in view.facts.items()), *view.notes]
+    checks = (f"{row.name}: {row.status}. {row.measured}" for row in view.measurements)
+    summary = [
+        view.headline,
+        *checks,
+        *(f"{label}: {value}" for label, value in view.facts.items()),
+        *view.notes,
+    ]
     SubElement(suite, "system-out").text = "\n".join(map(printable, summary))
     return suite
 

@@ -23,7 +23,7 @@ def view(result: DrillResult) -> View:
         subjects=[str(result.target)],
         reasons=[*result.reasons, *_reach(result)],
         issues=[_issue(cause, result) for cause in result.causes],
-        measurements=list(map(_measurement, result.checks)),
+        measurements=[_measurement(check, result) for check in result.checks if result.disrupted_at],
         facts=traffic.facts(result),
         notes=[*(f"Not tested: {route}" for route in result.untested_routes), *result.notes],
         time=result.started_at,
@@ -42,7 +42,7 @@ def _title(result: DrillResult) -> str:
 def _headline(result: DrillResult) -> str:
     if result.routing_lag_seconds is not None:
         return f"Allow {result.routing_lag_seconds} s for routing to stop sending requests to a pod"
-    if result.verdict == "fail" and not result.dropped and (fault := _first_fault(result)):
+    if result.verdict == "fail" and not result.dropped and (fault := result.main_cause):
         requests = f"; none of {count(result.requests, 'request')} was dropped" if result.requests else ""
         return f"{fault.cause} in {count(len(fault.pods), 'pod')}{requests}"
     if not result.requests and (stopped := _stopped(result)):
@@ -50,13 +50,16 @@ def _headline(result: DrillResult) -> str:
     return traffic.headline(result)
 
 
-def _measurement(check: Check) -> Measurement:
+def _measurement(check: Check, result: DrillResult) -> Measurement:
+    """The verdict's reasons and the causes tell a fault, so here it is only named."""
+    told = check.detail in result.reasons
+    said = {
+        "proven": check.detail,
+        "violated": f"Violated by {check.reason}.",
+        "not-measured": "Not measured." if told else f"Not measured. {check.detail}",
+    }
     name = f"{check.check} ({check.route})" if check.route else check.check
-    return Measurement(name, STATUSES[check.state], check.detail, "")
-
-
-def _first_fault(result: DrillResult) -> Cause | None:
-    return next((cause for cause in result.causes if cause.fails), None)
+    return Measurement(name, STATUSES[check.state], said[check.state], "")
 
 
 def _stopped(result: DrillResult) -> int:
