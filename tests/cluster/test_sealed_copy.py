@@ -29,7 +29,7 @@ from tests.support.workloads import (
 soak = pytest.mark.soak
 pytestmark = pytest.mark.timeout(600)
 NODE = server_command("node")
-COPY = ("deploy/web", "--copy")
+COPY = ("deploy/web", "--copy", "--rate", "40")
 MADE = (JOBS, DEPLOYMENTS, REPLICA_SETS, SERVICES, PODS, NETWORK_POLICIES)
 SECRETS = Resource("v1", "Secret", "secrets")
 # It stands for a queue, a lock and a database, and logs who connects.
@@ -73,7 +73,7 @@ async def clients(kube, namespace, servers_image):
     return others
 
 
-def web(image, script=None, *, init=None, pre_stop=3, **options):
+def web(image, script=None, *, init=None, pre_stop=4, **options):
     body = workload(
         image, ["node", "-e", script] if script else NODE, replicas=1, pre_stop=pre_stop, **options
     )
@@ -154,7 +154,7 @@ async def test_a_singleton_is_not_offered_a_connection(kube, namespace, here, se
 
 @soak
 async def test_a_hook_that_fails_only_in_a_copy_is_not_blamed(kube, namespace, here, servers_image, clients):
-    body = web(servers_image, pre_stop=["sh", "-c", "curl --fail http://lock/leave/$APP && sleep 3"])
+    body = web(servers_image, pre_stop=["sh", "-c", "curl --fail http://lock/leave/$APP && sleep 4"])
     label = {"name": "APP", "valueFrom": {"fieldRef": {"fieldPath": "metadata.labels['app']"}}}
     body["spec"]["template"]["spec"]["containers"][0]["env"].append(label)
     await deploy(kube, namespace, body)
@@ -167,6 +167,7 @@ async def test_a_hook_that_fails_only_in_a_copy_is_not_blamed(kube, namespace, h
             result
         )
         assert not any(cause["fails"] or cause.get("advice") for cause in result["causes"])
+        assert "violated" not in {check["state"] for check in result["checks"]}
         assert result["reasons"][0].endswith(f"dd {option}")
     assert_outcome(await drill(*COPY, *here, "--connect", "lock", "--env", "APP=web"), None)
 

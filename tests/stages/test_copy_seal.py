@@ -269,6 +269,7 @@ ALL_ALONG, AT_START, AT_STOP = [1, 5, 10.2], [1], [10.1]
         ("closed-while-routed", pod(), AT_STOP, {"exit_code": 0}, ["--connect db"]),
         ("cut-in-flight", pod(), AT_START, {"exit_code": 1}, ["--connect db"]),
         ("routed-before-ready", pod(), AT_START, {}, ["--connect db"]),
+        ("new-pod-crashed", pod({"env": OWN_LABEL}), AT_START, {}, ["--connect db", "--env APP=web"]),
         ("no-endpoints", pod(), AT_STOP, {"exit_code": 1}, []),
     ],
 )

@@ -40,11 +40,12 @@ async def ask_to_connect(seal: Seal | None, options: ClusterOptions, *, yes: boo
     if not seal or not seal.needs or yes or not sys.stdin.isatty():
         return None
     say, opened = partial(print, file=sys.stderr), options.seal.model_copy()
-    if seal.init_failed or not seal.singleton:
+    may_connect = not (seal.singleton or seal.worker)
+    if seal.init_failed or may_connect:
         say(f"There is no verdict, since the sealed copy could not reach {', '.join(seal.needs)}.")
     if seal.init_failed and await agrees("An init container asked for that. Leave init containers out?"):
         opened.skip_init = True
-    elif not seal.singleton:
+    elif may_connect:
         say("A connected copy acts as a live pod does: it can take jobs and locks, and run migrations.")
         if chosen := [name for name in seal.needs if await agrees(f"Connect the copy to {name}?")]:
             opened.connect = [*seal.connected, *chosen]

@@ -59,6 +59,8 @@ class Seal(Model):
     """The fence against connections by address. `widened`: another policy lets the copy's traffic out."""
     singleton: bool = False
     """The workload never runs two pods at once, so a connected copy could take its lock or its work."""
+    worker: bool = False
+    """Nothing sends the workload requests, so a name that it needs is likely its live queue."""
     suspected: list[str] = Field(default_factory=list)
     """Causes that may come from the seal or from the copy's changed labels. They do not fail the drill."""
     blocked: bool = False

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lastcall.model.base import KubeObject
+from lastcall.model.checks import CauseName
 from lastcall.model.drill import Cause, PodTimeline
 from lastcall.objects.fields import dig
 from lastcall.objects.pods import containers_of
@@ -14,12 +15,7 @@ from lastcall.stages.cluster.copy.sealing import all_containers
 
 # The kubelet can begin a stop before we hear of it, and the runner reports a name only so often.
 SLACK_SECONDS = 0.5
-RETRY_SECONDS = 0.5
-"""Questions for one name that span more than this are retries, which can hold up a start."""
-STOP_CAUSES = {
-    *("hook-failed", "killed-at-deadline", "errors-while-draining", "cut-in-flight"),
-    *("closed-while-routed", "closed-idle-connection", "container-stopped-first"),
-}
+START_CAUSES = {CauseName.ROUTED_BEFORE_READY, CauseName.NEW_POD_CRASHED, CauseName.NO_ENDPOINTS}
 _LABEL_FIELD = re.compile(r"metadata\.labels\['(.+)'\]")
 # What a script does cannot be seen, nor what a server does when its hook's path is called.
 _OPAQUE_HOOK = re.compile(r'"httpGet"|\.(sh|py|js|rb)\b')
@@ -100,12 +96,18 @@ def doubts_about(
     found = {}
     for cause in causes:
         own = [pod for pod in pods if pod.name in cause.pods] or pods
-        if cause.cause in STOP_CAUSES:
+        unprobed = not all(pod.readiness_probed for pod in own)
+        if cause.cause not in START_CAUSES:
             doubts = at_stop
-        elif cause.cause == "no-endpoints" and outage:
+        elif cause.cause == CauseName.NO_ENDPOINTS and outage:
             doubts = []
+        elif cause.cause == CauseName.ROUTED_BEFORE_READY and unprobed:
+            doubts = []  # The live pods lack the probe too.
         else:
-            doubts = [each for pod in own for each in _of_life(pod, cause, asked.get(pod.name, {}), known)]
+            doubts = refusals([name for pod in own for name in asked.get(pod.name, {})])
+            doubts += filter(None, [known.out_of_reach])
+            if cause.cause == CauseName.NEW_POD_CRASHED:
+                doubts += filter(None, [known.token, known.labels])
         if cause.fails and doubts:
             found[cause.cause] = list(dict.fromkeys(doubts))
     return found
@@ -119,7 +121,9 @@ def _of_stop(
     begun = pod.deleted - SLACK_SECONDS
     hook_failed = any(each.hook_failure and each.name in known.busy_hooks for each in pod.containers)
     crashed = any(0 < (each.exit_code or 0) < 128 for each in pod.containers)
-    waited = pod.killed or any(each.fails and each.cause == "errors-while-draining" for each in causes)
+    waited = pod.killed or any(
+        each.fails and each.cause == CauseName.ERRORS_WHILE_DRAINING for each in causes
+    )
     # A name that the pod was asking for all along explains only a stop that hangs or ends in an error.
     names = [
         name
@@ -133,18 +137,6 @@ def _of_stop(
         known.out_of_reach if hook_failed or crashed or waited else None,
     ]
     return [each for each in doubts if each]
-
-
-def _of_life(
-    pod: PodTimeline, cause: Cause, asked: Mapping[str, Sequence[float]], known: Differences
-) -> list[Doubt]:
-    names = list(asked)
-    listens_late = pod.ready is not None and (pod.listener_opened or 0) > pod.ready
-    if cause.cause == "routed-before-ready" and listens_late and not pod.readiness_probed:
-        # A refusal comes at once, so only retries can have made it late.
-        opened = pod.listener_opened or 0
-        names = [n for n, times in asked.items() if any(times[0] + RETRY_SECONDS < t < opened for t in times)]
-    return [*refusals(names), *filter(None, [known.out_of_reach])]
 
 
 def refusals(names: list[str]) -> list[Doubt]:

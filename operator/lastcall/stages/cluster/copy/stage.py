@@ -17,6 +17,7 @@ from lastcall.model.drill import DrillResult
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.model.options import COPY_LABEL, ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.model.seal import Seal
+from lastcall.objects.drill_annotations import holds_no_jobs
 from lastcall.objects.pods import mesh_of
 from lastcall.stages.cluster import pods, rights
 from lastcall.stages.cluster.annotated import follow_annotations
@@ -85,7 +86,7 @@ class CopyStage(Stage):
         if reason := objects.why_not_copied(workload, claims):
             raise InputError(f"{target} cannot be copied: {reason}")
         pod = await self._sample_pod(workload)
-        plan = replace(self.outline, request=options.request)
+        plan = replace(self.outline, request=options.request, no_jobs=holds_no_jobs(workload))
         plan, cluster_options, runner = follow_annotations(workload, plan, self._options, self._runner)
         live, port = await plan_routes(kube, plan, workload, [pod], cluster_options, runner)
         port = port if live.routes else None
@@ -106,7 +107,7 @@ class CopyStage(Stage):
         )
         await self._try_making()
         self._drill = self._options_for_copy(port, pod), options.model_copy(update={"request": live.request})
-        self._seal = design.seal
+        self._seal, design.seal.worker = design.seal, live.worker
         others = [f"{route.name}: it leads to the live pods" for route in live.routes[1:]]
         return replace(
             live,
@@ -148,6 +149,7 @@ class CopyStage(Stage):
         drilled = replace(
             setup.plan,
             target=plan.target,
+            no_jobs=plan.no_jobs,
             spare_rounds=SPARE_ROUNDS,
             route_timeout=WARM_UP_SECONDS,
             route_is_new=not any("readinessProbe" in each for each in design.pod_spec["containers"]),

@@ -12,6 +12,7 @@ SINGLETON = (
     "The workload never runs two pods at once, so it may be a singleton: a connected copy could take its "
     "lock or its work."
 )
+WORKER = "The workload is a worker, so a copy that reaches its live queue would take live jobs."
 _BY_ADDRESS = "so a connection by address would not have been stopped"
 _POLICY: dict[PolicyFence, str] = {
     "enforced": "A NetworkPolicy kept it from other addresses, and held when it was tested.",
@@ -51,8 +52,9 @@ def blame_seal_for_start(
     if stuck.init:
         way = 'the annotation lastcall.dev/drill-skip-init: "true"' if annotate else "--skip-init"
         sentences.append(f"To leave init containers out, add {way}.")
-    result.verdict = "inconclusive"
     result.reasons = [" ".join([*sentences, _remedy(seal, doubts, annotate=annotate)])]
+    _excuse(result, seal, [cause.cause for cause in result.causes if cause.fails], sentences[0])
+    result.verdict = "inconclusive"
 
 
 def hint_at_seal(result: DrillResult, seal: Seal, doubts: list[Doubt], *, annotate: bool) -> None:
@@ -66,18 +68,28 @@ def blame_seal_for_faults(
     result: DrillResult, seal: Seal, doubts: dict[str, list[Doubt]], *, annotate: bool
 ) -> None:
     every = list(dict.fromkeys(doubt for each in doubts.values() for doubt in each))
-    seal.suspected = list(doubts)
+    sentence = f"The copy showed {' and '.join(doubts)}, but perhaps only because {_why(every)}."
+    _excuse(result, seal, list(doubts), sentence)
+    result.reasons = [CAUSES[CauseName(cause.cause)].summary for cause in result.causes if cause.fails]
+    result.reasons.append(f"{sentence} {_remedy(seal, every, annotate=annotate)}")
+    if not any(check.state == "violated" for check in result.checks):
+        result.verdict, seal.blocked, seal.needs = "inconclusive", True, _offered(every)
+
+
+def _excuse(result: DrillResult, seal: Seal, suspected: list[str], why: str) -> None:
+    """These causes no longer fail the drill, and the checks that they violated count as not measured."""
+    seal.suspected = suspected
     for cause in result.causes:
-        if cause.cause in doubts:
+        if cause.cause in suspected:
             cause.fails, cause.advice = False, None
             cause.fix = "This may happen only in a copy, so change nothing for it yet."
-    shown, remedy = " and ".join(doubts), _remedy(seal, every, annotate=annotate)
-    sentence = f"The copy showed {shown}, but perhaps only because {_why(every)}. {remedy}"
-    if failing := [cause for cause in result.causes if cause.fails]:
-        result.reasons = [*(CAUSES[CauseName(cause.cause)].summary for cause in failing), sentence]
-    else:
-        seal.blocked, seal.needs = True, _offered(every)
-        result.verdict, result.reasons = "inconclusive", [sentence]
+    rules = {cause.cause: CAUSES[CauseName(cause.cause)] for cause in result.causes if cause.fails}
+    for check in result.checks:
+        if check.state == "violated" and check.reason in suspected:
+            if other := next((name for name, rule in rules.items() if rule.check == check.check), None):
+                check.reason, check.detail = other, rules[other].summary
+            else:
+                check.state, check.reason, check.detail = "not-measured", "may-be-the-copy", why
 
 
 def _offered(doubts: list[Doubt]) -> list[str]:
@@ -96,6 +108,8 @@ def _remedy(seal: Seal, doubts: list[Doubt], *, annotate: bool) -> str:
     variables = [each for each in options if not each.startswith("--connect ")]
     if connects and seal.singleton:
         return f"{SINGLETON} Drill it where it has no live data."
+    if connects and seal.worker:
+        return f"{WORKER} Give it a queue of its own with --env, and name that with --connect."
     if not options:
         return "Drill the live pods to find out."
     connects = [ALL] if ALL in connects else connects
