@@ -1,8 +1,9 @@
-"""`lastcall audit` with every rule, beside Checkov with its one readiness check, on the same file.
+"""`lastcall audit` with every rule, beside kube-linter with its default checks and Checkov with one.
 
-Each workload is a Deployment and its Service, and two of three have faults. Times and peak memory are the
-whole command's, start-up included, and the best of three runs. Set CHECKOV to the program if it is not on
-PATH; install it in a virtual environment of its own. Takes about three minutes.
+Each workload is a Deployment and its Service, and two of three have faults. They are in files of 1,000, since
+kube-linter passes over a file of more than 10 MB. Times and peak memory are the whole command's, start-up
+included, and the best of three runs, or one run if that takes 30 s. KUBE_LINTER and CHECKOV name the programs
+if they are not on PATH. Takes about seven minutes.
 """
 
 import os
@@ -11,12 +12,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
 
 LASTCALL = [sys.executable, "-m", "lastcall"]
 READINESS_ONLY = ["--framework", "kubernetes", "--skip-download", "-c", "CKV_K8S_9"]
 RUNS = 3
+TOO_LONG_TO_REPEAT = 30
+PER_FILE = 1000
+SHAPES = ((1, 1), (1000, 50), (10_000, 500), (10_000, 1))
+"""Workloads and namespaces."""
 
 WORKLOAD = """\
 apiVersion: apps/v1
@@ -81,18 +88,20 @@ class Cost(NamedTuple):
 
 
 def manifests(folder: Path, size: int, namespaces: int) -> Path:
-    path = folder / f"{size}-in-{namespaces}.yaml"
-    path.write_text(
-        "".join(
+    """A new folder under `folder`."""
+    path = folder / f"{size}-in-{namespaces}"
+    path.mkdir()
+    for number, indexes in enumerate(batched(range(size), PER_FILE, strict=False)):
+        workloads = (
             WORKLOAD.format(
                 name=f"app-{index}",
                 namespace=f"team-{index % namespaces}",
                 replicas=1 + index % 4,
                 more=FORMS[index % len(FORMS)],
             )
-            for index in range(size)
+            for index in indexes
         )
-    )
+        (path / f"{number}.yaml").write_text("".join(workloads))
     return path
 
 
@@ -109,33 +118,45 @@ def run(command: list[str | Path], proof: str) -> Cost:
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
+def best(command: list[str | Path], proof: str) -> Cost:
+    first = run(command, proof)
+    return min([first, *(run(command, proof) for _ in range(RUNS - 1) if first.seconds < TOO_LONG_TO_REPEAT)])
+
+
+def peer(name: str) -> str:
+    variable = name.upper().replace("-", "_")
+    return (
+        os.environ.get(variable)
+        or shutil.which(name)
+        or sys.exit(f"put {name} on PATH, or name it in {variable}")
+    )
+
+
+def costs(path: Path, size: int, linter: str, checkov: str | None) -> Iterator[tuple[str, Cost]]:
+    """The audit comes first."""
+    last, faulty = f"app-{size - 1}", len(range(1, size, len(FORMS)))
+    yield "`lastcall audit`", best([*LASTCALL, "audit", path], f" {size:,} workload")
+    yield "kube-linter", best([linter, "lint", path], f"/{last} ")
+    if checkov:
+        yield "Checkov", best([checkov, "-d", path, *READINESS_ONLY], f"Failed checks: {faulty},")
+    if size > 1:
+        yield "`lastcall audit -o json`", best([*LASTCALL, "audit", path, "-o", "json"], last)
+        yield "`lastcall fix`", best([*LASTCALL, "fix", path], f"fixes {2 * size // 3:,} findings")
+
+
 def main() -> None:
-    checkov = os.environ.get("CHECKOV") or shutil.which("checkov")
-    if not checkov:
-        sys.exit("install Checkov, and put it on PATH or name it in CHECKOV")
-    version = subprocess.run([checkov, "--version"], capture_output=True, text=True, check=True).stdout
-    with tempfile.TemporaryDirectory() as name:
-        one, usual, spread, crowded = (
-            manifests(Path(name), *shape) for shape in ((1, 1), (1000, 50), (10_000, 500), (10_000, 1))
-        )
-        rows: list[tuple[str, str, list[str | Path], str]] = [
-            (f"Checkov {version.strip()}", "1,000", [checkov, "-f", usual, *READINESS_ONLY], "checks: 333"),
-            ("`lastcall audit`", "1", [*LASTCALL, "audit", one], "1 workload:"),
-            ("`lastcall audit`", "1,000", [*LASTCALL, "audit", usual], "1,000 workloads:"),
-            ("`lastcall audit -o json`", "1,000", [*LASTCALL, "audit", usual, "-o", "json"], "app-999"),
-            ("`lastcall audit`", "10,000", [*LASTCALL, "audit", spread], "10,000 workloads:"),
-            ("`lastcall audit`", "10,000 in one namespace", [*LASTCALL, "audit", crowded], "10,000 work"),
-            ("`lastcall fix`", "1,000", [*LASTCALL, "fix", usual], "fixes 666 findings"),
-            ("`lastcall fix`", "10,000", [*LASTCALL, "fix", spread], "fixes 6,666 findings"),
-        ]
-        print("| Command | Workloads | Seconds | CPU seconds | Peak MB | Time, as a share of the first row |")
-        print("| --- | --- | ---: | ---: | ---: | ---: |")
-        peer = None
-        for label, size, command, proof in rows:
-            cost = min(run(command, proof) for _ in range(RUNS))
-            peer = peer or cost
-            figures = f"{cost.seconds:.2f} | {cost.cpu:.2f} | {cost.megabytes:.0f}"
-            print(f"| {label} | {size} | {figures} | {cost.seconds / peer.seconds:.3f} |", flush=True)
+    linter, checkov = peer("kube-linter"), peer("checkov")
+    print("| Workloads | Namespaces | Command | Seconds | CPU seconds | Peak MB | Time, in audits |")
+    print("| ---: | ---: | --- | ---: | ---: | ---: | ---: |")
+    for size, namespaces in SHAPES:
+        with tempfile.TemporaryDirectory() as name:
+            path, audit = manifests(Path(name), size, namespaces), None
+            # Checkov would take minutes for more.
+            for label, cost in costs(path, size, linter, checkov if size == PER_FILE else None):
+                audit = audit or cost
+                figures = f"{cost.seconds:.2f} | {cost.cpu:.2f} | {cost.megabytes:.0f}"
+                ratio = cost.seconds / audit.seconds
+                print(f"| {size:,} | {namespaces} | {label} | {figures} | {ratio:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

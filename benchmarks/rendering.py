@@ -20,9 +20,8 @@ WORKLOADS = 5
 
 
 def repository(root: Path, overlays: int) -> list[Path]:
-    (root / "base").mkdir()
-    base = manifests(root / "base", WORKLOADS, 1)
-    (root / "base/kustomization.yaml").write_text(f"resources: [{base.name}]\n")
+    base = manifests(root, WORKLOADS, 1).rename(root / "base")
+    (base / "kustomization.yaml").write_text("resources: [0.yaml]\n")
     folders = [root / f"overlays/region-{number}" for number in range(overlays)]
     for number, folder in enumerate(folders):
         folder.mkdir(parents=True)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.redaction import HIDDEN
-from lastcall.objects.fields import dig
+from lastcall.objects.fields import Path, dig
 
 _WORD = re.compile(r"""[^\s"'`\[\]{}(),:=;]+""")
 # What may follow the last word. Anything more could be a password made of punctuation.
@@ -24,12 +24,19 @@ def excerpt(line: str | None, problem: Problem, names: Iterable[str] = ()) -> st
         return None
     entry, path, _ = problem.place
     value = dig(entry.obj, *path)
-    stated = {*path, *names, problem.container, entry.key.kind, entry.key.name}
-    if isinstance(value, int) or path[-1:] == ("image",):
-        stated.update(_WORD.findall(str(value).lower() if isinstance(value, bool) else str(value)))
-    said, end = _words(problem.message), 0
+    shown = str(value).lower() if isinstance(value, int) else str(value) if path[-1:] == ("image",) else ""
+    # Many workloads have the same line, and names are seldom on it.
+    present = (
+        name for name in (*names, problem.container, entry.key.kind, entry.key.name) if name and name in line
+    )
+    return _cut(line, problem.message, (*path, *_WORD.findall(shown), *present))
+
+
+@lru_cache(maxsize=1024)
+def _cut(line: str, message: str, stated: Path) -> str | None:
+    said, end = {*stated, *(word.removesuffix(".") for word in _WORD.findall(message))}, 0
     for word in _WORD.finditer(line):
-        if word[0] not in stated and word[0] not in said and not _SYNTAX.fullmatch(word[0]):
+        if word[0] not in said and not _SYNTAX.fullmatch(word[0]):
             break
         end = word.end()
     if not line[:end].strip(" -"):
@@ -38,8 +45,3 @@ def excerpt(line: str | None, problem: Problem, names: Iterable[str] = ()) -> st
         return line
     closed = line.startswith((":", '"', "'"), end)
     return f"{line[: end + closed]} {HIDDEN}"
-
-
-@lru_cache(maxsize=256)
-def _words(message: str) -> frozenset[str]:
-    return frozenset(word.removesuffix(".") for word in _WORD.findall(message))

@@ -26,6 +26,14 @@ _NOT_PRODUCTION = re.compile(
 _OTHER_BUILDERS = ("jib", "ko", "buildpacks", "bazel", "custom")
 
 
+class _Loader(yaml.composer.Composer, yaml.CSafeLoader):
+    """libyaml's parser with Python's composer, in which deep nesting raises and does not crash."""
+
+    def __init__(self, text: str) -> None:
+        yaml.CSafeLoader.__init__(self, text)
+        yaml.composer.Composer.__init__(self)
+
+
 class Declared(NamedTuple):
     """A build that skaffold or compose names."""
 
@@ -124,7 +132,7 @@ def _documents(path: Path) -> list[Any]:
     """Nothing for a file that is not YAML: it is no input of the audit, and only a source of hints."""
     text = _text(path)
     try:
-        return list(yaml.safe_load_all(text)) if "build" in text and "image" in text else []
+        return list(yaml.load_all(text, _Loader)) if "build" in text and "image" in text else []
     except yaml.YAMLError, ValueError, RecursionError:
         return []
 

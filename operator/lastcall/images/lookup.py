@@ -1,7 +1,6 @@
 """Find what is known of an image by its name."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -44,6 +43,8 @@ class ImageLookup:
         pods = (dig(entry.spec, "template", "spec") or {} for entry in inventory.workloads())
         images = dict.fromkeys(spec.get("image", "") for pod in pods for _, spec in long_running(pod))
         if self._use_registry:
+            from concurrent.futures import ThreadPoolExecutor
+
             with ThreadPoolExecutor(_AT_ONCE) as pool:
                 list(pool.map(self._pull, [image for image in images if not self._builds(image)]))
         for image in images:

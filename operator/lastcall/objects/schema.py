@@ -58,8 +58,8 @@ def _record(cutters: dict[str, Cutter]) -> Cutter:
         if not isinstance(value, dict):
             raise MalformedError("a mapping")
         kept = {}
-        for key, cut_field in cutters.items():
-            if (inner := value.get(key)) is not None:
+        for key, inner in value.items():
+            if inner is not None and (cut_field := cutters.get(key)):
                 try:
                     kept[key] = cut_field(inner)
                 except MalformedError as error:
