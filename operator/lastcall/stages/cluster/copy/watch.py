@@ -73,22 +73,27 @@ class CopyWatch:
                 self._were_ready.add(name)
             crash = _crash(pod)
             self.crashed |= bool(crash)
-            refusals = [times[address][0] for times in refused.values() if address in times]
+            refusals = [
+                times[address][end] for times in refused.values() if address in times for end in (0, -1)
+            ]
             if address and self._fenced:
                 refusals.append(self._addressed[address][1])
             if refusals:
-                self.stuck = crash or self._delay(pod, now - min(refusals), list(refused)) or self.stuck
+                self.stuck = crash or self._delay(pod, refusals, list(refused)) or self.stuck
 
-    def _delay(self, pod: KubeObject, waited: float, names: list[str]) -> Stuck | None:
+    def _delay(self, pod: KubeObject, refusals: list[float], names: list[str]) -> Stuck | None:
         if pod["metadata"]["name"] in self._were_ready:
             return None
-        if waited > self._patience:
+        waited = monotonic() - min(refusals)
+        # A pod that no longer asks may just be slow, as on a busy node.
+        patience = self._patience * (1 if monotonic() - max(refusals) < waited / 2 else 3)
+        if waited > patience:
             if running := [each["name"] for each in _inits(pod) if dig(each, "state", "running")]:
                 return Stuck(f"does not get past its init container {running[0]}", init=True)
             return Stuck("does not get ready")
-        if names and PATIENCE_SECONDS < waited < self._patience - PATIENCE_SECONDS and not self._told:
+        if names and PATIENCE_SECONDS < waited < patience - PATIENCE_SECONDS and not self._told:
             self._told, asked = True, ", ".join(names)
-            log.warning("Waiting up to %d s for the copy, which asked in vain for %s.", self._patience, asked)
+            log.warning("Waiting up to %d s for the copy, which asked in vain for %s.", patience, asked)
         return None
 
 

@@ -1,7 +1,7 @@
 """Adds to a copy's result what the seal did to it. Pure."""
 
 from lastcall.drill.causes import CAUSES
-from lastcall.model.checks import CauseName
+from lastcall.model.checks import CauseName, verdict_of
 from lastcall.model.drill import DrillResult
 from lastcall.model.seal import ALL, PolicyFence, Seal
 from lastcall.stages.cluster.copy.doubts import Doubt
@@ -72,7 +72,7 @@ def blame_seal_for_faults(
     _excuse(result, seal, list(doubts), sentence)
     result.reasons = [CAUSES[CauseName(cause.cause)].summary for cause in result.causes if cause.fails]
     result.reasons.append(f"{sentence} {_remedy(seal, every, annotate=annotate)}")
-    if not any(check.state == "violated" for check in result.checks):
+    if verdict_of(result.checks) != "fail":
         result.verdict, seal.blocked, seal.needs = "inconclusive", True, _offered(every)
 
 
