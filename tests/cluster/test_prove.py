@@ -10,7 +10,7 @@ import aiohttp
 import pytest
 import yaml
 
-from lastcall.files.edit.merge_patch import merged
+from lastcall.audit.patches import edited, edits_in
 from lastcall.kube.resources import DEPLOYMENTS, JOBS, PODS, REPLICA_SETS, SERVICES
 from lastcall.model.options import RUN_LABEL
 from tests.support.installation import kubectl
@@ -110,7 +110,7 @@ async def test_a_missing_sleep_is_proven_and_written_while_the_live_pod_is_left_
     assert [each["verdict"] for each in result["rounds"][-2:]] == ["pass", "pass"]
     assert [each["cause"] for each in result["changes"]] == ["closed-while-routed"]
     written = next(yaml.safe_load_all(file.read_text()))
-    assert written == merged(body, result["patch"])
+    assert written == edited(body, edits_in(result["patch"]))
     # More where this cluster's routing was slower than that.
     assert (
         written["spec"]["template"]["spec"]["containers"][0]["lifecycle"]["preStop"]["sleep"]["seconds"] >= 5

@@ -1,24 +1,29 @@
 """The search, against a model of a service. tests/cluster/test_prove.py has real services."""
 
+from collections import Counter
+from copy import deepcopy
 from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lastcall.audit.engine import DEFAULT_POLICY
-from lastcall.files.edit.merge_patch import merged
+from lastcall.audit.engine import audit_workload
+from lastcall.audit.patches import edited, edits_in
+from lastcall.drill.checks.reasons import Doubt
+from lastcall.kube.cache import ClusterCache
+from lastcall.model.checks import CheckName
 from lastcall.model.drill import DrillResult
 from lastcall.model.traffic import RequestSpec
 from lastcall.objects.fields import dig
-from lastcall.objects.inventory import Inventory, Key
-from lastcall.objects.workload import Workload
+from lastcall.prove.live import LiveWorkload
 from lastcall.prove.result import build_result
 from lastcall.prove.search import Search
 from lastcall.report import renderer
 from tests.support.workloads import service, workload
 
 SLEEP = {"preStop": {"sleep": {"seconds": 5}}}
+APART = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "web"}}}
 ALB = {
     "apiVersion": "networking.k8s.io/v1",
     "kind": "Ingress",
@@ -73,20 +78,42 @@ def drilled(obj, causes, verdict=None):
     )
 
 
-async def prove(original, behave=faults, neighbours=()):
-    def read(obj):
-        inventory = Inventory()
-        for each in (obj, service(), *neighbours):
-            inventory.put(each | {"metadata": each["metadata"] | {"namespace": "shop"}})
-        return Workload(inventory, inventory.entry(Key("Deployment", "shop", "web")), DEFAULT_POLICY)
+def merged(obj, patch):
+    return edited(obj, edits_in(patch))
 
-    async def drill(obj, _):
-        outcome = behave(obj)
-        return outcome if isinstance(outcome, DrillResult) else drilled(obj, outcome)
 
-    search = Search(original, read, RequestSpec(), drill)
+def in_shop(obj):
+    return obj | {"metadata": obj["metadata"] | {"namespace": "shop", "uid": obj["metadata"]["name"]}}
+
+
+async def prove(original, behave=faults, neighbours=(), waves=None):
+    """`waves` gets the number of copies in each."""
+    cache = ClusterCache()
+    for each in (service(), *neighbours):
+        cache.put(in_shop(each))
+    live = LiveWorkload(cache, in_shop(original))
+
+    async def wave(trials):
+        ([] if waves is None else waves).append(len(trials))
+        outcomes = ((each.workload, behave(each.workload)) for each in trials)
+        return [each if isinstance(each, DrillResult) else drilled(obj, each) for obj, each in outcomes]
+
+    search = Search(live.original, live.read, RequestSpec(), wave)
     await search.run()
-    return build_result(search, read(original).entry, datetime.now(UTC), interrupted=False)
+    entry = live.read(live.original).entry
+    return build_result(search, entry, datetime.now(UTC), audit_workload(cache.inventory, entry).findings)
+
+
+def in_rounds(numbers, outcome, otherwise=faults):
+    """A service that gives this outcome in the rounds with these numbers."""
+    counter = iter(range(1, 1000))
+    return lambda obj: outcome(obj) if next(counter) in numbers else otherwise(obj)
+
+
+def cut_replies(obj):
+    result = drilled(obj, {"unexplained": 5}, "inconclusive")
+    result.causes[0].fails = False
+    return result
 
 
 def web(command=("uvicorn", "app:app"), **options):
@@ -106,15 +133,17 @@ def verdicts(result):
 async def test_any_mix_of_faults_gets_a_patch_that_passed_twice(command, hook, probe, strategy):
     original = web(command, pre_stop=hook, probe=probe, strategy=strategy)
     result = await prove(original)
-    assert (result.verdict, verdicts(result).count("pass")) == ("pass", 2)
+    assert (result.verdict, verdicts(result).count("pass") >= 2) == ("pass", True)
     assert faults(merged(original, result.patch)) == {}
     assert len(result.changes) == (command[0] == "sh") + (hook != 5) + (not probe) + bool(strategy)
-    assert all(change.drops_removed for change in result.changes)
+    for change in result.changes:
+        assert [verdicts(result)[index] for index in change.failed_without][:2] == ["fail", "fail"]
+    assert sum(change.drops_removed for change in result.changes) == result.rounds[result.before].dropped
 
 
-async def test_one_fault_takes_three_rounds_and_one_change():
-    result = await prove(web())
-    assert verdicts(result) == ["fail", "pass", "pass"]
+async def test_a_fault_that_the_audit_predicts_takes_one_wave_and_one_change():
+    result = await prove(web(), waves=(waves := []))
+    assert (verdicts(result), waves) == (["fail", "fail", "pass", "pass"], [4])
     assert result.patch == {
         "spec": {"template": {"spec": {"containers": [{"name": "web", "lifecycle": SLEEP}]}}}
     }
@@ -130,18 +159,158 @@ async def test_a_change_that_a_later_one_makes_needless_is_taken_out():
     result = await prove(web(probe=None), only_a_probe_helps)
     assert (result.verdict, [each.cause for each in result.changes]) == ("pass", ["routed-before-ready"])
     assert "lifecycle" not in container_of(result.patch)
-    assert verdicts(result)[-2:] == ["pass", "pass"]
+    assert result.round_titles[result.after].startswith("Without: sleep 5 s")
 
 
-async def test_one_clean_round_proves_nothing():
-    outcomes = iter([{}, {"cut-in-flight": 1}])
-    result = await prove(web(pre_stop=5), lambda _: next(outcomes))
-    assert (result.verdict, result.patch) == ("fail", {})
+async def test_two_faults_take_a_second_wave_that_leaves_out_each_change():
+    result = await prove(web(probe=None), waves=(waves := []))
+    assert (result.verdict, len(result.changes), waves) == ("pass", 2, [4, 4])
 
 
-async def test_a_round_that_was_disturbed_is_run_again_once():
-    result = await prove(web(), lambda obj: drilled(obj, {}, "inconclusive"))
-    assert (result.verdict, verdicts(result), result.patch) == ("inconclusive", ["inconclusive"] * 2, {})
+async def test_a_clean_service_takes_two_copies():
+    result = await prove(web(pre_stop=5), waves=(waves := []))
+    assert (result.verdict, result.patch, waves) == ("pass", {}, [2])
+
+
+async def test_a_prediction_that_the_control_does_not_bear_out_is_no_patch():
+    result = await prove(web(), lambda _: {})
+    assert (result.verdict, result.patch, verdicts(result)) == ("pass", {}, ["pass"] * 4)
+
+
+@given(
+    st.sets(st.integers(1, 12), min_size=1, max_size=2),
+    st.sampled_from(["errors-while-draining", "routed-before-ready", "closed-while-routed", None]),
+)
+async def test_a_glitch_in_one_or_two_rounds_gets_no_patch_and_no_pass(numbers, cause):
+    glitch = (lambda _: {cause: 20}) if cause else cut_replies
+    result = await prove(web(pre_stop=3), in_rounds(numbers, glitch))
+    met = min(numbers) <= 2
+    assert (result.verdict, result.patch) == ("inconclusive" if met else "pass", {})
+
+
+async def test_unexplained_drops_in_a_patched_copy_do_not_end_in_no_change_needed():
+    result = await prove(web(), in_rounds({3}, cut_replies, lambda _: {}))
+    assert (result.verdict, result.patch) == ("inconclusive", {})
+    assert result.reasons[0].startswith("Round 3 went wrong")
+
+
+async def test_a_fault_that_comes_and_goes_must_stay_away_for_longer():
+    result = await prove(web(), in_rounds({1}, lambda _: {}))
+    assert (result.verdict, verdicts(result)[result.before]) == ("pass", "fail")
+    assert Counter(result.round_titles) == {"As it is": 4, result.changes[0].summary: 4}
+
+
+async def test_a_patch_with_one_bad_round_is_not_proven():
+    result = await prove(web(), in_rounds({4}, cut_replies))
+    assert (result.verdict, container_of(result.patch)["lifecycle"]) == ("inconclusive", SLEEP)
+
+
+async def test_a_round_that_measured_nothing_is_replaced():
+    disturbed = in_rounds({1, 4}, lambda obj: drilled(obj, {}, "inconclusive"))
+    assert (await prove(web(), disturbed)).verdict == "pass"
+
+
+def doubted(obj, doubt, dropped=0):
+    result = drilled(obj, {}, "inconclusive")
+    result.dropped, result.checks = (
+        dropped,
+        [doubt(why="Held up", pod="old").as_check(CheckName.ROLLOUT_SEEN)],
+    )
+    return result
+
+
+async def test_the_drops_of_a_starved_runner_are_not_the_services():
+    result = await prove(web(pre_stop=5), in_rounds({2}, lambda obj: doubted(obj, Doubt.STARVED, 9)))
+    assert (result.verdict, verdicts(result)) == ("pass", ["pass", "inconclusive", "pass"])
+
+
+async def test_a_doubt_that_would_come_again_ends_the_search():
+    result = await prove(web(pre_stop=5), lambda obj: doubted(obj, Doubt.TOO_QUICK))
+    assert (result.verdict, len(result.rounds)) == ("inconclusive", 2)
+
+
+async def test_rounds_that_measure_nothing_are_not_run_for_ever():
+    result = await prove(web(pre_stop=5), lambda obj: drilled(obj, {}, "inconclusive"))
+    assert (result.verdict, verdicts(result), result.patch) == ("inconclusive", ["inconclusive"] * 4, {})
+
+
+async def test_a_change_with_which_the_copy_does_not_start_gives_way_to_its_alternative():
+    def no_port_probe(obj):
+        result = drilled(obj, faults(obj))
+        if dig(container_of(obj), "readinessProbe", "tcpSocket"):
+            return result.model_copy(update={"verdict": "inconclusive", "disrupted_at": []})
+        return result
+
+    result = await prove(web(probe=None), no_port_probe)
+    assert (result.verdict, "httpGet" in container_of(result.patch)["readinessProbe"]) == ("pass", True)
+
+
+@pytest.mark.parametrize(
+    "pod",
+    [
+        {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [APART]}}},
+        {"volumes": [{"name": "d", "persistentVolumeClaim": {"claimName": "d"}}]},
+    ],
+)
+async def test_no_surge_is_tried_that_the_real_pods_may_have_no_room_for(pod):
+    original = web(pre_stop=5, strategy={"type": "Recreate"})
+    original["spec"]["template"]["spec"] |= pod
+    result = await prove(original)
+    assert (result.verdict, result.patch, set(result.round_titles)) == ("fail", {}, {"As it is"})
+    assert "the rollout could hang" in result.reasons[-1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "notes", "verdict", "annotated"),
+    [
+        ("containers", {}, "pass", True),
+        ("initContainers", {}, "pass", False),
+        ("containers", {"proxy.istio.io/config": "concurrency: 2"}, "fail", False),
+    ],
+    ids=["sidecar", "native", "own-config"],
+)
+async def test_a_sleep_never_outlasts_the_proxy_that_a_mesh_injects(kind, notes, verdict, annotated):
+    original = web()
+    original["spec"]["template"]["metadata"]["annotations"] = notes
+    pod = deepcopy(original["spec"]["template"]) | {"apiVersion": "v1", "kind": "Pod"}
+    owner = {"kind": "ReplicaSet", "name": "web-1", "controller": True}
+    pod["metadata"] |= {"name": "web-1-a", "ownerReferences": [owner]}
+    pod["metadata"]["labels"]["pod-template-hash"] = "1"
+    proxy = {"name": "istio-proxy", "image": "istio/proxyv2:1"}
+    pod["spec"].setdefault(kind, []).append(
+        proxy | ({} if kind == "containers" else {"restartPolicy": "Always"})
+    )
+
+    result = await prove(original, neighbours=[ALB, pod])
+
+    assert (result.verdict, "terminationDrainDuration" in str(result.patch)) == (verdict, annotated)
+
+
+async def test_a_start_script_with_no_exec_is_named_and_nothing_is_tried_behind_it():
+    script = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "web-app"}}
+    script["data"] = {"start.sh": "#!/bin/sh\ncd /app\ngunicorn --threads 8 app:app\n"}
+
+    result = await prove(
+        web(["sh", "/app/start.sh"], pre_stop=5), lambda _: {"killed-at-deadline": 3}, [script]
+    )
+
+    assert (result.verdict, verdicts(result)) == ("fail", ["fail", "fail"])
+    assert result.code_fixes[0].startswith("ConfigMap shop/web-app")
+    assert "start.sh gets the stop signal" in result.code_fixes[0]
+
+
+async def test_a_hook_that_two_changes_make_is_printed_once():
+    def needs_sigquit(obj):
+        hook = str(container_of(obj).get("lifecycle"))
+        return ({} if "QUIT" in hook else {"cut-in-flight": 7}) | (
+            {} if "5" in hook else {"closed-while-routed": 15}
+        )
+
+    result = await prove(web(["nginx"]), needs_sigquit)
+
+    assert [each.drops_removed for each in result.changes] == [15, 7]
+    assert result.rounds[result.before].dropped == 22
+    assert "".join(each.snippet for each in result.changes).count("preStop") == 1
 
 
 async def test_where_only_code_can_help_the_patch_holds_what_did():
@@ -264,7 +433,7 @@ async def test_a_new_readiness_probe_keeps_the_old_ones_timing_and_the_other_pro
     )
     result = await prove(original, needs_an_http_probe)
     assert container_of(merged(original, result.patch))["readinessProbe"] == {"httpGet": live} | timing
-    assert verdicts(result) == ["fail", "pass", "pass"]
+    assert result.verdict == "pass"
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,9 @@ from lastcall.model.prove import ProveProgress
 from lastcall.model.traffic import Drain, DrainOutcome
 from lastcall.report import FORMATS, render_several, renderer
 from lastcall.report.teams import only_team
-from lastcall.report.text.live import live_prove_progress
+from lastcall.report.text.waves import live_rounds
 from lastcall.report.views.pods import DRAIN_OUTCOMES
-from tests.support.results import NOON, drill, large_audit, proof, team_audit
+from tests.support.results import NOON, drill, large_audit, proof, proofs, team_audit
 
 READABLE = [name for name in FORMATS if name != "json"]
 REMEDY = "Close the server first:\n    process.on('SIGTERM', () => {\n      server.close();\n    });"
@@ -162,22 +162,40 @@ def test_a_saved_proof_opens(lastcall):
     assert "    kubectl patch web\n" in ran.stdout
 
 
-def test_progress_of_a_proof_tells_each_round_once(monkeypatch):
+def test_progress_of_a_proof_tells_each_phase_of_each_round_once(monkeypatch):
     monkeypatch.setattr(sys, "stderr", io.StringIO())
     running = Progress(phase="following", elapsed=3, requests=300, dropped=4, pods=[])
-    with live_prove_progress() as show:
-        for progress in (None, None, running):
-            show(ProveProgress(titles=["As it is"], finished=[], drill=progress))
-        for progress in (None, running):
-            show(ProveProgress(titles=["As it is", "With a sleep"], finished=[drill()], drill=progress))
+    with live_rounds(several=False) as show:
+        for news in ({}, {"drill": running}, {"drill": running}):
+            for number, title in ((1, "As it is"), (2, "With a sleep")):
+                show(ProveProgress(target=drill().target, number=number, title=title, **news))
+        show(ProveProgress(target=drill().target, number=1, title="As it is", result=drill()))
     assert sys.stderr.getvalue().splitlines() == [
-        "Starting round 1: As it is",
-        "Following the rollout: 3.0 s, 300 requests, 4 dropped",
+        "Round 1: starting a copy: As it is",
+        "Round 2: starting a copy: With a sleep",
+        "Round 1: Following the rollout: 3.0 s, 300 requests, 4 dropped",
+        "Round 2: Following the rollout: 3.0 s, 300 requests, 4 dropped",
         "✕ Round 1  As it is",
         "           10 of 1,000 requests dropped (1.0%): closed-while-routed",
-        "Starting round 2: With a sleep",
-        "Following the rollout: 3.0 s, 300 requests, 4 dropped",
     ]
+
+
+@pytest.mark.parametrize("format_name", READABLE)
+def test_a_report_of_several_proofs_has_each_patch_and_names_what_was_not_tried(format_name):
+    document = render(proofs(), format_name)
+    for said in ("shop/web", "shop/cart", "removed 10 drops", "shop/redis", "It is a queue"):
+        assert said in document
+
+
+def test_a_proof_reported_beside_other_results_keeps_its_patch():
+    assert "kubectl patch web" in render_several("markdown", [drill(), proof()])
+
+
+def test_a_route_that_a_proof_did_not_test_is_named_once():
+    result = proof()
+    for each in result.rounds:
+        each.untested_routes = ["ingress/shop: it leads to the live pods"]
+    assert render(result, "text").count("ingress/shop") == 1
 
 
 def test_several_results_make_one_sarif_run():

@@ -21,6 +21,7 @@ from tests.support.results import (
     drill,
     large_audit,
     proof,
+    proofs,
     saved,
     team_audit,
 )
@@ -40,6 +41,7 @@ RESULTS = {
     "hostile-drill": drill(HOSTILE),
     "hostile-breaker": breaker_saying(HOSTILE),
     "hostile-proof": proof(HOSTILE),
+    "hostile-proofs": proofs(HOSTILE),
     "hostile-failed-proof": proof(
         HOSTILE, verdict="fail", code_fixes=[f"{HOSTILE}\n    {HOSTILE}"], owner=HOSTILE
     ),

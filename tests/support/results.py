@@ -16,7 +16,7 @@ from lastcall.model.audit import (
 from lastcall.model.base import WorkloadRef
 from lastcall.model.breaker import BreakerResult, Check
 from lastcall.model.drill import Bucket, Cause, DrillResult, PodTimeline
-from lastcall.model.prove import PatchPart, ProveResult
+from lastcall.model.prove import PatchPart, ProofsResult, ProveResult, Untried
 from lastcall.model.results import RESULT_TYPES
 from lastcall.model.traffic import Latency, Tally
 
@@ -198,6 +198,14 @@ def proof(text="web", **fields):
         "notes": [text],
     }
     return ProveResult(**usual | fields)
+
+
+def proofs(text="web"):
+    """One workload is proven, one fails and one is left out."""
+    cart, redis = (WorkloadRef(kind="Deployment", namespace="shop", name=name) for name in ("cart", "redis"))
+    parts = [proof(text), proof(text, target=cart, verdict="fail", code_fixes=[text])]
+    untried = [Untried(target=redis, reason=f"It is a queue. {text}")]
+    return ProofsResult(verdict="fail", started_at=NOON, proofs=parts, untried=untried)
 
 
 def saved(name):

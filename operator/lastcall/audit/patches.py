@@ -1,10 +1,13 @@
-"""A fix as a YAML snippet or a `kubectl patch` command."""
+"""A change to a workload in each of its forms.
+
+A change is a set of edits, each a path and a value. `edited` makes them, `differences` finds them again, and
+all else here only writes them down: as a strategic merge patch, a YAML snippet or a `kubectl patch` command.
+"""
 
 import json
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from copy import deepcopy
 from functools import lru_cache
 from typing import Any
 
@@ -13,10 +16,42 @@ from lastcall.audit.redaction import redacted
 from lastcall.model.base import KubeObject
 from lastcall.objects.fields import Path, dig
 from lastcall.objects.inventory import Entry, Key
+from lastcall.objects.values import Named, NamedPath, by_name, changed
 
-_MERGED_BY_NAME = ("containers", "initContainers")
+type Edits = Iterable[tuple[Path | NamedPath, Any]]
+"""None removes a field."""
+
+_MERGED_BY_NAME = ("containers", "initContainers", "env")
 _PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][\w./-]*", re.I)
 _needs_no_quotes = lru_cache(maxsize=256)(_PLAIN.fullmatch)
+
+
+def edited(obj: KubeObject, edits: Edits) -> KubeObject:
+    """A copy with the edits. What did not change is shared."""
+    for path, value in edits:
+        obj = changed(obj, path, value)
+    return obj
+
+
+def as_patch(edits: Edits, obj: KubeObject | None = None) -> KubeObject:
+    """A strategic merge patch. `obj` gives the names of the containers that the edits only number."""
+    patch: KubeObject = {}
+    for path, value in edits:
+        patch = changed(patch, by_name(obj, path) if obj else path, value, keep_null=True)
+    return patch
+
+
+def edits_in(patch: KubeObject, path: NamedPath = ()) -> Iterator[tuple[NamedPath, Any]]:
+    """The reverse of `as_patch`."""
+    for key, value in patch.items():
+        if key in _MERGED_BY_NAME and isinstance(value, list):
+            for item in value:
+                fields = {field: each for field, each in item.items() if field != "name"}
+                yield from edits_in(fields, (*path, key, Named(item["name"])))
+        elif isinstance(value, dict) and value:
+            yield from edits_in(value, (*path, key))
+        else:
+            yield (*path, key), value
 
 
 def owner(entry: Entry) -> str | None:
@@ -37,19 +72,19 @@ def owner(entry: Entry) -> str | None:
 
 def snippet(entry: Entry, edits: Sequence[Edit]) -> str:
     """The edits as YAML, without the words that they repeat from a container's own command."""
-    patch = _merge_patch(entry.obj, edits)
+    patch = as_patch(edits, entry.obj)
     has_command = any(isinstance(edit.value, list) for edit in edits)
     return "\n".join(block_lines(redacted(patch, entry.obj) if has_command else patch))
 
 
 def command(entry: Entry, edits: Sequence[Edit]) -> str | None:
     """The `kubectl patch` for the edits, unless it would repeat words that may be secret."""
-    patch = _merge_patch(entry.obj, edits)
+    patch = as_patch(edits, entry.obj)
     if redacted(patch, entry.obj) != patch:
         return None
     if entry.key.kind == "Rollout":
         # A custom resource has no merge keys, so a merge patch would replace the list of containers.
-        return patch_command(entry.key, list(_json_patch(deepcopy(entry.obj), edits)))
+        return patch_command(entry.key, list(_json_patch(entry.obj, edits)))
     return patch_command(entry.key, patch)
 
 
@@ -58,15 +93,6 @@ def patch_command(key: Key, patch: KubeObject | list[KubeObject]) -> str:
     words = ["kubectl", "patch", f"{key.kind.lower()}/{key.name}", "-n", key.namespace]
     words += ["--type=json"] if isinstance(patch, list) else []
     return shlex.join([*words, "-p", json.dumps(patch, separators=(",", ":"))])
-
-
-def apply(obj: KubeObject, edit: Edit) -> Edit:
-    """Make an edit. Return it as seen from the first field on its path that did not exist."""
-    path, value = edit
-    while dig(obj, *path[:-1]) is None:
-        path, value = path[:-1], {path[-1]: value}
-    dig(obj, *path[:-1])[path[-1]] = deepcopy(value)
-    return Edit(path, value)
 
 
 def block_lines(mapping: KubeObject, step: str = "  ", indent: str = "") -> list[str]:
@@ -91,25 +117,12 @@ def scalar_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _merge_patch(obj: KubeObject, edits: Iterable[Edit]) -> KubeObject:
-    patch: KubeObject = {}
-    for path, value in edits:
-        target: Any = patch
-        for depth, step in enumerate(path[:-1]):
-            if isinstance(step, int):
-                name = dig(obj, *path[: depth + 1], "name")
-                if not any(item["name"] == name for item in target):
-                    target.append({"name": name})
-                target = next(item for item in target if item["name"] == name)
-            else:
-                target = target.setdefault(step, [] if step in _MERGED_BY_NAME else {})
-        target[path[-1]] = value
-    return patch
-
-
 def _json_patch(obj: KubeObject, edits: Iterable[Edit]) -> Iterator[KubeObject]:
-    for edit in edits:
-        path, value = apply(obj, edit)
+    for path, value in edits:
+        # An operation can add only the first field on its path that does not exist.
+        while dig(obj, *path[:-1]) is None:
+            path, value = path[:-1], {path[-1]: value}
+        obj = changed(obj, path, value)
         yield (
             {"op": "remove", "path": _pointer(path)}
             if value is None

@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Iterable
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -14,6 +15,7 @@ from lastcall.files.edit.fixing import Fixed, fix
 from lastcall.files.edit.rewrite import diff, replace_files
 from lastcall.files.edit.surroundings import with_surroundings
 from lastcall.files.read.documents import STDIN
+from lastcall.files.read.written import RenderOptions
 from lastcall.model.errors import InputError
 from lastcall.model.plural import count
 from lastcall.model.policy import Policy
@@ -33,6 +35,14 @@ def command(
         list[str], typer.Argument(metavar="PATH...", help="Files, folders, charts or overlays.")
     ],
     write: Annotated[bool, typer.Option("--write", help="Change the files.")] = False,
+    proof: Annotated[
+        str | None,
+        typer.Option(
+            "--from",
+            metavar="PROOF.json",
+            help="Make the patch that `prove -o json` saved, in place of the safe fixes.",
+        ),
+    ] = None,
     profile: manifest_options.ProfileOption = None,
     namespace: Annotated[
         str | None,
@@ -43,6 +53,10 @@ def command(
     """Print, as a diff, the fixes that are safe without knowing the application."""
     if write and STDIN in paths:
         raise InputError("--write needs files, not standard input")
+    if proof is not None:
+        if profile:
+            raise InputError("--from makes a patch that is already proven, so it takes no --profile")
+        _from_proof(proof, paths, render.options(namespace, kube_version), images, write)
     manifest_options.pause_garbage_collection()
     profiles = manifest_options.GivenProfiles(profile)
     manifests = manifest_options.read_manifests(paths, render.options(namespace, kube_version), images)
@@ -60,6 +74,35 @@ def command(
     notes.append(_tally(fixed.made, len(fixed.files), write))
     _print_notes(map(printable, notes))
     raise typer.Exit(InputError.exit_code if manifests.problems or not manifests.workloads() else 0)
+
+
+def _from_proof(
+    file: str, paths: list[str], options: RenderOptions, images: manifest_options.ImageFlags, write: bool
+) -> NoReturn:
+    from lastcall.files.edit.proven import WorkloadFiles
+    from lastcall.report.saved import load_result
+
+    saved = load_result(file)
+    if saved.kind != "prove" and saved.kind != "proofs":
+        raise InputError(f"{file} is the result of {saved.kind}: --from takes that of prove")
+    proofs = [saved] if saved.kind == "prove" else saved.proofs
+    proven = [each for each in proofs if each.verdict == "pass"]
+    if not proven:
+        raise InputError(f"{file} has no proven patch: its verdict is {saved.verdict}")
+    if not all(each.fingerprint for each in proven):
+        raise InputError(f"{file} is too old to tell whether the workload has changed since: prove it again")
+    options = replace(options, namespace=options.namespace or proven[0].target.namespace)
+    files = WorkloadFiles(manifest_options.read_manifests(paths, options, images), ", ".join(paths))
+    fixed = files.patched([each for each in proven if each.patch], strict=True)
+    show_and_write(fixed, write)
+    notes = [f"not fixed: {each.target} has no proven patch" for each in proofs if each.verdict != "pass"]
+    amount = f"{count(fixed.made, 'proven change')} in {count(len(fixed.files), 'file')}"
+    if fixed.files:
+        notes.append(f"Made {amount}." if write else f"--write makes {amount}.")
+    elif not fixed.left:
+        notes.append("Nothing to change: the files have all that was proven.")
+    _print_notes(map(printable, notes))
+    raise typer.Exit(InputError.exit_code if fixed.left else 0)
 
 
 def show_and_write(fixed: Fixed, write: bool) -> None:

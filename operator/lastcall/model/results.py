@@ -5,9 +5,9 @@ from typing import get_args
 from lastcall.model.audit import AuditResult
 from lastcall.model.breaker import BreakerResult
 from lastcall.model.drill import DrillResult, LoadResult
-from lastcall.model.prove import ProveResult
+from lastcall.model.prove import ProofsResult, ProveResult
 
-Result = AuditResult | DrillResult | LoadResult | BreakerResult | ProveResult
+Result = AuditResult | DrillResult | LoadResult | BreakerResult | ProveResult | ProofsResult
 
 RESULT_TYPES: dict[str, type[Result]] = {
     result_type.model_fields["kind"].default: result_type for result_type in get_args(Result)

@@ -6,6 +6,7 @@ from lastcall.model.base import KubeObject
 from lastcall.objects.fields import Path, dig, scaled
 
 AUTOSCALERS = ("HorizontalPodAutoscaler", "ScaledObject")
+DEFAULT_PACE: KubeObject = {"maxSurge": "25%", "maxUnavailable": "25%"}
 
 
 class Outage(NamedTuple):
@@ -38,6 +39,37 @@ def find_outage(workload: KubeObject, replicas: int | None) -> Outage | None:
     return _deployment(workload["spec"].get("strategy") or {}, replicas or 1)
 
 
+def must_surge(workload: KubeObject, replicas: int) -> bool:
+    """Whether a Deployment's rollout stops no old pod until a new one is ready beside it."""
+    strategy = workload["spec"].get("strategy") or {}
+    if workload["kind"] != "Deployment" or strategy.get("type") == "Recreate":
+        return False
+    surge, unavailable = _pace(strategy.get("rollingUpdate"), replicas)
+    return surge > 0 and unavailable == 0
+
+
+def obstacle_to_surge(pod: KubeObject) -> str | None:
+    """What an old pod holds that a new one may not get beside it. `pod` is a spec as the rules read it."""
+    containers = [*pod.get("containers", ()), *pod.get("initContainers", ())]
+    if dig(pod, "affinity", "podAntiAffinity", "requiredDuringSchedulingIgnoredDuringExecution"):
+        return "a node that its required anti-affinity allows"
+    if pod.get("hostNetwork") or any("hostPort" in p for each in containers for p in each.get("ports", ())):
+        return "the old pod's port on the node"
+    if any("persistentVolumeClaim" in volume for volume in pod.get("volumes", ())):
+        return "the old pod's volume"
+    # Of the limits, only those on devices are read.
+    if any(dig(each, "resources", "limits") for each in containers):
+        return "the old pod's device"
+    return None
+
+
+def _pace(given: KubeObject | None, replicas: int) -> tuple[int, int]:
+    """The surge and the unavailable pods."""
+    pace = DEFAULT_PACE | (given or {})
+    surge = scaled(pace["maxSurge"], replicas, round_up=True)
+    return surge, scaled(pace["maxUnavailable"], replicas, round_up=False)
+
+
 def _deployment(strategy: KubeObject, replicas: int) -> Outage | None:
     if strategy.get("type") == "Recreate":
         reason = "the Recreate strategy stops every pod before it starts a new one"
@@ -45,9 +77,8 @@ def _deployment(strategy: KubeObject, replicas: int) -> Outage | None:
     if "blueGreen" in strategy or dig(strategy, "canary", "trafficRouting") is not None:
         return None
     name = "canary" if "canary" in strategy else "rollingUpdate"
-    pace = {"maxSurge": "25%", "maxUnavailable": "25%"} | (strategy.get(name) or {})
-    surge = scaled(pace["maxSurge"], replicas, round_up=True)
-    unavailable = scaled(pace["maxUnavailable"], replicas, round_up=False)
+    pace = DEFAULT_PACE | (strategy.get(name) or {})
+    surge, unavailable = _pace(pace, replicas)
     if surge == unavailable == 0 and replicas == 1:
         reason = "with no surge, the only pod stops before its replacement starts"
         return Outage(reason, ("spec", "strategy", name, "maxSurge"))

@@ -1,15 +1,15 @@
-"""The changes that `prove` can make to a workload, and the patch that they add up to. Pure."""
+"""The changes that `prove` can make to a workload, and the edits that they come to. Pure."""
 
 import shlex
-from collections.abc import Callable, Iterable, Iterator
-from copy import deepcopy
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from math import ceil
 from typing import Any, Literal, get_args
 
 from lastcall.audit.exec_fix import exec_edits
-from lastcall.audit.patches import apply
-from lastcall.audit.problems import Edit
+from lastcall.audit.patches import Edits, edited, edits_in
+from lastcall.audit.problems import Edit, Problem
+from lastcall.audit.rules import RULES
 from lastcall.audit.sleep_fix import sleep_fix
 from lastcall.audit.timing import has_native_sleep, shutdown_of
 from lastcall.model.base import KubeObject
@@ -20,9 +20,10 @@ from lastcall.objects.workload import Workload
 from lastcall.servers import recognise, settings_patch, signal_hook
 
 # In the order in which they are made: a later one can build on an earlier one.
-Kind = Literal["exec", "settings", "probe", "strategy", "hook", "sleep", "signal", "grace"]
+type Kind = Literal["exec", "settings", "probe", "strategy", "hook", "sleep", "signal", "grace"]
 type Reader = Callable[[KubeObject], Workload]
-"""Gives a workload's object its neighbours: Services, routes and ConfigMaps."""
+"""Gives a workload's object its neighbours: Services, routes and ConfigMaps. The next call ends the
+result's life."""
 
 # Sleeps that take no more of the grace period than this leave it as it is.
 SPARE_SHARE_OF_GRACE = 0.2
@@ -38,45 +39,36 @@ class Change:
     cause: str = field(compare=False)
     summary: str = field(compare=False)
     note: str | None = field(default=None, compare=False)
-    required: bool = field(default=False, compare=False)
-    """The live routes need it, though a copy can pass without it."""
+
+    @property
+    def slot(self) -> tuple[Kind, str | None]:
+        """Changes of one slot are alternatives."""
+        return self.kind, self.container
 
 
 type Changes = tuple[Change, ...]
 
 
-def with_change(changes: Changes, new: Change) -> Changes:
-    """Add a change, in place of any earlier one of the same kind to the same container."""
-    return (*(each for each in changes if (each.kind, each.container) != (new.kind, new.container)), new)
+def with_changes(changes: Changes, *new: Change) -> Changes:
+    """Each takes the place of an earlier one in its slot."""
+    return in_order({each.slot: each for each in (*changes, *new)}.values())
+
+
+def without(changes: Changes, *left_out: Change) -> Changes:
+    return tuple(each for each in changes if each not in left_out)
+
+
+def in_order(changes: Iterable[Change]) -> Changes:
+    return tuple(sorted(changes, key=lambda each: get_args(Kind.__value__).index(each.kind)))
 
 
 def changed(original: KubeObject, changes: Iterable[Change], read: Reader) -> KubeObject:
-    obj = deepcopy(original)
-    for change in sorted(changes, key=lambda each: get_args(Kind).index(each.kind)):
-        for path, value in list(_edits(obj, read(obj), change)):
-            if value is None:
-                (dig(obj, *path[:-1]) or {}).pop(path[-1], None)
-            else:
-                apply(obj, Edit(path, value))
+    obj = original
+    for change in in_order(changes):
+        before, obj = obj, edited(obj, list(_edits(read(obj), change)))
+        if change.kind in ("hook", "sleep", "signal") and obj != before:
+            obj = edited(obj, list(_keep_mesh_proxy(read(obj))))
     return obj
-
-
-def merge_patch(before: KubeObject, after: KubeObject) -> KubeObject:
-    """The strategic merge patch from one to the other. No container or variable may have been removed."""
-    patch: KubeObject = dict.fromkeys(before.keys() - after.keys())
-    for key, value in after.items():
-        if (old := before.get(key)) == value:
-            continue
-        if isinstance(value, dict) and isinstance(old, dict):
-            value = merge_patch(old, value)
-        elif key in ("containers", "initContainers", "env"):
-            was = {each["name"]: each for each in old or ()}
-            differing = (each for each in value if was.get(each["name"]) != each)
-            value = [
-                {"name": each["name"]} | merge_patch(was.get(each["name"], {}), each) for each in differing
-            ]
-        patch[key] = value
-    return patch
 
 
 def container_named(workload: Workload, name: str | None) -> Container | None:
@@ -90,43 +82,39 @@ def whole_spec(obj: KubeObject, container: Container) -> KubeObject:
     return spec
 
 
-def _edits(obj: KubeObject, workload: Workload, change: Change) -> Iterator[Edit]:
+def _edits(workload: Workload, change: Change) -> Edits:
     if change.kind == "strategy":
-        pace = {"maxSurge": 1, "maxUnavailable": 0}
-        given = dig(workload.entry.spec, "strategy", "rollingUpdate") or {}
-        pace["maxSurge"] = given["maxSurge"] if given.get("maxSurge") not in (None, 0, "0%") else 1
-        yield Edit(("spec", "strategy"), {"type": "RollingUpdate", "rollingUpdate": pace})
+        surge = dig(workload.entry.spec, "strategy", "rollingUpdate", "maxSurge")
+        pace = {"maxSurge": 1 if surge in (None, 0, "0%") else surge, "maxUnavailable": 0}
+        yield ("spec", "strategy"), {"type": "RollingUpdate", "rollingUpdate": pace}
     elif change.kind == "grace":
-        yield Edit(workload.grace_place.path, max(change.value, workload.declared_grace))
+        yield workload.grace_place.path, max(change.value, workload.declared_grace)
     elif container := container_named(workload, change.container):
-        yield from _container_edits(obj, workload, container, change)
+        yield from _container_edits(workload, container, change)
 
 
-def _container_edits(
-    obj: KubeObject, workload: Workload, container: Container, change: Change
-) -> Iterator[Edit]:
+def _container_edits(workload: Workload, container: Container, change: Change) -> Edits:
     match change.kind:
         case "exec":
             yield from exec_edits(container)
         case "settings" if server := recognise(container):
-            patch = settings_patch(server.remedy_for(container), container)
-            if "args" in patch:
-                yield Edit(container.place.at("args").path, patch["args"])
-            if "env" in patch:
-                variables = {each["name"]: each for each in whole_spec(obj, container).get("env", ())}
-                variables |= {
-                    each["name"]: {key: each[key] for key in ("name", "value")} for each in patch["env"]
-                }
-                yield Edit(container.place.at("env").path, list(variables.values()))
+            yield from edits_in(settings_patch(server.remedy_for(container), container), container.place.path)
         case "probe":
-            yield Edit(container.place.at("readinessProbe").path, change.value)
+            yield container.place.at("readinessProbe").path, change.value
         case "hook":
-            yield Edit(container.hook_place.path, _sleep_hook(workload, change.value))
+            yield container.hook_place.path, _sleep_hook(workload, change.value)
         case "sleep":
             yield from _sleep_edits(workload, container, change.value)
         case "signal" if _only_waits(container):
             command = signal_hook(change.value, ceil(container.hook.seconds))
-            yield Edit(container.hook_place.path, {"exec": {"command": command}})
+            yield container.hook_place.path, {"exec": {"command": command}}
+
+
+def _keep_mesh_proxy(workload: Workload) -> Edits:
+    """The audit's annotations, where a hook now outlasts the mesh's proxy."""
+    for report in RULES["sidecar-exits-first"].check(workload):
+        if isinstance(report, Problem) and report.place.entry is workload.entry:
+            yield from (edit for edit in report.edits if "annotations" in edit.path)
 
 
 def _sleep_edits(workload: Workload, container: Container, seconds: int) -> list[Edit]:

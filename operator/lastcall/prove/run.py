@@ -1,114 +1,187 @@
-"""Run the search for a patch on copies of a workload."""
+"""Run the search for a patch on copies of one or several workloads."""
 
 import asyncio
 import secrets
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
+from time import monotonic
 
-from lastcall.audit.engine import DEFAULT_POLICY
 from lastcall.drill.engine import Hooks, run_drill
 from lastcall.drill.stage import Plan
-from lastcall.kube.cache import ClusterCache, key_of
 from lastcall.kube.client import Kube
-from lastcall.kube.snapshot import read_cluster
+from lastcall.model.audit import Finding
 from lastcall.model.base import KubeObject, WorkloadRef
-from lastcall.model.drill import DrillResult, Progress
+from lastcall.model.drill import DrillResult, Phase
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.model.prove import ProveProgress, ProveResult
-from lastcall.objects.workload import Workload
+from lastcall.prove.arm import is_starved
+from lastcall.prove.live import LiveWorkload
 from lastcall.prove.result import build_result, patch_command
-from lastcall.prove.search import Search
-from lastcall.stages.cluster.annotated import follow_annotations
+from lastcall.prove.room import Room
+from lastcall.prove.search import Search, StoppedError, Trial
 from lastcall.stages.cluster.copy import CopyStage
+from lastcall.stages.cluster.own_pods import NamespaceRules
+from lastcall.stages.cluster.quota import PodDemand
+
+STAGGER_SECONDS = 1
+"""Between the restarts of a workload's copies, so that one hiccup of the cluster cannot pass for a repeat."""
+INTERRUPTED = "The search for a patch was interrupted."
 
 
-class _InterruptedError(Exception):
-    pass
+@dataclass
+class Subject:
+    """A workload that has been found fit to copy."""
+
+    live: LiveWorkload
+    plan: Plan
+    demands: list[PodDemand]
+    findings: Sequence[Finding] = ()
+    """The audit's."""
+
+
+@dataclass
+class _Experiment:
+    subject: Subject
+    next_restart: float = 0
+    blocked: DrillResult | None = None
+    """A round that the seal kept from a verdict. It would do so with every other."""
+    halt: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 @dataclass(frozen=True)
 class Prover:
     kube: Kube
-    target: WorkloadRef
     cluster_options: ClusterOptions
     runner: RunnerSettings
     options: DrillOptions
-    hooks: Hooks
-    """Its `confirm` is asked before the first round only."""
-    show: Callable[[ProveProgress], None]
+    output: Callable[[str], None]
+    """Gets text that may hold secrets."""
+    most_at_once: int
 
-    async def run(self, original: KubeObject, interrupt: asyncio.Event) -> ProveResult:
-        """`original` is the target as the cluster has it."""
-        started_at = datetime.now(UTC)
-        cache = await read_cluster(self.kube, self.target.namespace)
-        if why := cache.unread.get("Ingress"):
-            raise EnvironmentFailedError(f"cannot tell how long a sleep the live routes need: {why}")
-        removal, interrupted, leftovers = AsyncExitStack(), False, []
+    async def check(self, target: WorkloadRef, live: LiveWorkload) -> Subject:
+        """Make sure that it can be copied, and change nothing."""
+        stage = self.stage(target, live.original, secrets.token_hex(4), None)
+        return Subject(live, await stage.check(self.options), stage.demands)
 
-        async def drill(workload: KubeObject, title: str) -> DrillResult:
-            if search.rounds and interrupt.is_set():
-                raise _InterruptedError
-            return await self._round(search, workload, title, removal, interrupt)
-
-        asked = Plan(self.target, "cluster", request=self.options.request)
-        request = follow_annotations(original, asked, self.cluster_options, self.runner)[0].request
-        search = Search(original, lambda obj: _in_its_place(cache, obj), request, drill)
+    async def run(
+        self, subjects: Sequence[Subject], show: Callable[[ProveProgress], None], interrupt: asyncio.Event
+    ) -> list[ProveResult]:
+        namespace = subjects[0].plan.target.namespace or ""
+        room = Room((await NamespaceRules.read(self.kube, namespace)).quotas, self.most_at_once)
+        run = _Run(self, room, AsyncExitStack(), show, interrupt)
+        watch, leftovers = asyncio.create_task(room.follow_nodes(self.kube, namespace)), []
         try:
-            await search.run()
-        except _InterruptedError:
-            interrupted = True
+            results = await _side_by_side(map(run.prove, subjects))
         finally:
+            watch.cancel()
             try:
-                await removal.aclose()
+                await run.removal.aclose()
             except EnvironmentFailedError as error:
                 leftovers.append(f"Could not remove all of the copies: {error}")
-        interrupted = interrupted or (interrupt.is_set() and not search.proven)
-        entry = _in_its_place(cache, original).entry
-        result = build_result(search, entry, started_at, interrupted=interrupted)
-        if not result.command and self.hooks.output and (command := patch_command(entry.key, result.patch)):
-            self.hooks.output(f"The whole patch: {command}")
-        result.notes += leftovers
+        results[0].notes += leftovers
+        return results
+
+    def stage(
+        self, target: WorkloadRef, workload: KubeObject, run_id: str, removal: AsyncExitStack | None
+    ) -> CopyStage:
+        options, runner = self.cluster_options, self.runner
+        return CopyStage(self.kube, target, options, runner, run_id, workload=workload, removal=removal)
+
+
+@dataclass(frozen=True)
+class _Run:
+    prover: Prover
+    room: Room
+    removal: AsyncExitStack
+    """Waits for the copies' last pods, which end while later rounds run."""
+    show: Callable[[ProveProgress], None]
+    interrupt: asyncio.Event
+
+    async def prove(self, subject: Subject) -> ProveResult:
+        live, started_at = subject.live, datetime.now(UTC)
+        wave = partial(self._wave, _Experiment(subject))
+        search = Search(live.original, live.read, subject.plan.request, wave)
+        stopped: Sequence[str] = ()
+        try:
+            await search.run()
+        except StoppedError as error:
+            stopped = error.reasons
+        entry = live.read(live.original).entry
+        result = build_result(search, entry, started_at, subject.findings, stopped)
+        if not result.command and (command := patch_command(entry.key, result.patch)):
+            self.prover.output(f"The whole patch: {command}")
         return result
 
-    async def _round(
-        self,
-        search: Search,
-        workload: KubeObject,
-        title: str,
-        removal: AsyncExitStack,
-        interrupt: asyncio.Event,
-    ) -> DrillResult:
-        """Each round has a new copy, so that the pods that it stops already have its changes."""
-        titles = [*(each.title for each in search.rounds), title]
-        finished = [each.result for each in search.rounds]
+    async def _wave(self, experiment: _Experiment, trials: list[Trial]) -> list[DrillResult]:
+        results = await _side_by_side(self._round(experiment, trial) for trial in trials)
+        finished = [(trial, result) for trial, result in zip(trials, results, strict=True) if result]
+        if self.interrupt.is_set():
+            raise StoppedError([INTERRUPTED], finished)
+        if blocked := experiment.blocked:
+            raise StoppedError(blocked.reasons, [each for each in finished if each[1] is blocked])
+        return [result for _, result in finished]
 
-        def show(progress: Progress) -> None:
-            self.show(ProveProgress(titles=titles, finished=finished, drill=progress))
-
-        stage = CopyStage(
-            self.kube,
-            self.target,
-            self.cluster_options,
-            self.runner,
-            secrets.token_hex(4),
-            workload=workload,
-            removal=removal,
+    async def _round(self, experiment: _Experiment, trial: Trial) -> DrillResult | None:
+        """Each has a copy of its own, whose first pods already have its changes. None: it was not begun."""
+        subject, target = experiment.subject, experiment.subject.plan.target
+        news = partial(ProveProgress, target=target, number=trial.number, title=trial.title)
+        hooks = Hooks(
+            phase=partial(_take_turns, experiment),
+            progress=lambda progress: self.show(news(drill=progress)),
+            output=self.prover.output,
         )
-        hooks = replace(self.hooks, progress=show, confirm=Hooks.confirm if finished else self.hooks.confirm)
-        result = await run_drill(stage, self.options, hooks, interrupt)
-        self.show(ProveProgress(titles=titles, finished=[*finished, result]))
+        while True:
+            run_id = secrets.token_hex(4)
+            async with self.room.place(run_id, subject.demands) as place:
+                if self.interrupt.is_set() or experiment.blocked:
+                    return None
+                self.show(news())
+                stage = self.prover.stage(target, trial.workload, run_id, self.removal)
+                relays = [_relay(each, place.stop) for each in (self.interrupt, experiment.halt)]
+                try:
+                    result = await run_drill(stage, self.prover.options, hooks, place.stop)
+                finally:
+                    for relay in relays:
+                        relay.cancel()
+                if is_starved(result):
+                    self.room.thin_out(place)
+            if not place.crowded_out:
+                break
+        if experiment.blocked:
+            return None
+        # A change of ours can make a copy ask for a name, and is then only that change's fault.
+        if result.seal and result.seal.blocked and trial.workload == subject.live.original:
+            experiment.blocked = result
+            experiment.halt.set()
+        self.show(news(result=result))
         return result
 
 
-def _in_its_place(cache: ClusterCache, obj: KubeObject) -> Workload:
-    """The workload among the cluster's objects, under the profile that asks for the longest routing lag."""
-    cache.put(obj)
-    key = key_of(obj)
-    if not (entry := cache.inventory.entry(key)):
-        raise EnvironmentFailedError(f"cannot read {key.kind} {key.name}: {cache.malformed[key]}")
-    policies = [profile.policy for profile in cache.profiles(key)]
-    policy = max(policies, key=lambda each: each.shutdown.routing_lag_seconds or 0, default=DEFAULT_POLICY)
-    return Workload(cache.inventory, entry, policy)
+async def _take_turns(experiment: _Experiment, phase: Phase) -> None:
+    if phase == "disrupting":
+        turn = max(monotonic(), experiment.next_restart)
+        experiment.next_restart = turn + STAGGER_SECONDS
+        await asyncio.sleep(turn - monotonic())
+
+
+def _relay(source: asyncio.Event, sink: asyncio.Event) -> asyncio.Task[None]:
+    async def wait() -> None:
+        await source.wait()
+        sink.set()
+
+    return asyncio.create_task(wait())
+
+
+async def _side_by_side[T](work: Iterable[Awaitable[T]]) -> list[T]:
+    """If one raises, the others are cancelled, and have cleaned up before the error goes on."""
+    tasks = [asyncio.ensure_future(each) for each in work]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

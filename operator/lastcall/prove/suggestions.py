@@ -1,14 +1,15 @@
-"""The changes that may mend each cause of a drill, the likeliest first. Pure."""
+"""The changes that may mend a workload: those that the audit predicts, and those that a fault suggests."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 from math import ceil
 
 from lastcall.audit.dependencies import callers, tiers
+from lastcall.audit.exec_fix import exec_edits
+from lastcall.audit.guard import Found
 from lastcall.audit.sleep_fix import MARGIN
 from lastcall.audit.timing import needed_sleep, shutdown_of
 from lastcall.model.base import KubeObject
+from lastcall.model.checks import CauseName
 from lastcall.model.drill import Cause, DrillResult
 from lastcall.model.traffic import RequestSpec
 from lastcall.objects.containers import Container
@@ -17,165 +18,174 @@ from lastcall.objects.ports import target_port
 from lastcall.objects.routing_lag import SERVICE_LAG, routing_lag
 from lastcall.objects.workload import Workload
 from lastcall.prove.changes import Change, container_named, whole_spec
-from lastcall.servers import SERVERS, recognise
+from lastcall.servers import SERVERS, Server, recognise
 
-# An earlier cause can hide or bring about a later one, so it is mended first.
-ORDER = (
-    "hook-failed",
-    "no-endpoints",
-    "killed-at-deadline",
-    "closed-while-routed",
-    "routed-before-ready",
-    "container-stopped-first",
-    "errors-while-draining",
-    "cut-in-flight",
-    "closed-idle-connection",
-)
-IN_THE_SERVER = ("killed-at-deadline", "cut-in-flight", "closed-idle-connection")
+IN_THE_SERVER = (CauseName.KILLED_AT_DEADLINE, CauseName.CUT_IN_FLIGHT, CauseName.CLOSED_IDLE_CONNECTION)
+"""Causes that lie in how the server is started or stopped."""
+OUTSIDE_THE_MANIFEST = ("signal-not-forwarded", "drain-disabled")
+"""Rules that can name the Dockerfile, script or configuration file behind those causes."""
+_STOPS_TOO_SOON = (CauseName.CLOSED_WHILE_ROUTED, CauseName.ERRORS_WHILE_DRAINING)
 # A probe that asks more rarely only makes each rollout slower.
 PROBE_SECONDS = 2
 
 
-def open_causes(result: DrillResult) -> list[Cause]:
-    """The causes that kept the drill from passing, and that a change to the service can mend."""
-    found = [cause for cause in result.causes if cause.cause in ORDER and cause.fails]
-    return sorted(found, key=lambda cause: ORDER.index(cause.cause))
+class Suggester:
+    """For one form of a workload. A suggestion may turn out to change nothing."""
 
+    def __init__(self, obj: KubeObject, workload: Workload, found: list[Found], request: RequestSpec) -> None:
+        self._obj, self._workload, self._request = obj, workload, request
+        self._found = [each for each in found if each.severity != "info"]
 
-def suggestions(
-    obj: KubeObject, workload: Workload, result: DrillResult, request: RequestSpec
-) -> Iterator[Change]:
-    """`obj` is the workload as it was drilled. A suggestion may turn out to change nothing."""
-    for cause in open_causes(result):
-        container = container_named(workload, cause.container or _serving(result))
-        if cause.cause == "no-endpoints":
-            if workload.entry.key.kind == "Deployment" and not workload.is_single_writer:
-                summary = "Start each new pod before an old one stops"
-                yield Change("strategy", None, None, cause.cause, summary)
-        elif container and cause.cause == "routed-before-ready":
-            yield from _probes(workload, container, whole_spec(obj, container), result, request)
+    def predicted(self) -> Iterator[Change]:
+        """From the audit's findings and the servers' recipes, before any drill."""
+        workload = self._workload
+        for rule, problem, _ in self._found:
+            container = container_named(workload, problem.container)
+            match rule:
+                case "rollout-outage":
+                    yield from self._strategy()
+                case "grace-too-short" if problem.edits:
+                    yield _grace(problem.edits[0].value, CauseName.KILLED_AT_DEADLINE)
+                case "signal-not-forwarded" if container:
+                    yield _exec(container, CauseName.KILLED_AT_DEADLINE)
+                case "prestop-missing" | "prestop-too-short" if container:
+                    yield self._sleep(
+                        container, CauseName.CLOSED_WHILE_ROUTED, needed_sleep(workload, container)
+                    )
+                case "prestop-needs-binary" if container:
+                    yield self._new_hook(container)
+                case "readiness-missing" if container:
+                    yield from list(self._probes(container, opens_late=True))[:1]
+        for container in filter(workload.owns, workload.serving):
+            if (server := recognise(container)) and not self._is_deaf(container):
+                yield from _recipe(container, server, CauseName.CUT_IN_FLIGHT)
+
+    def for_fault(self, cause: Cause, result: DrillResult) -> Iterator[Change]:
+        """Of alternatives, the likeliest comes first. `result` is a round that showed the cause."""
+        container = container_named(self._workload, cause.container or _serving(result))
+        if cause.cause == CauseName.NO_ENDPOINTS:
+            yield from self._strategy()
+        elif container and cause.cause == CauseName.ROUTED_BEFORE_READY:
+            late = any((pod.listener_opened or 0) > (pod.ready or 0) for pod in result.pods if pod.new)
+            yield from self._probes(container, opens_late=late)
         elif container:
-            yield from _for_shutdown(workload, container, cause, result)
+            yield from self._for_shutdown(container, cause, result)
 
+    def for_live_routes(self, passed: DrillResult) -> Change | None:
+        """A longer sleep, where a copy passed but its pods stop before the live routes would let go."""
+        workload = self._workload
+        container = container_named(workload, _serving(passed))
+        if not container or not workload.routes or routing_lag(workload) == SERVICE_LAG:
+            return None
+        ends = [(pod.listener_closed or pod.exited or 0) - pod.deleted for pod in passed.pods if pod.deleted]
+        accepts_for = max(shutdown_of(workload, container).accepts_for, min(ends, default=0))
+        if accepts_for >= routing_lag(workload, container).seconds:
+            return None
+        return self._sleep(container, CauseName.CLOSED_WHILE_ROUTED, needed_sleep(workload, container))
 
-def _for_shutdown(
-    workload: Workload, container: Container, cause: Cause, result: DrillResult
-) -> Iterator[Change]:
-    change, name = partial(Change, cause=cause.cause), container.name
-    grace = ceil((cause.advice and cause.advice.grace_seconds) or 0)
-    longer_grace = change("grace", None, grace, summary=f"Give the pod {grace} s to stop")
-    if cause.cause == "hook-failed":
-        overran = any(
-            each.hook_overran for pod in result.pods for each in pod.containers if each.name == name
-        )
-        seconds = max(ceil(container.hook.seconds), needed_sleep(workload, container))
-        summary = f"Replace the failing preStop hook of {name} with a sleep of {seconds} s"
-        note = (
-            None if container.hook.only_sleeps else "Anything else that the old hook did is no longer done."
-        )
-        yield longer_grace if overran else change("hook", name, seconds, summary=summary, note=note)
-        return
-    if cause.cause in IN_THE_SERVER:
-        yield change(
-            "exec",
-            name,
-            None,
-            summary=f"Start the server of {name} with exec, so that it gets the stop signal",
-        )
-        yield from _server_remedy(container, cause, result)
-    if cause.cause == "killed-at-deadline":
-        yield longer_grace
-    elif any(callers(tiers(workload), container)) or name != _serving(result):
-        yield _outlast(workload, container, cause, result)
-    elif cause.cause in ("closed-while-routed", "errors-while-draining"):
+    def _for_shutdown(self, container: Container, cause: Cause, result: DrillResult) -> Iterator[Change]:
+        workload, name = self._workload, container.name
+        longer_grace = _grace(ceil((cause.advice and cause.advice.grace_seconds) or 0), cause.cause)
         advised = (cause.advice and cause.advice.sleep_seconds) or 0
-        yield _sleep(workload, container, cause.cause, max(advised, needed_sleep(workload, container)))
+        if cause.cause == CauseName.HOOK_FAILED:
+            stops = (each for pod in result.pods for each in pod.containers if each.name == name)
+            yield longer_grace if any(each.hook_overran for each in stops) else self._new_hook(container)
+            return
+        if cause.cause in IN_THE_SERVER:
+            if self._is_deaf(container):
+                return
+            yield _exec(container, cause.cause)
+            # Where the manifest does not name the server, its replies may have.
+            if server := recognise(container) or SERVERS.get(server_of(result, name) or ""):
+                yield from _recipe(container, server, cause.cause)
+        if cause.cause == CauseName.KILLED_AT_DEADLINE:
+            yield longer_grace
+        elif cause.cause not in (*IN_THE_SERVER, *_STOPS_TOO_SOON, CauseName.CONTAINER_STOPPED_FIRST):
+            return
+        elif any(callers(tiers(workload), container)) or name != _serving(result):
+            yield self._sleep(container, cause.cause, max(advised, self._last_reply(result)))
+        elif cause.cause in _STOPS_TOO_SOON:
+            yield self._sleep(container, cause.cause, max(advised, needed_sleep(workload, container)))
+
+    def _is_deaf(self, container: Container) -> bool:
+        """Whether something that the manifest does not hold keeps the stop signal from the server."""
+        return not exec_edits(container) and any(
+            (rule, problem.container) == ("signal-not-forwarded", container.name)
+            for rule, problem, _ in self._found
+        )
+
+    def _last_reply(self, result: DrillResult) -> float:
+        """How long after its deletion the container that takes the requests has finished them."""
+        serving = container_named(self._workload, _serving(result))
+        accepts_for = max(serving.hook.seconds if serving else 0, routing_lag(self._workload).sleep)
+        return accepts_for + max(MARGIN, (result.latency.max if result.latency else 0) + 1)
+
+    def _strategy(self) -> Iterator[Change]:
+        workload = self._workload
+        if workload.entry.key.kind == "Deployment" and not workload.is_single_writer:
+            # Recreate is never a default, so someone may have had a reason.
+            chosen = workload.outage and workload.outage.waits
+            note = "First check that an old and a new pod may run at the same time." if chosen else None
+            summary = "Start each new pod before an old one stops"
+            yield Change("strategy", None, None, CauseName.NO_ENDPOINTS, summary, note)
+
+    def _new_hook(self, container: Container) -> Change:
+        seconds = max(ceil(container.hook.seconds), needed_sleep(self._workload, container))
+        summary = f"Replace the failing preStop hook of {container.name} with a sleep of {seconds} s"
+        note = None if container.hook.only_sleeps else "What else the old hook did is no longer done."
+        return Change("hook", container.name, seconds, CauseName.HOOK_FAILED, summary, note)
+
+    def _sleep(self, container: Container, cause: str, seconds: float) -> Change:
+        workload, note = self._workload, None
+        summary = f"Sleep {ceil(seconds)} s before {container.name} gets the stop signal"
+        if len(tiers(workload)) > 1:
+            summary += ", and longer in the containers that it depends on"
+        if routing_lag(workload) != SERVICE_LAG:
+            lag = routing_lag(workload, container)
+            note = f"The copy measured kube-proxy's lag only. The live routes need {lag}."
+        return Change("sleep", container.name, ceil(seconds), cause, summary, note)
+
+    def _probes(self, container: Container, *, opens_late: bool) -> Iterator[Change]:
+        """The cheapest first: an open port, the container's other probes, the drilled path."""
+        spec, request = whole_spec(self._obj, container), self._request
+        routes = (route for route in self._workload.routes if container in route.containers)
+        port = next((target_port(port) for route in routes for port in route.ports), None)
+        current = spec.get("readinessProbe") or {}
+        handlers: list[KubeObject] = [{"tcpSocket": {"port": port}}] if opens_late and not current else []
+        for other in ("startupProbe", "livenessProbe"):
+            handlers += [{kind: h} for kind in ("httpGet", "grpc") if (h := dig(spec, other, kind))]
+        if request.method == "GET" and not request.headers and request.protocol in (None, "http"):
+            handlers.append({"httpGet": {"path": request.path, "port": port}})
+        timing = {key: value for key, value in current.items() if not isinstance(value, dict)}
+        for handler in handlers if port else ():
+            kind = next(iter(handler))
+            if _may_hold_a_secret(handler[kind]):
+                continue
+            what = f"GET {handler[kind].get('path', '/')}" if kind == "httpGet" else kind
+            summary = f"Send {container.name} no requests until a readiness probe ({what}) succeeds"
+            probe = handler | (timing or {"periodSeconds": PROBE_SECONDS})
+            yield Change("probe", container.name, probe, CauseName.ROUTED_BEFORE_READY, summary)
 
 
-def _server_remedy(container: Container, cause: Cause, result: DrillResult) -> Iterator[Change]:
-    # Where the manifest does not name the server, its replies may have.
-    if not (server := recognise(container) or SERVERS.get(server_of(result, container.name) or "")):
-        return
+def _grace(seconds: int, cause: str) -> Change:
+    return Change("grace", None, seconds, cause, f"Give the pod {seconds} s to stop")
+
+
+def _exec(container: Container, cause: str) -> Change:
+    summary = f"Start the program of {container.name} with exec, so that it gets the stop signal"
+    return Change("exec", container.name, None, cause, summary)
+
+
+def _recipe(container: Container, server: Server, cause: str) -> Iterator[Change]:
     remedy, name = server.remedy_for(container), container.name
     if remedy.flags or remedy.variables:
         settings = " ".join(remedy.flags) or ", ".join(remedy.variables)
-        yield Change("settings", name, None, cause.cause, f"Set {settings} for {server.name} in {name}")
-    if remedy.stop_signal:
-        summary = f"Stop {server.name} in {name} with {remedy.stop_signal}"
-        note = (
-            f"`STOPSIGNAL {remedy.stop_signal}` in the image does the same, with a plain sleep as the hook."
-        )
-        yield Change("signal", name, remedy.stop_signal, cause.cause, summary, note)
-
-
-def _outlast(workload: Workload, container: Container, cause: Cause, result: DrillResult) -> Change:
-    """Keep a container until the one that takes the requests has finished them."""
-    serving = container_named(workload, _serving(result))
-    accepts_for = max(serving.hook.seconds if serving else 0, routing_lag(workload).sleep)
-    longest_reply = result.latency.max if result.latency else 0
-    advised = (cause.advice and cause.advice.sleep_seconds) or 0
-    return _sleep(
-        workload, container, cause.cause, max(advised, accepts_for + max(MARGIN, longest_reply + 1))
-    )
-
-
-def _sleep(workload: Workload, container: Container, cause: str, seconds: float) -> Change:
-    summary = f"Sleep {ceil(seconds)} s before {container.name} gets the stop signal"
-    if len(tiers(workload)) > 1:
-        summary += ", and longer in the containers that it depends on"
-    lag = routing_lag(workload, container)
-    note = f"The copy measured kube-proxy's lag only. The live routes need {lag}."
-    return Change(
-        "sleep", container.name, ceil(seconds), cause, summary, None if _is_measured(workload) else note
-    )
-
-
-def _is_measured(workload: Workload) -> bool:
-    """Whether the copy's Service has the lag of the live routes."""
-    return routing_lag(workload) == SERVICE_LAG
-
-
-def sleep_for_live_routes(workload: Workload, passed: DrillResult) -> Change | None:
-    """A longer sleep, where the copy passed but its pods stop before the live routes would let go."""
-    container = container_named(workload, _serving(passed))
-    if not container or _is_measured(workload):
-        return None
-    lag = routing_lag(workload, container)
-    ends = [(pod.listener_closed or pod.exited or 0) - pod.deleted for pod in passed.pods if pod.deleted]
-    if max(shutdown_of(workload, container).accepts_for, min(ends, default=0)) >= lag.seconds:
-        return None
-    return replace(
-        _sleep(workload, container, "closed-while-routed", needed_sleep(workload, container)), required=True
-    )
-
-
-def _probes(
-    workload: Workload, container: Container, spec: KubeObject, result: DrillResult, request: RequestSpec
-) -> Iterator[Change]:
-    """Readiness probes, the cheapest first: an open port, the container's other probes, the drilled path."""
-    ports = (
-        target_port(port)
-        for route in workload.routes
-        if container in route.containers
-        for port in route.ports
-    )
-    port, current = next(ports, None), spec.get("readinessProbe") or {}
-    handlers: list[KubeObject] = []
-    if not current and any((pod.listener_opened or 0) > (pod.ready or 0) for pod in result.pods if pod.new):
-        handlers.append({"tcpSocket": {"port": port}})
-    for other in ("startupProbe", "livenessProbe"):
-        handlers += [{kind: h} for kind in ("httpGet", "grpc") if (h := dig(spec, other, kind))]
-    if request.method == "GET" and not request.headers and request.protocol in (None, "http"):
-        handlers.append({"httpGet": {"path": request.path, "port": port}})
-    timing = {key: value for key, value in current.items() if not isinstance(value, dict)}
-    for handler in handlers if port else ():
-        kind = next(iter(handler))
-        if _may_hold_a_secret(handler[kind]):
-            continue
-        what = f"GET {handler[kind].get('path', '/')}" if kind == "httpGet" else kind
-        summary = f"Send {container.name} no requests until a readiness probe ({what}) succeeds"
-        probe = handler | (timing or {"periodSeconds": PROBE_SECONDS})
-        yield Change("probe", container.name, probe, "routed-before-ready", summary)
+        yield Change("settings", name, None, cause, f"Set {settings} for {server.name} in {name}")
+    if (signal := remedy.stop_signal) and not (
+        container.stop_signal and container.stop_signal.text == signal
+    ):
+        note = f"`STOPSIGNAL {signal}` in the image does the same, with a plain sleep as the hook."
+        yield Change("signal", name, signal, cause, f"Stop {server.name} in {name} with {signal}", note)
 
 
 def _may_hold_a_secret(handler: KubeObject) -> bool:

@@ -63,6 +63,7 @@ class Issue:
 
 
 Status = Literal["pass", "fail", "warning", "unknown", "not-applicable"]
+STATUSES: dict[Verdict, Status] = {"pass": "pass", "fail": "fail", "inconclusive": "unknown"}
 
 
 @dataclass
@@ -78,6 +79,28 @@ class Table:
     title: str
     header: list[str]
     rows: list[list[str]]
+
+
+@dataclass
+class Patch:
+    title: str
+    changes: list[Issue]
+    """`fix` says what each changes, and `message` why."""
+    how_to_apply: str = ""
+    command: str = ""
+
+
+@dataclass
+class Round:
+    """One of several drills that a verdict rests on."""
+
+    number: int
+    title: str
+    view: View
+
+    @property
+    def causes(self) -> str:
+        return ", ".join(dict.fromkeys(issue.rule for issue in self.view.faults))
 
 
 @dataclass
@@ -105,6 +128,18 @@ class View:
     tables: list[Table] = field(default_factory=list)
     manifest: AuditedWorkload | None = None
     """Where a drilled workload is defined, if an audit of it is reported too."""
+    patch: Patch | None = None
+    rounds: list[Round] = field(default_factory=list)
+    compared: dict[str, Round] = field(default_factory=dict)
+    """The rounds to draw, by a label such as `Before`."""
+    parts: list[View] = field(default_factory=list)
+    """The reports that this one sums up. `issues` has theirs too."""
+
+    @property
+    def own_issues(self) -> list[Issue]:
+        """The issues that neither the patch nor a part shows."""
+        shown = [*(self.patch.changes if self.patch else ()), *(i for v in self.parts for i in v.alerts())]
+        return [issue for issue in self.issues if issue not in shown] if shown else self.issues
 
     @property
     def status(self) -> str:

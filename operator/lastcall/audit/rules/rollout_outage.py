@@ -2,8 +2,7 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import SINGLE_WRITER_ADVICE, Edit, Problem
 from lastcall.audit.rule import rule
-from lastcall.objects.fields import dig
-from lastcall.objects.rollout import AUTOSCALERS
+from lastcall.objects.rollout import AUTOSCALERS, obstacle_to_surge
 from lastcall.objects.workload import Workload
 
 _FIXES = {
@@ -41,7 +40,7 @@ def rollout_outage(workload: Workload) -> Iterator[Problem]:
     if outage.waits:
         # Recreate is never a default, so someone may have had a reason.
         rolling += " First check that the application may run twice at once."
-    if not _can_run_beside_itself(workload):
+    if obstacle := obstacle_to_surge(workload.pod_spec):
         rolling += " Check that a new pod can get its volume, device, port or node beside the old one."
     yield Problem(
         workload.place.at(*outage.path),
@@ -49,18 +48,5 @@ def rollout_outage(workload: Workload) -> Iterator[Problem]:
         _FIXES.get(workload.entry.key.kind, rolling),
         "warning" if route.by_name_only else None,
         edits=(Edit(outage.path, 0),) if outage.surges else (),
-        safe=_can_run_beside_itself(workload),
-    )
-
-
-def _can_run_beside_itself(workload: Workload) -> bool:
-    """Otherwise a new pod could wait for ever for the old one's volume, port, GPU or node."""
-    pod = workload.pod_spec
-    # Of the limits, only those on devices are read.
-    return not (
-        pod.get("hostNetwork")
-        or any("persistentVolumeClaim" in volume for volume in pod.get("volumes", ()))
-        or any("hostPort" in port for container in workload.containers for port in container.ports)
-        or any(dig(container.spec, "resources", "limits") for container in workload.containers)
-        or dig(pod, "affinity", "podAntiAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+        safe=not obstacle,
     )

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
-from lastcall.audit.patches import block_lines
-from lastcall.files.edit.splices import Editor
-from lastcall.files.read.documents import Document, Located, Source, parseable
+from lastcall.audit.patches import as_patch, block_lines
+from lastcall.files.edit.overlay_patch import NewPatch, new_patch
+from lastcall.files.edit.splices import Editor, says
+from lastcall.files.read.documents import Document, Located, Source
 from lastcall.files.read.written import Written
-from lastcall.files.read.yaml_values import UnreadableError, parse
 from lastcall.files.render.layers import Built, Layer, LayerId, Owner
 from lastcall.files.render.manifests import Manifests
 from lastcall.objects.fields import Path
@@ -26,6 +27,8 @@ class Change:
     field: Path = ()
     """What to point at if they cannot be made."""
     advice: str = ""
+    proven: str | None = None
+    """The workload that it was proven for. Even a base that is read-only then gets a patch in the overlay."""
 
     @property
     def lines(self) -> str:
@@ -51,46 +54,61 @@ class Left:
 class Edited:
     sources: list[Source] = field(default_factory=list)
     """The files that changed."""
-    made: dict[Change, list[Owner]] = field(default_factory=dict)
+    made: dict[Change, list[LayerId]] = field(default_factory=dict)
+    """With the documents that each went into."""
     refused: dict[Change, str] = field(default_factory=dict)
 
 
 def yaml_lines(edits: Mapping[NamedPath, Any]) -> str:
-    nested: Any = {}
-    for path, value in edits.items():
-        nested = changed(nested, path, value, keep_null=True)
-    return "\n".join(block_lines(nested))
+    return "\n".join(block_lines(as_patch(edits.items())))
 
 
 def edit(manifests: Manifests, changes: Iterable[Change], avoid: Mapping[LayerId, str]) -> Edited:
     """`avoid` has the documents that may not change, each with the reason."""
-    result = Edited()
+    result, owned, new_patches = Edited(), {}, []
     for change in changes:
-        found = _owners(manifests, change, avoid)
-        if isinstance(found, str):
-            result.refused[change] = found
-        else:
-            result.made[change] = found
+        match _owners(manifests, change, avoid):
+            case str(reason):
+                result.refused[change] = reason
+            case NewPatch() as patch:
+                new_patches.append((change, patch))
+            case owners:
+                owned[change] = owners
     while True:
-        texts, refused = _texts(result.made)
+        texts, refused = _texts(owned)
         if not refused:
-            result.sources = _rebuilt(texts)
-            return result
+            break
         result.refused |= refused
-        result.made = {change: owners for change, owners in result.made.items() if change not in refused}
+        owned = {change: owners for change, owners in owned.items() if change not in refused}
+    result.made = {change: [owner.layer.id for owner in owners] for change, owners in owned.items()}
+    sources = {source.name: source for source in _rebuilt(texts)}
+    for change, patch in new_patches:
+        if source := patch.added_to(sources.get(patch.source.name, patch.source), change.edits):
+            sources[source.name], result.made[change] = source, [patch.id]
+        else:
+            result.refused[change] = f"no patch can be added to {patch.source.name} safely"
+    result.sources = list(sources.values())
+    return result
 
 
-def _owners(manifests: Manifests, change: Change, avoid: Mapping[LayerId, str]) -> list[Owner] | str:
-    """One for each edit, or else the reason why the change cannot be made."""
-    written = change.written
+def _owners(
+    manifests: Manifests, change: Change, avoid: Mapping[LayerId, str]
+) -> list[Owner] | NewPatch | str:
+    """One for each edit, or a patch to add to the overlay, or else the reason why neither can be had."""
+    written, owners = change.written, []
     if reason := written.read_only:
-        return reason
-    owners = []
+        if not (change.proven and isinstance(written, Built) and new_patch(manifests, written)):
+            return reason
+        shut = (layer.id for layer in written.layers if manifests.why_not_to_edit(layer.id[0]))
+        home = [written.layers[0].id] if written.home else []
+        avoid = dict.fromkeys([*home, *shut], reason) | dict(avoid)
     for path in change.edits:
         if isinstance(written, Built):
             owner = written.owner(path, avoid)
             if owner is None:
-                return next(avoid[layer.id] for layer in written.layers if layer.id in avoid)
+                patch = new_patch(manifests, written)
+                reasons = (avoid[layer.id] for layer in written.layers if layer.id in avoid)
+                return avoid.get(patch.id, patch) if patch else next(reasons)
             if reason := _obstacle_in_patch(manifests, owner):
                 return reason
         else:
@@ -103,6 +121,14 @@ def _owners(manifests: Manifests, change: Change, avoid: Mapping[LayerId, str]) 
             return f"a variable sets the value in {source.name}:{owner.location.line}"
         owners.append(owner)
     return owners
+
+
+def _shows_through(written: Written, owner: Owner) -> bool:
+    """Whether a layer below has the field too, so that only a null in this merge patch removes it."""
+    if not isinstance(written, Built) or owner.layer.mount is not None:
+        return False
+    below = takewhile(lambda layer: layer is not owner.layer, written.layers)
+    return any(child(layer.value, *owner.path) is not None for layer in below)
 
 
 def _is_variable(value: object) -> bool:
@@ -132,10 +158,13 @@ def _texts(made: Mapping[Change, Sequence[Owner]]) -> tuple[dict[Document, str],
         layer = edits[0][1].layer
         editor, old = Editor(layer.document.text), layer.root
         values: dict[NamedPath, Any] = {}
+        nulls = set()
         for change, owner, value in edits:
             path = (*owner.layer.path, *owner.path)
             if editor.is_shared(existing_part(old, path)):
                 refused[change] = "an anchor shares this part with another"
+            if value is None and _shows_through(change.written, owner):
+                nulls.add(path)
             # Where overlays need different times of one base, the longest serves them all.
             both_numbers = type(value) is int and type(values.get(path)) is int
             values[path] = max(value, values[path]) if both_numbers else value
@@ -143,18 +172,11 @@ def _texts(made: Mapping[Change, Sequence[Owner]]) -> tuple[dict[Document, str],
             continue
         new = old
         for path, value in values.items():
-            new = changed(new, path, value)
+            new = changed(new, path, value, keep_null=path in nulls)
         texts[layer.document] = editor.edited(old, new)
-        if not _says(texts[layer.document], new):
+        if not says(texts[layer.document], new):
             refused |= {change: "this document cannot be changed safely" for change, _, _ in edits}
     return texts, refused
-
-
-def _says(text: str, value: Any) -> bool:
-    try:
-        return bool(parse(parseable(text)) == value)
-    except UnreadableError:
-        return False
 
 
 def _rebuilt(texts: Mapping[Document, str]) -> list[Source]:

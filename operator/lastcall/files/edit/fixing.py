@@ -1,11 +1,12 @@
-"""Make the safe fixes in the user's files, and undo those that would harm any overlay."""
+"""Write changes into the user's files, and move or undo those that would harm any overlay."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from lastcall.audit.safe_fixes import Policies, SafeFix, safe_fix
 from lastcall.files.edit.editing import Change, Left, edit
 from lastcall.files.edit.harm import built_workloads, harm_done, lost_seconds
+from lastcall.files.edit.overlay_patch import new_patch
 from lastcall.files.read.documents import Source
 from lastcall.files.read.written import written_of
 from lastcall.files.render.layers import Built, LayerId
@@ -26,6 +27,8 @@ class Fixed:
     """Each changed file, before and after."""
     made: int = 0
     left: list[Left] = field(default_factory=list)
+    written: dict[str, list[str]] = field(default_factory=dict)
+    """The files that each proven workload's patch went into."""
 
 
 @dataclass
@@ -35,53 +38,68 @@ class _Attempt:
     findings: set[object] = field(default_factory=set)
     layers: set[LayerId] = field(default_factory=set)
     paths: set[NamedPath] = field(default_factory=set)
+    proven: set[object] = field(default_factory=set)
+    written: dict[str, list[str]] = field(default_factory=dict)
     refused: dict[Change, str] = field(default_factory=dict)
 
 
+type Wanted = Callable[[list[Unit]], Iterable[tuple[Change, set[object]]]]
+"""The changes that these units still lack, each with the findings that it fixes."""
+
+
 def fix(manifests: Manifests, policies: Policies) -> Fixed:
+    """Make the safe fixes."""
+    return write(manifests, lambda units: _safe_changes(manifests, units, policies), policies)
+
+
+def write(manifests: Manifests, wanted: Wanted, policies: Policies) -> Fixed:
+    """The files with the changes, not yet saved."""
     avoid: dict[LayerId, str] = {}
     for number in range(1, _MOST_ATTEMPTS + 2):
-        attempt = _attempt(manifests, policies, avoid)
-        harmed = harm_done(manifests, attempt.after, attempt.paths, policies)
+        attempt = _attempt(manifests, wanted, avoid)
+        harmed = harm_done(manifests, attempt.after, attempt.paths, policies, attempt.proven)
         if not harmed:
             break
         # At last, leave every overlay as it is.
         suspects = harmed if number < _MOST_ATTEMPTS else dict.fromkeys(built_workloads(manifests), _UNSURE)
         for built, reason in suspects.items():
-            ids = (layer.id for layer in built.layers)
+            patch = new_patch(manifests, built)
+            ids = [layer.id for layer in built.layers] + ([patch.id] if patch else [])
             avoid |= {each: reason for each in ids if each in attempt.layers or suspects is not harmed}
     files = [(manifests.source(name), source) for name, source in attempt.sources.items()]
-    return Fixed(files, len(attempt.findings), left_to_the_user(manifests, attempt.refused))
+    return Fixed(files, len(attempt.findings), _left_to_the_user(manifests, attempt.refused), attempt.written)
 
 
 _UNSURE = "no edit was found that suits every overlay"
 
 
-def _attempt(manifests: Manifests, policies: Policies, avoid: dict[LayerId, str]) -> _Attempt:
+def _attempt(manifests: Manifests, changes: Wanted, avoid: dict[LayerId, str]) -> _Attempt:
     attempt = _Attempt(manifests)
     for number in range(_MOST_ROUNDS):
         units = [unit for unit in attempt.after.units if number == 0 or unit not in manifests.units]
-        wanted = dict(_changes(manifests, [each for each in units if number == 0 or each.rendered], policies))
+        wanted = dict(changes([each for each in units if number == 0 or each.rendered]))
         edited = edit(attempt.after, wanted, avoid)
         if number == 0:
             attempt.refused = edited.refused
         attempt.sources |= {source.name: source for source in edited.sources}
-        for change, owners in edited.made.items():
+        for change, layers in edited.made.items():
             written = change.written
             attempt.findings.update((written.file, written.written_name, each) for each in wanted[change])
+            if change.proven:
+                attempt.written[change.proven] = [*dict.fromkeys(file for file, _, _ in layers)]
             if isinstance(written, Built):
-                attempt.layers.update(owner.layer.id for owner in owners)
+                attempt.layers.update(layers)
                 attempt.paths.update(change.edits)
+                attempt.proven.update([written.identity] if change.proven else [])
         if not any(isinstance(change.written, Built) for change in edited.made):
             break
         attempt.after = attempt.after.reloaded(edited.sources)
     return attempt
 
 
-def _changes(
+def _safe_changes(
     original: Manifests, units: list[Unit], policies: Policies
 ) -> Iterator[tuple[Change, set[object]]]:
-    """Each with the findings that it fixes."""
     before = {each.identity: each for each in built_workloads(original)}
     for unit in units:
         seen: set[Entry] = set()
@@ -109,11 +127,31 @@ def _changes(
                     yield Change(written_of(each.entry), edits, place, advice), {(where, f) for f in findings}
 
 
-def left_to_the_user(manifests: Manifests, refused: dict[Change, str]) -> list[Left]:
-    wanted = {change: reason for change, reason in refused.items() if manifests.is_given(change.written.file)}
+def _left_to_the_user(manifests: Manifests, refused: dict[Change, str]) -> list[Left]:
+    """One account of each finding, however many overlays have it."""
+    asked_for = {
+        (written.file, written.written_name)
+        for written in built_workloads(manifests)
+        if manifests.is_given(written.declared.file)
+    }
+    accounts: dict[object, tuple[Change, str]] = {}
+    for change, reason in refused.items():
+        written = change.written
+        # An overlay beside the given one is read only so that it comes to no harm.
+        beside = isinstance(written, Built) and not manifests.is_given(written.declared.file)
+        if manifests.is_given(written.file) and not (
+            beside and (written.file, written.written_name) in asked_for
+        ):
+            about = (written.locate(change.field), change.advice) if isinstance(written, Built) else change
+            accounts.setdefault(about, (change, reason))
+    wanted = dict(accounts.values())
     in_charts = [change for change in wanted if manifests.renders and _is_from_chart(change)]
     left = [
-        Left(change.written.locate(change.field), f"{reason}. {change.advice}".rstrip())
+        Left(
+            change.written.locate(change.field),
+            f"{reason}. {change.advice}".rstrip(),
+            change.lines if change.proven else "",
+        )
         for change, reason in wanted.items()
         if change not in in_charts
     ]

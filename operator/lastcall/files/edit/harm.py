@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from lastcall.audit.safe_fixes import Policies, faults, new_faults
+from lastcall.audit.guard import objection
+from lastcall.audit.safe_fixes import Policies, standing
 from lastcall.files.read.written import written_of
 from lastcall.files.render.layers import Built
 from lastcall.files.render.manifests import Manifests
@@ -24,9 +25,16 @@ def built_workloads(manifests: Manifests) -> dict[Built, tuple[Inventory, Entry]
 
 
 def harm_done(
-    before: Manifests, after: Manifests, paths: Collection[NamedPath], policies: Policies
+    before: Manifests,
+    after: Manifests,
+    paths: Collection[NamedPath],
+    policies: Policies,
+    proven: Collection[object],
 ) -> dict[Built, str]:
-    """The workloads of `before` that edits to these fields made worse, each with how."""
+    """The workloads of `before` that edits to these fields made worse, each with how.
+
+    `proven` has the identities of those that were drilled with their new sleep and grace period.
+    """
     if after is before:
         return {}
     now = {built.identity: (built, place) for built, place in built_workloads(after).items()}
@@ -42,20 +50,21 @@ def harm_done(
         new, place = now[old.identity]
         if new.obj == old.obj:
             continue
-        if reason := next(_harms(old.obj, new.obj, paths), None):
+        standings = (standing(*each, policies(*each)) for each in (old_place, place))
+        if reason := next(_harms(old.obj, new.obj, paths, old.identity in proven), None) or objection(
+            *standings
+        ):
             harmed[old] = f"in {old.deployed_by}, {reason}"
-        elif rules := new_faults(faults(*old_place, policies), faults(*place, policies)):
-            harmed[old] = f"in {old.deployed_by}, the change would bring the finding {rules[0]}"
     return harmed
 
 
-def _harms(old: Any, new: Any, paths: Collection[NamedPath]) -> Iterator[str]:
+def _harms(old: Any, new: Any, paths: Collection[NamedPath], drilled: bool) -> Iterator[str]:
     if has_two_handlers(new) and not has_two_handlers(old):
         yield "a hook or probe would have two handlers"
     names = [[dig(each, "name") for each in listed(obj, *CONTAINERS)] for obj in (old, new)]
     if names[0] != names[1] or any(path not in paths for path, _ in differences(old, new)):
         yield "other fields would change too"
-    if lost_seconds(old, new):
+    if not drilled and lost_seconds(old, new):
         yield "the sleep would leave less of the grace period"
 
 

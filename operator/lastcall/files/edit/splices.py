@@ -12,6 +12,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from lastcall.audit.patches import block_lines, scalar_text
 from lastcall.files.read.documents import parseable
+from lastcall.files.read.yaml_values import UnreadableError, parse
 from lastcall.objects.fields import Path, dig
 
 _WORDS = re.compile(r"[\w ]+")
@@ -215,6 +216,14 @@ class Editor:
         later = old[position:].count(word)
         at = start + places[-later].start() if later <= len(places) else start
         return Splice(at, at, gained)
+
+
+def says(text: str, value: Any) -> bool:
+    """Whether an edited document reads as it was meant to."""
+    try:
+        return bool(parse(parseable(text)) == value)
+    except UnreadableError:
+        return False
 
 
 def _child(node: Node, step: str | int) -> Any:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from lastcall.report.pages import fill
 from lastcall.report.pages.figure import figures
 from lastcall.report.pages.workloads import audit_page
-from lastcall.report.views import comparison_of, prove, view_of
+from lastcall.report.views import comparison_of, view_of
 
 if TYPE_CHECKING:
     from lastcall.model.results import Result
@@ -14,11 +14,10 @@ if TYPE_CHECKING:
 def render(result: Result) -> str:
     if result.kind == "audit":
         return audit_page(result)
-    if result.kind == "prove":
-        proof = prove.view(result)
-        drawn = figures([each.view for each in proof.rounds])
-        return fill("prove", title=proof.title, time=proof.time, view=proof, figures=drawn)
     view = view_of(result)
+    if view.rounds or view.parts:
+        panels = [(part, figures([each.view for each in part.rounds])) for part in view.parts or [view]]
+        return fill("prove", title=view.title, time=view.time, whole=view, panels=panels)
     return fill(
         "run", title=view.title, time=view.time, comparison=None, panels=[("", view, *figures([view]))]
     )

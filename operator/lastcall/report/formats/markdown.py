@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from textwrap import indent
 from typing import TYPE_CHECKING
 
@@ -17,8 +18,8 @@ from lastcall.report.markdown_syntax import (
 from lastcall.report.text.terminal import PLAIN
 from lastcall.report.text.timeline import draw
 from lastcall.report.timeline import Timeline, on_one_scale
-from lastcall.report.view import WORST_FIRST, Issue, Table, View, worst_verdict
-from lastcall.report.views import comparison_of, prove, view_of, views_of
+from lastcall.report.view import WORST_FIRST, Issue, Patch, Table, View, worst_verdict
+from lastcall.report.views import comparison_of, view_of, views_of
 from lastcall.report.words import as_python, moment, without_commands
 
 if TYPE_CHECKING:
@@ -37,8 +38,6 @@ SIGNS = {"pass": "✅", "fail": "❌", "inconclusive": "❔", "at risk": "⚠️
 
 
 def render(result: Result) -> str:
-    if result.kind == "prove":
-        return _document(_proof(prove.view(result)))
     return _document(_report(view_of(result), "##", share=1))
 
 
@@ -79,35 +78,47 @@ def _report(view: View, heading_marks: str, share: float) -> list[str]:
         f"{heading_marks} {SIGNS[view.status]} {escape(view.title)}",
         *_verdict(view),
         *(block for each in view.tables for block in _titled_table(each, int(share * MAX_TABLE_ROWS))),
-        *_rule_counts(view.issues),
+        *(_patch(view.patch, heading_marks + "#") if view.patch else ()),
+        *_rule_counts(view.own_issues),
         *(_by_team if view.issues_by_team else _all_issues)(view, int(share * MAX_ISSUE_CHARACTERS)),
         *_folded("In the baseline", view.baselined, int(share * MAX_NOTE_CHARACTERS)),
         *_timeline(*on_one_scale([view.timeline])),
+        *_rounds(view, heading_marks + "#"),
         *_measurements(view),
         *_facts(view),
         *_notes(view, int(share * MAX_NOTE_CHARACTERS)),
+        *_parts(view, heading_marks + "#", share),
     ]
 
 
-def _proof(view: prove.ProveView) -> list[str]:
-    blocks = [f"## {SIGNS[view.status]} {escape(view.title)}", *_verdict(view)]
-    if view.changes:
-        blocks.append(f"### {view.patch_title}")
-        for change in view.changes:
-            blocks.append(f"**{escape(change.fix.strip())}**\\\n{prose(change.message)}")
-            blocks.append(code_block(change.code, "yaml"))
-        blocks += [escape(view.how_to_apply), view.command and code_block(view.command, "sh")]
-    if view.code_fixes:
-        blocks += ["### What needs a code change", *_issues(view.code_fixes, MAX_ISSUE_CHARACTERS)]
+def _parts(view: View, heading_marks: str, share: float) -> list[str]:
+    blocks = (_report(replace(part, compared={}), heading_marks, share / 8) for part in view.parts)
+    reports = ("\n\n".join(filter(None, each)) for each in blocks)
+    return as_many_as_fit(reports, len(view.parts), int(share * MAX_ISSUE_CHARACTERS))
+
+
+def _patch(patch: Patch, heading_marks: str) -> list[str]:
+    blocks = [f"{heading_marks} {patch.title}"]
+    for change in patch.changes:
+        blocks.append(f"**{escape(change.fix.strip())}**\\\n{prose(change.message)}")
+        blocks.append(change.code and code_block(change.code, "yaml"))
+    return [*blocks, escape(patch.how_to_apply), patch.command and code_block(patch.command, "sh")]
+
+
+def _rounds(view: View, heading_marks: str) -> list[str]:
+    blocks = []
     timelines = on_one_scale([each.view.timeline for each in view.compared.values()])
     for (label, each), timeline in zip(view.compared.items(), timelines, strict=True):
-        blocks += [f"### {label}: round {each.number}", *_verdict(each.view), *_timeline(timeline)]
+        blocks += [
+            f"{heading_marks} {label}: round {each.number}",
+            *_verdict(each.view),
+            *_timeline(timeline),
+        ]
     rows = [
         [str(each.number), each.title, _signed(each.view), each.view.headline, each.causes]
         for each in view.rounds
     ]
-    blocks += table(["Round", "Tried", "Verdict", "Result", "Causes"], rows)
-    return [*blocks, *_facts(view), *_notes(view, MAX_NOTE_CHARACTERS)]
+    return [*blocks, *table(["Round", "Tried", "Verdict", "Result", "Causes"], rows)]
 
 
 def _facts(view: View) -> list[str]:
@@ -143,7 +154,7 @@ def _rule_counts(issues: list[Issue]) -> list[str]:
 
 def _all_issues(view: View, room: int) -> list[str]:
     """What was not checked has room of its own, so that findings cannot crowd it out."""
-    findings = [issue for issue in view.issues if not issue.skipped]
+    findings = [issue for issue in view.own_issues if not issue.skipped]
     return [*_issues(findings, room * 9 // 10), *_not_checked(view, room // 10)]
 
 

@@ -15,10 +15,6 @@ def render(result: Result, terminal: Terminal = PLAIN) -> str:
         from lastcall.report.text import audit
 
         return without_commands(audit.render(result, terminal), as_python)
-    if result.kind == "prove":
-        from lastcall.report.text import prove
-
-        return prove.render(result, terminal)
     from lastcall.report.text import run
 
     return run.render(result, terminal)

@@ -2,9 +2,8 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from lastcall.model.drill import Phase, Progress
 from lastcall.model.plural import count
@@ -12,10 +11,7 @@ from lastcall.report.text.terminal import Terminal
 from lastcall.report.text.timeline import draw
 from lastcall.report.timeline import Chart, Timeline, on_one_scale
 from lastcall.report.views.pods import pod_tracks
-from lastcall.report.words import as_python, printable, without_commands
-
-if TYPE_CHECKING:
-    from lastcall.model.prove import ProveProgress
+from lastcall.report.words import as_python, without_commands
 
 PHASES: dict[Phase, str] = {
     "checking": "Checking the target",
@@ -43,44 +39,12 @@ def live_progress(activity: str | None = None) -> Iterator[Callable[[Progress], 
         picture.close()
 
 
-@contextmanager
-def live_prove_progress() -> Iterator[Callable[[ProveProgress], None]]:
-    """Shows each round as a drill, and leaves its outcome on the screen."""
-    with ExitStack() as current_round:
-        yield _Rounds(current_round).show
-
-
-class _Rounds:
-    def __init__(self, current_round: ExitStack) -> None:
-        self._current_round = current_round
-        self._show_drill: Callable[[Progress], None] | None = None
-        self._finished = 0
-
-    def show(self, progress: ProveProgress) -> None:
-        from lastcall.report.text.prove import round_lines
-        from lastcall.report.views.prove import rounds_of
-
-        if len(progress.finished) > self._finished:
-            self._current_round.close()
-            self._show_drill = None
-            for finished in rounds_of(progress.titles, progress.finished)[self._finished :]:
-                _print("\n".join(round_lines(finished, Terminal.of(sys.stderr))))
-            self._finished = len(progress.finished)
-        if len(progress.titles) <= self._finished:
-            return
-        if self._show_drill is None:
-            _print(f"Starting round {self._finished + 1}: {printable(progress.titles[self._finished])}")
-            self._show_drill = self._current_round.enter_context(live_progress())
-        if progress.drill:
-            self._show_drill(progress.drill)
-
-
-def _print(text: str) -> None:
+def say(text: str) -> None:
     with suppress(OSError):  # A reader that went away must not end the drill.
         print(without_commands(text, as_python), file=sys.stderr, flush=True)
 
 
-def _status(progress: Progress, activity: str | None, terminal: Terminal) -> str:
+def status_line(progress: Progress, activity: str | None, terminal: Terminal) -> str:
     doing = terminal.paint(activity or PHASES[progress.phase], "bold")
     if progress.phase == "checking":
         return doing
@@ -100,7 +64,7 @@ class _PlainLines:
         if last and last.phase == progress.phase and progress.elapsed < last.elapsed + PLAIN_LINE_SECONDS:
             return
         self._last = progress
-        _print(_status(progress, self._activity, Terminal()))
+        say(status_line(progress, self._activity, Terminal()))
 
 
 class _Picture:
@@ -140,7 +104,7 @@ class _Picture:
             axis *= 2
         (scaled,) = on_one_scale([timeline])
         picture = draw(scaled and replace(scaled, axis_seconds=axis), terminal)
-        lines = [_status(progress, self._activity, terminal), "", *picture]
+        lines = [status_line(progress, self._activity, terminal), "", *picture]
         self._live.start()
         self._live.update(Text.from_ansi("\n".join(lines), no_wrap=True), refresh=True)
 

@@ -1,12 +1,13 @@
-"""A drill, a load run or a breaker test for the terminal."""
+"""Any result but an audit for the terminal."""
 
 import textwrap
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from lastcall.report.text.terminal import PLAIN, VERDICT_STYLES, Terminal
 from lastcall.report.text.timeline import draw
 from lastcall.report.timeline import Timeline, on_one_scale
-from lastcall.report.view import Comparison, Issue, Measurement, Status, View
+from lastcall.report.view import STATUSES, Comparison, Issue, Measurement, Patch, Round, Status, View
 from lastcall.report.views import view_of
 from lastcall.report.words import as_python, printable, without_commands
 
@@ -46,13 +47,47 @@ def document(lines: list[str]) -> str:
 
 def _lines(view: View, timeline: Timeline | None, terminal: Terminal) -> list[str]:
     """The verdict and the fix come last, so that they stay on the screen."""
+    timelines = on_one_scale([each.view.timeline for each in view.compared.values()])
     return spaced(
+        *(_lines(replace(part, compared={}), None, terminal) for part in view.parts),
         [terminal.paint(printable(view.title), "bold")],
         draw(timeline, terminal),
+        *(
+            [divider(f"{label}: round {each.number}", terminal), *draw(picture, terminal)]
+            for (label, each), picture in zip(view.compared.items(), timelines, strict=True)
+            if picture
+        ),
+        [line for each in view.rounds for line in round_lines(each, terminal)],
         _measurements(view.measurements, terminal),
         *summary_blocks(view, terminal),
-        *(issue_lines(issue, terminal) for issue in view.issues),
+        *(_patch_blocks(view.patch, terminal) if view.patch else ()),
+        *(issue_lines(issue, terminal) for issue in view.own_issues),
     )
+
+
+def round_lines(finished: Round, terminal: Terminal) -> list[str]:
+    verdict = finished.view.verdict
+    lead = f"{SIGNS[STATUSES[verdict]][0]} Round {finished.number}  "
+    causes = f": {finished.causes}" if finished.causes else ""
+    reason = f". {finished.view.reasons[0]}" if verdict == "inconclusive" and finished.view.reasons else ""
+    return [
+        *wrap(finished.title or verdict, terminal, lead, VERDICT_STYLES[verdict]),
+        *wrap(finished.view.headline + causes + reason, terminal, " " * len(lead)),
+    ]
+
+
+def _patch_blocks(patch: Patch, terminal: Terminal) -> list[list[str]]:
+    changes = (
+        [
+            *(terminal.paint(line, "bold") for line in wrap(change.fix, terminal)),
+            *(terminal.paint(line, "dim") for line in wrap(change.message, terminal)),
+            *(f"    {terminal.paint(line, 'green')}" for line in change.code_lines),
+        ]
+        for change in patch.changes
+    )
+    # The command stays on one line, so that it can be copied.
+    command = [f"    {printable(patch.command)}"] if patch.command else []
+    return [[terminal.paint(patch.title, "bold")], *changes, [*wrap(patch.how_to_apply, terminal), *command]]
 
 
 def spaced(*blocks: list[str]) -> list[str]:

@@ -1,49 +1,27 @@
 """A run of `lastcall prove`."""
 
-from dataclasses import dataclass, field
 from itertools import chain, repeat
 
 from lastcall.model.drill import DrillResult
 from lastcall.model.plural import count
 from lastcall.model.prove import PatchPart, ProveResult
-from lastcall.report.view import Issue, View
+from lastcall.report.view import Issue, Patch, Round, View
 from lastcall.report.views import drill
 from lastcall.report.words import moment, seconds
 
-NOT_APPLIED = "Only a copy was patched. The live workload is unchanged."
+NOT_APPLIED = "Only copies were patched. The live workload is unchanged."
 
 
-@dataclass
-class Round:
-    number: int
-    title: str
-    view: View
-
-    @property
-    def causes(self) -> str:
-        return ", ".join(dict.fromkeys(issue.rule for issue in self.view.faults))
-
-
-@dataclass
-class ProveView(View):
-    rounds: list[Round] = field(default_factory=list)
-    compared: dict[str, Round] = field(default_factory=dict)
-    """The round before the patch and, if there is a patch, the last one with it."""
-    patch_title: str = ""
-    changes: list[Issue] = field(default_factory=list)
-    """The parts of the patch: `fix` says what each changes, and `message` what that gained."""
-    how_to_apply: str = ""
-    command: str = ""
-    code_fixes: list[Issue] = field(default_factory=list)
-
-
-def view(result: ProveResult) -> ProveView:
+def view(result: ProveResult) -> View:
     subject = str(result.target)
-    rounds = rounds_of(result.round_titles, result.rounds)
-    compared = {"Before": rounds[0]} if rounds else {}
-    after = None
-    if result.after is not None and 0 <= result.after < len(rounds):
-        compared["After"], after = rounds[result.after], result.rounds[result.after]
+    titled = zip(chain(result.round_titles, repeat("")), result.rounds, strict=False)
+    rounds = [Round(number, title, drill.view(each)) for number, (title, each) in enumerate(titled, 1)]
+    indexes = {
+        label: index
+        for label, index in (("Before", result.before), ("After", result.after))
+        if index is not None and 0 <= index < len(rounds)
+    }
+    compared = {label: rounds[index] for label, index in indexes.items()}
     changes = [_change(part, subject) for part in result.changes]
     message = "lastcall found no change to the manifest that fixes this."
     fails = result.verdict == "fail"
@@ -51,41 +29,37 @@ def view(result: ProveResult) -> ProveView:
         Issue("needs-code-change", "error" if fails else "warning", subject, message, fix, fails, key=fix)
         for fix in result.code_fixes
     ]
-    return ProveView(
+    # Each round has nearly the same notes, and those of the last one are true of the patch.
+    drill_notes = [*compared.values()][-1].view.notes if compared else []
+    return View(
         kind="prove",
         title=f"Proof for {subject}",
         verdict=result.verdict,
-        headline=_headline(result, after),
+        headline=_headline(result, *(result.rounds[index] for index in indexes.values())),
         subjects=[subject],
         reasons=[*result.reasons, *([NOT_APPLIED] if result.patch else [])],
         issues=[*code_fixes, *changes],
         facts={
-            "Rounds": f"{len(rounds)} on a private copy, in {seconds(result.duration)}",
+            "Rounds": f"{len(rounds)}, each on a private copy, in {seconds(result.duration)}",
             "Started": moment(result.started_at),
         },
-        notes=list(dict.fromkeys(chain(result.notes, *(each.view.notes for each in compared.values())))),
+        notes=list(dict.fromkeys([*result.notes, *drill_notes])),
         time=result.started_at,
+        patch=_patch(result, changes) if changes else None,
         rounds=rounds,
         compared=compared,
-        patch_title="The proven patch"
-        if result.verdict == "pass"
-        else "The patch so far, which is not proven",
-        changes=changes,
-        how_to_apply=_how_to_apply(result),
-        command="" if result.written else result.command or "",
-        code_fixes=code_fixes,
     )
 
 
-def rounds_of(titles: list[str], drills: list[DrillResult]) -> list[Round]:
-    titled = zip(chain(titles, repeat("")), drills, strict=False)
-    return [Round(number, title, drill.view(result)) for number, (title, result) in enumerate(titled, 1)]
+def _patch(result: ProveResult, changes: list[Issue]) -> Patch:
+    title = "The proven patch" if result.verdict == "pass" else "The patch so far, which is not proven"
+    return Patch(title, changes, _how_to_apply(result), "" if result.written else result.command or "")
 
 
-def _headline(result: ProveResult, after: DrillResult | None) -> str:
-    if not result.rounds:
+def _headline(result: ProveResult, first: DrillResult | None = None, after: DrillResult | None = None) -> str:
+    if not first:
         return "No round was run"
-    before = _drops(result.rounds[0])
+    before = _drops(first)
     if result.verdict == "pass" and not result.patch:
         return f"No change is needed: {before}"
     lead = {"pass": "Proven with a patch", "fail": "No patch passed", "inconclusive": "Not proven"}[
@@ -105,7 +79,13 @@ def _change(part: PatchPart, subject: str) -> Issue:
     where = f" in container {part.container}" if part.container else ""
     removed = part.drops_removed or 0
     gain = f", and removed {count(removed, 'drop')}" if removed > 0 else ""
-    message = f"This change addresses {part.cause}{where}{gain}. {part.note or ''}".rstrip()
+    sentences = [f"This change addresses {part.cause}{where}{gain}."]
+    if part.failed_without:
+        *others, last = (str(index + 1) for index in part.failed_without)
+        sentences.append(f"Without it, rounds {', '.join(others)} and {last} failed.")
+    if not part.snippet:
+        sentences.append("Its lines are those of the next change.")
+    message = " ".join([*sentences, part.note or ""]).rstrip()
     return Issue(
         part.cause, "warning", subject, message, part.summary, False, key=part.summary, code=part.snippet
     )

@@ -42,7 +42,7 @@ def surge_demand(workload: KubeObject, pod: KubeObject, *, evicting: bool = Fals
 def require_room(quotas: list[KubeObject], demands: list[PodDemand], advice: str = "") -> None:
     for quota in quotas:
         covered = [demand for demand in demands if _covers(quota, demand.pod["spec"])]
-        free = _free(quota)
+        free = free_in(quota)
         needed = [demand for demand in covered if not (demand.optional and _lacking(free, [demand]))]
         if name := _lacking(free, needed):
             users = " and ".join(demand.what for demand in needed if _total([demand], name))
@@ -53,7 +53,7 @@ def require_room(quotas: list[KubeObject], demands: list[PodDemand], advice: str
             )
 
 
-def _free(quota: KubeObject) -> dict[str, Decimal]:
+def free_in(quota: KubeObject) -> dict[str, Decimal]:
     used = dig(quota, "status", "used") or {}
     return {
         name: max(parse_quantity(hard) - parse_quantity(used.get(name, 0)), Decimal(0))
