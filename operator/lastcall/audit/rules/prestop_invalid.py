@@ -20,7 +20,7 @@ def prestop_invalid(workload: Workload) -> Iterator[Problem]:
         if hook is None:
             continue
         if len(hook) > 1:
-            fault, fix = f"has more than one handler ({' and '.join(hook)})", "Keep one of them."
+            fault, fix = f"has more than one handler ({' and '.join(sorted(hook))})", "Keep one of them."
         elif not hook:
             fault, fix = "has no handler", "Give it `sleep: {seconds: N}` or `exec: {command: [...]}`."
         elif "exec" in hook and not hook["exec"].get("command"):
