@@ -1,4 +1,4 @@
-"""How long `lastcall prove` takes for uvicorn with no preStop hook, on the stock runner.
+"""How long `lastcall prove` takes, beside one `drill --copy` of the mended service.
 
 Needs a throwaway cluster with the tests' images: run it under scripts/with-cluster.
 """
@@ -10,34 +10,44 @@ import time
 from pathlib import Path
 
 from cluster import SERVERS_IMAGE, scratch_namespace
-from controller import deployment, service
-
-from lastcall.kube.resources import DEPLOYMENTS, SERVICES
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from tests.support.workloads import deploy, server_command, start_cli, workload
 
+RATE = 20
+FIVE = [f"web-{number}" for number in range(5)]
+WORKLOADS = {"mended": {"pre_stop": 5}, "two-faults": {"probe": None}} | {name: {} for name in FIVE}
 
-async def timed_proof(neighbours):
-    async with scratch_namespace() as (kube, namespace):
-        for number in range(neighbours):
-            await kube.create(SERVICES, namespace, service(f"other-{number}"))
-            await kube.create(DEPLOYMENTS, namespace, deployment(f"other-{number}"))
-        await deploy(kube, namespace, workload(SERVERS_IMAGE, server_command("uvicorn")))
-        began = time.monotonic()
-        process = await start_cli("prove", "deploy/web", "-n", namespace, "--yes", "-o", "json")
-        result = json.loads((await process.communicate())[0])
-        assert result["verdict"] == "pass", result["reasons"]
-        return result["rounds"], time.monotonic() - began
+
+async def timed(namespace, changes, *args):
+    """The rounds and the seconds of a command that must pass with this many changes for each workload."""
+    began = time.monotonic()
+    process = await start_cli(*args, "-n", namespace, "--yes", "--rate", RATE, "-o", "json")
+    result = json.loads((await process.communicate())[0])
+    parts = result.get("proofs", [result])
+    for each in parts:
+        assert (each["verdict"], len(each.get("changes", ()))) == ("pass", changes), each["reasons"]
+    return sum(len(each.get("rounds", [each])) for each in parts), time.monotonic() - began
 
 
 async def main():
-    print("| Other workloads in the namespace | Rounds | Under load | In all |")
-    print("| ---: | ---: | ---: | ---: |")
-    for neighbours in (20, 200):
-        rounds, seconds = await timed_proof(neighbours)
-        loaded = sum(each["duration"] for each in rounds)
-        print(f"| {neighbours} | {len(rounds)} | {loaded:.0f} s | {seconds:.0f} s |", flush=True)
+    async with scratch_namespace() as (kube, namespace):
+        for name, options in WORKLOADS.items():
+            body = workload(SERVERS_IMAGE, server_command("node"), name=name, replicas=1, **options)
+            await deploy(kube, namespace, body)
+        runs = [
+            ("`drill --copy` of the mended service", 0, None, ["drill", "--copy", "deploy/mended"]),
+            ("`prove`, one fault", 1, 0, ["prove", f"deploy/{FIVE[0]}"]),
+            ("`prove`, two faults", 2, 0, ["prove", "deploy/two-faults"]),
+            ("`prove`, five workloads with one fault each", 1, 1, ["prove", "deploy", *FIVE]),
+        ]
+        print("| Command | Copies | Time | Ratio |\n| --- | ---: | ---: | --- |")
+        times = []
+        for title, changes, beside, args in runs:
+            copies, seconds = await timed(namespace, changes, *args)
+            times.append(seconds)
+            ratio = "" if beside is None else f"{seconds / times[beside]:.1f} times row {beside + 1}"
+            print(f"| {title} | {copies} | {seconds:.0f} s | {ratio} |", flush=True)
 
 
 if __name__ == "__main__":

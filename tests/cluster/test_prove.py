@@ -5,14 +5,16 @@ import json
 import signal
 from collections import Counter
 from contextlib import asynccontextmanager, suppress
+from random import Random
 
 import aiohttp
 import pytest
 import yaml
 
 from lastcall.audit.patches import edited, edits_in
-from lastcall.kube.resources import DEPLOYMENTS, JOBS, PODS, REPLICA_SETS, SERVICES
+from lastcall.kube.resources import DEPLOYMENTS, JOBS, PODS, QUOTAS, REPLICA_SETS, SERVICES
 from lastcall.model.options import RUN_LABEL
+from lastcall.objects.fields import dig
 from tests.support.installation import kubectl
 from tests.support.workloads import (
     EXIT_CODES,
@@ -31,6 +33,8 @@ from tests.support.workloads import (
 
 soak = pytest.mark.soak
 pytestmark = pytest.mark.timeout(900)
+# Several copies are under load at once.
+RATE = 30
 NODE, UVICORN = server_command("node"), server_command("uvicorn")
 SAYS_ITS_NAME = """
 const server = require("http").createServer((_, response) => setTimeout(() => {
@@ -51,7 +55,7 @@ async def proof_of(process):
 
 
 async def prove(*args):
-    return await proof_of(await start_cli("prove", "deploy/web", "-o", "json", *args))
+    return await proof_of(await start_cli("prove", "deploy/web", "-o", "json", "--rate", RATE, *args))
 
 
 def rounds(result):
@@ -106,8 +110,8 @@ async def test_a_missing_sleep_is_proven_and_written_while_the_live_pod_is_left_
         result = await prove(*here, "--write", tmp_path)
 
     assert result["verdict"] == "pass", rounds(result)
-    assert_outcome(result["rounds"][0], "closed-while-routed")
-    assert [each["verdict"] for each in result["rounds"][-2:]] == ["pass", "pass"]
+    assert_outcome(result["rounds"][result["before"]], "closed-while-routed")
+    assert [each["verdict"] for each in result["rounds"]] == ["fail", "fail", "pass", "pass"]
     assert [each["cause"] for each in result["changes"]] == ["closed-while-routed"]
     written = next(yaml.safe_load_all(file.read_text()))
     assert written == edited(body, edits_in(result["patch"]))
@@ -136,6 +140,17 @@ async def test_a_missing_sleep_is_proven_and_written_while_the_live_pod_is_left_
         (NODE, {"pre_stop": 5, "strategy": {"type": "Recreate"}}, ["no-endpoints"]),
         (server_command("gunicorn"), {"pre_stop": 5}, ["cut-in-flight"]),
         (server_command("nginx"), {"pre_stop": 5, "env": {"BYTES_PER_SECOND": 3000}}, ["cut-in-flight"]),
+        (NODE, {"pre_stop": 1}, ["closed-while-routed"]),
+        (NODE, {"pre_stop": ["sleep", "8"], "grace": 4}, ["killed-at-deadline"]),
+        (NODE, {"pre_stop": ["sleep 5"]}, ["hook-failed"]),
+        (NODE, {"pre_stop": ["touch", "/tmp/draining"]}, ["closed-while-routed"]),
+        (NODE, {"pre_stop": 5, "probe": None, "env": {"WARM_MS": 5000}}, ["routed-before-ready"]),
+        (
+            NODE,
+            {"strategy": {"rollingUpdate": {"maxUnavailable": "100%"}}},
+            ["no-endpoints", "closed-while-routed"],
+        ),
+        (UVICORN, {"probe": None}, ["routed-before-ready", "closed-while-routed"]),
     ],
     ids=[
         "no-hook",
@@ -146,6 +161,13 @@ async def test_a_missing_sleep_is_proven_and_written_while_the_live_pod_is_left_
         "recreate",
         "flag",
         "stop-signal",
+        "short-sleep",
+        "hook-overruns",
+        "hook-in-one-word",
+        "hook-does-not-wait",
+        "warms-up",
+        "all-at-once-no-hook",
+        "no-probe-no-hook",
     ],
 )
 async def test_the_patch_mends_the_original(kube, namespace, here, servers_image, command, options, causes):
@@ -160,7 +182,7 @@ async def test_the_patch_mends_the_original(kube, namespace, here, servers_image
         kubectl, "-n", namespace, "patch", "deploy/web", "-p", json.dumps(result["patch"])
     )
     await steady(kube, namespace)
-    assert_outcome(await drill("deploy/web", *here), None)
+    assert_outcome(await drill("deploy/web", "--rate", RATE, *here), None)
 
 
 @soak
@@ -172,6 +194,69 @@ async def test_a_server_that_exits_at_its_signal_gets_no_pass(kube, namespace, h
     assert result["verdict"] == "fail", rounds(result)
     assert [each["cause"] for each in result["changes"]] == ["closed-while-routed"]
     assert "server.close(" in result["codeFixes"][0]
+
+
+@soak
+@pytest.mark.parametrize("seed", range(10))
+async def test_a_correct_service_with_a_glitch_gets_no_patch(kube, namespace, here, servers_image, seed):
+    chance, command = Random(seed), ["node", "/app/glitch.js"]
+    glitch = {
+        "GLITCH": chance.choice(["cut", "500"]),
+        "NTH": chance.randint(2, 8),
+        "AT_MS": chance.randint(2000, 9000),
+    }
+    await deploy(kube, namespace, workload(servers_image, command, name="counter", replicas=1))
+    env = glitch | {"COUNTER": "http://counter/number"}
+    await deploy(kube, namespace, workload(servers_image, command, replicas=1, pre_stop=3, env=env))
+
+    result = await prove(*here, "--connect", "counter")
+
+    assert (result["patch"], result["verdict"] != "fail") == ({}, True), rounds(result)
+    starved = [any(check["reason"] == "starved" for check in each["checks"]) for each in result["rounds"]]
+    if any(each["dropped"] and not excused for each, excused in zip(result["rounds"], starved, strict=True)):
+        assert result["verdict"] == "inconclusive", rounds(result)
+
+
+@soak
+@pytest.mark.timeout(2400)
+async def test_twenty_proofs_of_a_clean_service_pass(kube, namespace, here, servers_image):
+    await deploy(kube, namespace, workload(servers_image, NODE, replicas=1, pre_stop=5))
+    for _ in range(20):
+        result = await prove(*here)
+        assert (result["verdict"], result["patch"]) == ("pass", {}), rounds(result)
+
+
+@soak
+async def test_a_namespace_is_proven_within_its_quota_and_written_later(
+    kube, namespace, here, servers_image, tmp_path
+):
+    bodies = [
+        workload(servers_image, NODE, replicas=1),
+        workload(servers_image, NODE, name="cart", replicas=1, pre_stop=5),
+        workload(servers_image, NODE, name="idle", replicas=0),
+    ]
+    for body in bodies:
+        await deploy(kube, namespace, body)
+    (file := tmp_path / "shop.yaml").write_text(yaml.safe_dump_all(bodies))
+    # Room for three copies.
+    await kube.create(QUOTAS, namespace, {"metadata": {"name": "team"}, "spec": {"hard": {"pods": "14"}}})
+
+    async def is_counted():
+        return dig(await kube.get(QUOTAS, namespace, "team"), "status", "used")
+
+    await eventually(is_counted)
+
+    result = await proof_of(await start_cli("prove", "--all", "-o", "json", "--rate", RATE, *here))
+
+    changes = {each["target"]["name"]: len(each["changes"]) for each in result["proofs"]}
+    assert (result["verdict"], changes) == ("pass", {"web": 1, "cart": 0}), list(
+        map(rounds, result["proofs"])
+    )
+    assert [each["target"]["name"] for each in result["untried"]] == ["idle"]
+    (saved := tmp_path / "proof.json").write_text(json.dumps(result))
+    fixing = await start_cli("fix", file, "--from", saved, "--write")
+    assert b"Made 1 proven change in 1 file" in (await fixing.communicate())[1]
+    assert await leftovers(kube, namespace) == []
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=soak)])
