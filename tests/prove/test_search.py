@@ -257,7 +257,7 @@ async def test_no_surge_is_tried_that_the_real_pods_may_have_no_room_for(pod):
     original["spec"]["template"]["spec"] |= pod
     result = await prove(original)
     assert (result.verdict, result.patch, set(result.round_titles)) == ("fail", {}, {"As it is"})
-    assert "the rollout could hang" in result.reasons[-1]
+    assert ["the rollout could hang" in each for each in result.code_fixes] == [True]
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,7 @@ def build_result(
     verdict, reasons = ("inconclusive", [*stopped]) if stopped else _verdict(search, arm)
     unmended = arm.faults if verdict == "fail" else []
     before, after = _typical(search.control), _typical(arm) if patch else None
+    refusals = _refusals(search)
     notes = [REPEATS_COMMAND] * is_private
     if any(
         cause.cause in IN_THE_SERVER and not server_of(result, cause.container)
@@ -49,7 +50,7 @@ def build_result(
         notes.append(UNKNOWN_SERVER)
     return ProveResult(
         verdict=verdict,
-        reasons=reasons + ([] if verdict == "pass" else list(_refusals(search))),
+        reasons=reasons + ([*refusals.values()] if verdict == "inconclusive" else []),
         target=WorkloadRef(**entry.key._asdict()),
         started_at=started_at,
         duration=round((datetime.now(UTC) - started_at).total_seconds(), 1),
@@ -62,7 +63,9 @@ def build_result(
         changes=list(_parts(search, before, after)) if before and after else [],
         command=None if is_private else patch_command(entry.key, patch),
         owner=patches.owner(entry),
-        code_fixes=[*dict.fromkeys(fix for fault in unmended for fix in _code_fixes(fault, findings))],
+        code_fixes=[
+            *dict.fromkeys(fix for fault in unmended for fix in _code_fixes(fault, findings, refusals))
+        ],
         notes=notes,
     )
 
@@ -116,13 +119,16 @@ def _list_of(rounds: list[Round]) -> str:
     return f"Rounds {', '.join(str(each.number) for each in rounds[:-1])} and {rounds[-1].number}"
 
 
-def _refusals(search: Search) -> Iterator[str]:
-    for change, reason in {each.slot: (each, why) for each, why in search.refused.items()}.values():
-        yield f"This change was not tried, because in the real workload {reason}: {change.summary}."
+def _refusals(search: Search) -> dict[str, str]:
+    """Why the guard kept a change from being tried, by the cause that it was for."""
+    return {
+        change.cause: f"{change.summary}, but only once this is settled: in the real workload, {reason}."
+        for change, reason in search.refused.items()
+    }
 
 
-def _code_fixes(fault: Fault, findings: Sequence[Finding]) -> list[str]:
-    """The file and line that the audit blames, or else the drill's advice."""
+def _code_fixes(fault: Fault, findings: Sequence[Finding], refusals: dict[str, str]) -> list[str]:
+    """The file and line that the audit blames, or what the guard objects to, or else the drill's advice."""
     cause = fault.cause
     known = [
         each
@@ -130,7 +136,9 @@ def _code_fixes(fault: Fault, findings: Sequence[Finding]) -> list[str]:
         if each.rule in OUTSIDE_THE_MANIFEST and each.severity != "info"
         if cause.cause in IN_THE_SERVER and cause.container in (None, each.container)
     ]
-    return [f"{_place(each)}: {each.message} {each.fix}" for each in known] or [cause.fix]
+    return [f"{_place(each)}: {each.message} {each.fix}" for each in known] or [
+        refusals.get(cause.cause, cause.fix)
+    ]
 
 
 def _place(finding: Finding) -> str:
