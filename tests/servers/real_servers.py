@@ -1,9 +1,13 @@
 """Real servers as commands for a local drill, as they come or with a remedy. `/slow` takes 3 s."""
 
+import hashlib
 import json
 import re
 import shlex
+import shutil
 import subprocess
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -236,9 +240,37 @@ public class App extends HttpServlet {
     return configured(folder, files, start)
 
 
+@cache
+def built(project):
+    """The `target` of a Maven project in java/, built once for each state of its sources."""
+    source = Path(__file__).with_name("java") / project
+    digest = hashlib.sha256(b"".join(each.read_bytes() for each in sorted(source.rglob("*.*")))).hexdigest()
+    folder = Path(tempfile.gettempdir(), f"lastcall-{project}-{digest[:12]}")
+    if not (folder / "built").exists():
+        shutil.copytree(source, folder, dirs_exist_ok=True)
+        command = [need("mvn"), "-B", "-q", "-DskipTests", "-Dquarkus.analytics.disabled=true", "package"]
+        subprocess.run(command, cwd=folder, check=True)
+        (folder / "built").touch()
+    return folder / "target"
+
+
+def java(jar, *properties):
+    return [need("java"), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", *properties, "-jar", str(jar)]
+
+
+def spring_boot(*_):
+    """With the default of versions before 3.4, which every other source of properties overrides."""
+    return java(built("spring-boot") / "app.jar", "-Dserver.address=127.0.0.1", "-Dserver.port={port}")
+
+
+def quarkus(*_):
+    jar = built("quarkus") / "quarkus-app/quarkus-run.jar"
+    return java(jar, "-Dquarkus.http.host=127.0.0.1", "-Dquarkus.http.port={port}")
+
+
 def puma(folder, backend, remedy):
     (folder / "config.ru").write_text(
-        'run ->(env) { sleep(env["PATH_INFO"] == "/slow" ? 3 : 0.05)\n'
+        'run ->(env) { sleep(env["PATH_INFO"] == "/slow" ? (env["QUERY_STRING"][/\\d+/] || 3).to_i : 0.05)\n'
         '[200, {"content-length" => "2"}, ["ok"]] }'
     )
     return [
@@ -291,6 +323,8 @@ COMMANDS = {
     "lighttpd": lighttpd,
     "Node": node,
     "Go net/http": go,
+    "Spring Boot": spring_boot,
+    "Quarkus": quarkus,
     "Tomcat": tomcat,
     "Puma": puma,
     ".NET": dotnet,

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.soak
 DRILLED = [name for name, server in SERVERS.items() if server.drilled and not server.runs_jobs]
 SLEEP = 4
 # Neither their commands here nor their replies name them.
-UNRECOGNISED = ("php-fpm", "HAProxy", "Tomcat", "Go net/http")
+UNRECOGNISED = ("php-fpm", "HAProxy", "Tomcat", "Spring Boot", "Go net/http")
 
 
 class Backend(BaseHTTPRequestHandler):

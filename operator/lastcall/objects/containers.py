@@ -24,7 +24,13 @@ NOT_REQUESTS = re.compile(
 )
 
 _SERVER = re.compile(r"\b(fpm|uwsgi|gunicorn|uvicorn|hypercorn|puma)(\b|\d)")
-_OPTION_VARIABLES = ("JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "JAVA_OPTS", "GUNICORN_CMD_ARGS")
+_OPTION_VARIABLES = (
+    "JDK_JAVA_OPTIONS",
+    "JAVA_TOOL_OPTIONS",
+    "JAVA_OPTS",
+    "JAVA_OPTS_APPEND",
+    "GUNICORN_CMD_ARGS",
+)
 
 
 def once_per_container[T](read: Callable[[Container], T]) -> Callable[[Container], T]:

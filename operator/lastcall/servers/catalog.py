@@ -29,6 +29,7 @@ from lastcall.servers import (
     pgbouncer,
     php_fpm,
     puma,
+    quarkus,
     rq,
     sidekiq,
     spring_boot,
@@ -53,6 +54,7 @@ _MODULES = (
     uvicorn,
     uwsgi,
     starman,
+    quarkus,
     spring_boot,
     tomcat,
     puma,
@@ -100,7 +102,7 @@ def recognise_header(value: str) -> Server | None:
 def by_program(container: Container) -> Server | None:
     """The server only if the command that is started names it."""
     launch = container.launch
-    # A JVM is told apart by its main class.
+    # A JVM is told apart by its main class or its jar.
     programs = map(basename, launch.argv if launch.program == "java" else launch.argv[:1])
     return _first("programs", programs) or _first("commands", _starts(launch.argv))
 

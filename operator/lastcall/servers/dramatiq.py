@@ -23,7 +23,7 @@ SERVER = Server(
     runs_jobs=True,
     commands=r"dramatiq(-gevent)?|(manage\.py|django-admin) rundramatiq",
     drains_at=("SIGTERM", "SIGINT"),
-    # The main process passes the signal on, so each of the others gets it twice.
+    # The main process passes the signal on, so the others get it twice, unless the two happen to merge.
     obstacle=group_signal,
     drain_limit=_drain_limit,
     set_drain_limit="`--worker-shutdown-timeout {}000`",

@@ -22,7 +22,7 @@ def group_signal(container: Container) -> Obstacle | None:
         return None
     (path, place), environment = container.launch.init[0], container.environment
     program = basename(path)
-    what = f"{program} signals the whole process group, which ends the pool's processes"
+    what = f"{program} signals the whole process group, the pool's processes included"
     if program == "dumb-init":
         switch = "DUMB_INIT_SETSID"
         if environment.value(switch) == "0" or _has_flag(container, r"-v*cv*|--single-child"):

@@ -38,6 +38,8 @@ class Obstacle:
     fix: str
     variables: Mapping[str, str] = field(default_factory=dict)
     """The fix, if variables can make it."""
+    certain: bool = True
+    """False where it may be so: `what` is then a question that starts with "whether"."""
 
 
 def _unset(container: Container) -> None:

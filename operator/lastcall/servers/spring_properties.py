@@ -2,24 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from lastcall.objects.container_files import File
 from lastcall.objects.containers import Container, once_per_container
 from lastcall.objects.places import Option
 from lastcall.servers.config_files import yaml_properties
+from lastcall.servers.property_files import APPLICATION_FILE, Properties, documents, key_of
 
-type Properties = dict[str, Option]
-
-_FILE = re.compile(r"application(?:-(.+))?\.(ya?ml|properties)")
 _READ = re.compile(r"(--|-D)?(?i:spring|server|resilience4j)[._]")
-_PROPERTY = re.compile(r"[ \t]*([^\s#!=:]+)[ \t]*[=:][ \t]*(.*)")
-_PLACEHOLDER = re.compile(r"\$\{([\w.-]+)(?::([^{}]*))?\}")
-
-
-def key_of(name: str) -> str:
-    """Spring takes a property in any case, with or without separators between its words."""
-    return re.sub(r"[_.\[\]-]", "", name.upper())
 
 
 @once_per_container
@@ -27,21 +17,25 @@ def properties(container: Container) -> Properties:
     """By `key_of` their names. Flags override variables, and those override files."""
     direct = dict(_direct(container))
     files = [container.files.sources("src/main/resources/application*"), _outside_the_archive(container)]
-    documents = [
+    written = [
         (named[1], document)
         for group in files
-        # A profile's file overrides the plain one.
-        for file in sorted(group, key=lambda file: "-" in file.name)
-        if (named := _FILE.fullmatch(file.name))
+        for file in sorted(group, key=_precedence)
+        if (named := APPLICATION_FILE.fullmatch(file.name))
         for document in _documents(container, file)
     ]
-    if not documents:
+    if not written:
         return direct
-    active = _merged(documents, set()) | direct
+    active = _merged(written, set()) | direct
     profiles = (active["SPRINGPROFILESACTIVE"].text or "") if "SPRINGPROFILESACTIVE" in active else "default"
     if "SPRINGPROFILESACTIVE" not in direct and container.environment.hides("SPRING_PROFILES_ACTIVE"):
         profiles = ""
-    return _merged(documents, {each.strip() for each in profiles.split(",")}) | direct
+    return _merged(written, {each.strip() for each in profiles.split(",")}) | direct
+
+
+def _precedence(file: File) -> tuple[bool, ...]:
+    """A profile's file overrides the plain one, config/ the folder above it, and properties override YAML."""
+    return "-" in file.name, "/config/" in file.path, file.name.endswith(".properties")
 
 
 def _outside_the_archive(container: Container) -> list[File]:
@@ -49,9 +43,9 @@ def _outside_the_archive(container: Container) -> list[File]:
     return copied + [file for file in container.files.mounted if file not in copied]
 
 
-def _merged(documents: list[tuple[str | None, Properties]], profiles: set[str]) -> Properties:
+def _merged(written: list[tuple[str | None, Properties]], profiles: set[str]) -> Properties:
     merged: Properties = {}
-    for profile, document in documents:
+    for profile, document in written:
         condition = document.get("SPRINGCONFIGACTIVATEONPROFILE") or document.get("SPRINGPROFILES")
         if (profile is None or profile in profiles) and (
             condition is None or _holds(condition.text or "", profiles)
@@ -83,34 +77,5 @@ def _direct(container: Container) -> Iterator[tuple[str, Option]]:
 
 
 def _documents(container: Container, file: File) -> Iterator[Properties]:
-    for document in (
-        _java_properties(file.text) if file.name.endswith("properties") else yaml_properties(file.text)
-    ):
-        yield {
-            key_of(name): Option(f"{name} in {file.name}", _resolved(container, text), file.at_line(line))
-            for name, (text, line) in document.items()
-            if _READ.match(name)
-        }
-
-
-@lru_cache(maxsize=64)
-def _java_properties(text: str) -> list[dict[str, tuple[str, int]]]:
-    documents: list[dict[str, tuple[str, int]]] = [{}]
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip() in ("#---", "!---"):
-            documents.append({})
-        elif found := _PROPERTY.fullmatch(line.rstrip()):
-            documents[-1][found[1]] = found[2], number
-    return documents
-
-
-def _resolved(container: Container, text: str) -> str:
-    """Replace `${NAME:default}`, unless the variable may have a value that cannot be seen."""
-
-    def value(found: re.Match[str]) -> str:
-        known = container.environment.value(found[1])
-        if known is None and (found[2] is None or container.environment.hides(found[1])):
-            return found[0]
-        return found[2] if known is None else known
-
-    return _PLACEHOLDER.sub(value, text)
+    for document in documents(container, file, _READ):
+        yield {key_of(name): option for name, option in document.items()}

@@ -26,7 +26,7 @@ a document for another profile:
   finds: nothing
 a placeholder's default:
   {mounts: {/config/application.properties: "server.shutdown = ${STOP:immediate}\r\n"}, finds: warning, says: immediate}
-a file that is not YAML: {env: {SPRING_MAIN: x}, mounts: {/config/application.yml: "a: [b"}, finds: nothing}
+a file that is not YAML: {env: {SPRING_MAIN: x}, mounts: {/config/application.yml: "a: [b"}, finds: unknown, says: server.shutdown}
 gunicorn with no time:
   container: {command: [gunicorn, -c, /etc/conf.py, app]}
   mounts: {/etc/conf.py: "graceful_timeout = 0  # quick\n"}
@@ -88,3 +88,7 @@ a hook with nginx's quick stop:
   {hook: "sleep 5; nginx -s stop", container: {image: nginx}, finds: warning, says: "hook sends SIGTERM, but nginx", advises: SIGQUIT}
 a hook with gunicorn's: {hook: "sleep 5; kill -3 1", container: {command: [gunicorn, app]}, finds: warning, says: hook sends SIGQUIT}
 Apache's graceful stop: {hook: "sleep 5; apachectl -k graceful-stop", container: {image: httpd}, finds: nothing}
+Quarkus with no time: {env: {QUARKUS_SHUTDOWN_TIMEOUT: 0}, finds: warning, says: Quarkus cuts}
+Quarkus whose own properties were not read: {container: {command: [java, -jar, quarkus-run.jar]}, finds: unknown, says: quarkus.shutdown.timeout}
+Quarkus with a timeout for its profile:
+  {container: {command: [java, -jar, quarkus-run.jar]}, mounts: {/config/application.properties: "%prod.quarkus.shutdown.timeout=9"}, finds: nothing}

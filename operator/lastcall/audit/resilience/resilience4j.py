@@ -12,7 +12,8 @@ from lastcall.objects.containers import Container
 from lastcall.objects.fields import milliseconds, number
 from lastcall.objects.places import Option, Setting
 from lastcall.objects.workload import Workload
-from lastcall.servers.spring_properties import key_of, properties
+from lastcall.servers.property_files import key_of
+from lastcall.servers.spring_properties import properties
 
 _PROPERTY = re.compile(
     r"RESILIENCE4J(?P<module>CIRCUITBREAKER|RETRY|TIMELIMITER)(?P<scope>INSTANCES|CONFIGS)(?P<instance>.+?)"

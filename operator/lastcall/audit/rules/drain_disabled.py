@@ -18,8 +18,8 @@ def drain_disabled(workload: Workload) -> Iterator[Problem | Doubt]:
 
     nginx, php-fpm, Apache and HAProxy finish open requests only on a particular signal, which their
     official images set as STOPSIGNAL. An image built on one of them inherits that signal, even if it runs
-    another server. A drain limit of 0, which is php-fpm's default, cuts requests too, and so does Spring
-    Boot's `server.shutdown=immediate`.
+    another server. A drain limit of 0, the default of php-fpm and Quarkus, cuts requests too. So does
+    Spring Boot's `server.shutdown=immediate`, its default before 3.4.
 
     Celery and Dramatiq lose their running jobs under an init that signals the whole process group, as
     dumb-init and `tini -g` do. Laravel's workers need `queue:work` and PHP's pcntl extension.
@@ -93,7 +93,7 @@ def _signal(container: Container, server: Server | None) -> Problem | None:
 
 
 def _setting(container: Container, server: Server) -> Problem | Doubt | None:
-    if obstacle := server.obstacle(container):
+    if (obstacle := server.obstacle(container)) and obstacle.certain:
         message = f"{obstacle.what}, so {server.name} cuts its {server.work} at the stop signal."
         return Problem(obstacle.place, message, obstacle.fix, container=container.name)
     limit = server.drain_limit(container)
@@ -102,7 +102,7 @@ def _setting(container: Container, server: Server) -> Problem | Doubt | None:
             f"whether {limit.name} is set in {container.name} is unknown; {server.name} needs it to drain"
         )
     if not limit or limit.value != 0:
-        return None
+        return Doubt(f"{obstacle.what} is unknown") if obstacle else None
     return Problem(
         limit.place,
         f"{limit.name} is {'not set' if limit.default else 0}, so {server.name} cuts its {server.work} "

@@ -1,0 +1,30 @@
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>shop</groupId>
+  <artifactId>quarkus</artifactId>
+  <version>1</version>
+  <packaging>quarkus</packaging>
+  <properties>
+    <maven.compiler.release>25</maven.compiler.release>
+    <quarkus.version>3.38.2</quarkus.version>
+    <!-- The build wants a name here, which the BOM would give. No image is built. -->
+    <quarkus.native.builder-image>unused</quarkus.native.builder-image>
+  </properties>
+  <dependencies>
+    <dependency>
+      <groupId>io.quarkus</groupId>
+      <artifactId>quarkus-rest</artifactId>
+      <version>${quarkus.version}</version>
+    </dependency>
+  </dependencies>
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>io.quarkus</groupId>
+        <artifactId>quarkus-maven-plugin</artifactId>
+        <version>${quarkus.version}</version>
+        <extensions>true</extensions>
+      </plugin>
+    </plugins>
+  </build>
+</project>
