@@ -104,7 +104,7 @@ a time limit that would hold up a node for a day:
   {<<: *worker, container: {command: [celery, worker, --time-limit, "86400"]}, finds: warning, says: 86400 s}
 a worker that would not get its signal in the longer time:
   {<<: *worker, container: {command: [sh, -c, "celery worker --time-limit 99 | tee log"]}, finds: warning, says: 99 s}
-jobs of unknown length: {<<: *worker, container: {command: [rq, worker]}, finds: unknown, says: jobs end within the grace period}
+a default time limit is not counted: {<<: *worker, container: {command: [rq, worker]}, finds: nothing}
 Dramatiq counts milliseconds:
   {<<: *worker, container: {command: [dramatiq, shop, --worker-shutdown-timeout, "45000"]}, finds: error, says: drain 45 s, fixable: true}
 Laravel's time limit:

@@ -43,8 +43,6 @@ def grace_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
             yield _problem(
                 workload, container.name, "Running work needs time to finish", DEFAULT_GRACE, "info"
             )
-        elif not likely.drain and recognise_worker(container) and not workload.passed_drill:
-            yield Doubt("whether a worker's jobs end within the grace period is unknown; a drill shows it")
     proxy = workload.proxy
     drains = proxy and proxy.mesh == "Istio" and not proxy.native and not proxy.stays.default
     if proxy and drains and (stays := proxy.stays.value or 0) > workload.grace:
