@@ -2,11 +2,11 @@
 
 import hashlib
 import json
+import os
 import re
 import shlex
 import shutil
 import subprocess
-import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -245,13 +245,13 @@ def built(project):
     """The `target` of a Maven project in java/, built once for each state of its sources."""
     source = Path(__file__).with_name("java") / project
     digest = hashlib.sha256(b"".join(each.read_bytes() for each in sorted(source.rglob("*.*")))).hexdigest()
-    folder = Path(tempfile.gettempdir(), f"lastcall-{project}-{digest[:12]}")
-    if not (folder / "built").exists():
-        shutil.copytree(source, folder, dirs_exist_ok=True)
+    kept = Path(__file__).parents[2] / ".java_cache" / f"{project}-{digest[:12]}"
+    if not kept.exists():
+        folder = shutil.copytree(source, kept.with_suffix(f".{os.getpid()}"))
         command = [need("mvn"), "-B", "-q", "-DskipTests", "-Dquarkus.analytics.disabled=true", "package"]
         subprocess.run(command, cwd=folder, check=True)
-        (folder / "built").touch()
-    return folder / "target"
+        folder.rename(kept)
+    return kept / "target"
 
 
 def java(jar, *properties):

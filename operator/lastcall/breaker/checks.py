@@ -15,7 +15,7 @@ from lastcall.model.breaker import Check, CheckStatus, Measurements, Range
 from lastcall.model.plural import count
 from lastcall.model.policy import Bound, BreakerPolicy
 
-SLOW_REJECTION_SECONDS = 0.25
+SLOW_REJECTION_SECONDS = 0.25  # an open breaker answers at once; much more is a retry or a queue
 NOT_SHOWN = "not measured"
 NEVER_OPENED = "no breaker opened in this run"
 

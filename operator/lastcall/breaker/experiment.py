@@ -1,24 +1,33 @@
-"""The steps of a breaker test. Where order matters, a step holds calls and does not rely on timing."""
+"""The steps of a breaker test. Where order matters, a step holds calls and does not rely on timing.
+
+The dependency is, in turn, and healthy again after each outage:
+
+    healthy   which calls belong to a request
+    failing   the failures until the breaker opens, how long it stays open, and how many trial calls pass
+    refusing  whether refusals open it
+    hanging   the timeout, and whether timeouts open it
+    flaky     the calls per request, their backoff and their jitter
+"""
 
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
 from lastcall.breaker.burst import send_burst
-from lastcall.breaker.harness import WAVE_SIZE, Harness, NotListeningError
+from lastcall.breaker.harness import Harness, NotListeningError
 from lastcall.breaker.outage import fail_until_open
 from lastcall.breaker.recording import Exchange, Recovery, Step
-from lastcall.breaker.requirements import Requirements
+from lastcall.breaker.requirements import WAVE_SIZE, Requirements
 from lastcall.breaker.retries import measure_retries
 from lastcall.model.breaker import DependencyState
 from lastcall.model.errors import EnvironmentFailedError
 
 BASELINE_REQUESTS = 4  # few, since a breaker that goes by the failure rate counts them
 RECOVERED_STREAK = 12  # more than common breakers allow as trial calls
-WAVES_SECONDS = 15
-PADDING = 2
-MAX_SAMPLES = 100
-ENDLESS_RETRIES = 50
+WAVES_SECONDS = 15  # the longest outage of refusals or hangs; its check is unknown after that
+PADDING = 2  # successes for each failure, which keeps the failure rate under the usual half
+MAX_SAMPLES = 100  # of one request's retries, if their delays stay unclear
+ENDLESS_RETRIES = 50  # a request that has made more calls is let through
 WRONG_REPLY_SECONDS = 5
 
 

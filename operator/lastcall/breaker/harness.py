@@ -11,6 +11,7 @@ import httpx
 from lastcall.breaker.dependency import HOST, Dependency
 from lastcall.breaker.options import BreakerOptions
 from lastcall.breaker.recording import Call, Exchange, Recording, Step
+from lastcall.breaker.requirements import WAVE_SIZE
 from lastcall.drill.process import Process, free_port
 from lastcall.drill.waiting import poll
 from lastcall.load.stalls import Stalls
@@ -20,9 +21,8 @@ from lastcall.model.errors import EnvironmentFailedError, InputError
 POLL_SECONDS = 0.002
 STALL_BEAT_SECONDS = 0.015
 PAUSE_SECONDS = 0.02
-PAUSE_SHARE = 0.02
-WAVE_SIZE = 20
-MAX_CALLS_PER_REQUEST = 1000
+PAUSE_SHARE = 0.02  # of the time waited so far, which is then measured to within this share
+MAX_CALLS_PER_REQUEST = 1000  # bounds the memory that endless retries take
 
 
 class NotListeningError(EnvironmentFailedError):

@@ -3,17 +3,16 @@
 import asyncio
 from collections.abc import Callable
 
-from lastcall.breaker.harness import WAVE_SIZE, Harness
+from lastcall.breaker.harness import Harness
 from lastcall.breaker.recording import Recording
-from lastcall.breaker.requirements import FAILURE_LIMIT, Requirements
+from lastcall.breaker.requirements import FAILURE_LIMIT, MAX_WAVE_SIZE, WAVE_SIZE, Requirements
 
 # Polly and cockatiel judge the failure rate of the last 30 s, and opossum can ignore its first 10 s.
 WINDOW_SECONDS = 30
 # cockatiel's SamplingBreaker at a threshold of 20% needs 750 calls in its window.
 WINDOW_REQUESTS = 1000
-TARGET_RATE = 60
+TARGET_RATE = 60  # a second: enough for that many, with room for slow replies
 ONE_BY_ONE_SECONDS = 20
-MAX_WAVE_SIZE = 200
 
 
 async def fail_until_open(

@@ -17,7 +17,8 @@ DEFAULT_POLICY = BreakerPolicy(
     require_jitter=True,
 )
 FAILURE_LIMIT = 110  # Resilience4j's defaults open at the hundredth call
-MAX_BURST = 200
+WAVE_SIZE = 20  # requests at once: twice the trial calls that are allowed by default
+MAX_WAVE_SIZE = 200  # well within the usual limit of 1,024 open files, at three sockets for each request
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,10 @@ class Requirements:
     @classmethod
     def of(cls, policy: BreakerPolicy | None) -> Requirements:
         requirements = cls(policy or DEFAULT_POLICY)
-        if requirements.burst_size > MAX_BURST:
-            raise InputError(f"breaker.halfOpenCalls: at most {MAX_BURST - 1} trial calls can be measured")
+        if requirements.burst_size > MAX_WAVE_SIZE:
+            raise InputError(
+                f"breaker.halfOpenCalls: at most {MAX_WAVE_SIZE - 1} trial calls can be measured"
+            )
         return requirements
 
     @property
@@ -41,7 +44,7 @@ class Requirements:
 
     @property
     def burst_size(self) -> int:
-        return max(20, int(_highest(self.policy.half_open_calls)) + 1)
+        return max(WAVE_SIZE, int(_highest(self.policy.half_open_calls)) + 1)
 
     @property
     def open_wait(self) -> float:

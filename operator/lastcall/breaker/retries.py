@@ -74,6 +74,7 @@ def has_jitter(series: list[list[float]], noise: float) -> bool | None:
 
 
 def backoff_shape(series: list[list[float]], jitter: bool | None) -> Backoff | None:
+    """Telling linear from exponential takes three retries, and strong jitter hides the difference."""
     if len(series) < 2:
         return None
     values, errors = zip(*(_estimate(delays, jitter) for delays in series), strict=True)

@@ -1,13 +1,11 @@
 import re
 
 from lastcall.objects.containers import Container
-from lastcall.objects.places import Setting
-from lastcall.servers.config_files import limit
+from lastcall.servers.config_files import flag_limit
 from lastcall.servers.inits import group_signal
 from lastcall.servers.server import Obstacle, Remedy, Server
 
 _POOL = re.compile("-P|--pool")
-_TIME_LIMITS = re.compile("--time-limit"), re.compile("--soft-time-limit")
 
 
 def _obstacle(container: Container) -> Obstacle | None:
@@ -22,11 +20,6 @@ def _obstacle(container: Container) -> Obstacle | None:
     return group_signal(container) if not pool or pool.text in ("prefork", "processes") else None
 
 
-def _job_limit(container: Container) -> Setting | None:
-    flag = next((each for name in _TIME_LIMITS for each in container.flags(name)), None)
-    return limit(flag.setting()) if flag else None
-
-
 SERVER = Server(
     "Celery",
     "Finishes running jobs, however long. SIGQUIT cuts them, as does SIGTERM to its pool.",
@@ -38,5 +31,5 @@ SERVER = Server(
     commands=r"(airflow )?celery( \S+)*(?<! -A)(?<! --app) worker",
     drains_at=("SIGTERM", "SIGINT"),
     obstacle=_obstacle,
-    job_limit=_job_limit,
+    job_limit=lambda container: flag_limit(container, "--time-limit", "--soft-time-limit"),
 )

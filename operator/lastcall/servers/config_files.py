@@ -75,6 +75,18 @@ def limit(setting: Setting | None) -> Setting | None:
     return None if setting and setting.value == 0 else setting
 
 
+def flag_limit(container: Container, *names: str) -> Setting | None:
+    """The seconds of the first of these flags that is given, where 0 means "no limit"."""
+    flag = next((each for name in names for each in container.flags(re.compile(name))), None)
+    return limit(flag.setting()) if flag else None
+
+
+def ruby_environment(container: Container, *variables: str) -> str | None:
+    """What Puma and Sidekiq take from `-e`, or else from the first of these variables."""
+    values = map(container.environment.value, variables)
+    return named_file(container, "-e|--environment") or next(filter(None, values), None)
+
+
 @lru_cache(maxsize=64)
 def yaml_properties(text: str) -> tuple[dict[str, tuple[str, int]], ...]:
     """Each document's values by dotted name, with their lines. Nothing for a file that is not YAML."""

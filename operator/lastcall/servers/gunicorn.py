@@ -66,7 +66,8 @@ def _adapt(remedy: Remedy, container: Container) -> Remedy:
 SERVER = Server(
     "gunicorn",
     "Finishes open requests, within `--graceful-timeout` (30 s). SIGQUIT and SIGINT cut them. "
-    "The threaded workers of older versions leave idle connections open and unread.",
+    "The threaded workers of older versions leave idle connections open and unread; those of version 27 "
+    "and sync workers do not.",
     Remedy("With threaded workers, start gunicorn with `--keep-alive 0`.", flags=("--keep-alive", "0")),
     drilled="20.1",
     programs=r"gunicorn3?(\.app\.wsgiapp)?",

@@ -1,11 +1,9 @@
 import re
 
 from lastcall.objects.containers import Container
-from lastcall.objects.places import Setting
-from lastcall.servers.config_files import limit
+from lastcall.servers.config_files import flag_limit
 from lastcall.servers.server import Obstacle, Remedy, Server
 
-_TIMEOUT = re.compile("--timeout")
 # What in a Dockerfile may add the extension without naming it.
 _MAY_ADD_PCNTL = re.compile(
     r"pcntl|\.sh\b|/usr/local/(lib|etc)|(ext-install|php-extensions)[^&;\n]*\$(?!\(nproc)"
@@ -27,10 +25,6 @@ def _obstacle(container: Container) -> Obstacle | None:
     return None
 
 
-def _job_limit(container: Container) -> Setting | None:
-    return limit(flag.setting()) if (flag := next(container.flags(_TIMEOUT), None)) else None
-
-
 SERVER = Server(
     "Laravel queue",
     "`queue:work` finishes the running job, if PHP has pcntl. `queue:listen` does not.",
@@ -41,5 +35,5 @@ SERVER = Server(
     # SIGQUIT, the stop signal of php-fpm's image, since August 2022, and SIGINT since July 2025.
     drains_at=("SIGTERM", "SIGQUIT", "SIGINT"),
     obstacle=_obstacle,
-    job_limit=_job_limit,
+    job_limit=lambda container: flag_limit(container, "--timeout"),
 )

@@ -3,7 +3,8 @@ from lastcall.servers.server import Remedy, Server
 SERVER = Server(
     "Node",
     "With no handler it ignores SIGTERM as PID 1, and otherwise exits at once. "
-    "`server.close()` alone leaves busy kept-alive connections open.",
+    "`server.close()` alone leaves busy kept-alive connections open. "
+    "With Express, the server is what `app.listen()` returns.",
     Remedy(
         "Run `node` itself, not `npm start`, and close the server at SIGTERM:",
         lines="""\

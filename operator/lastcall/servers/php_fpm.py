@@ -4,7 +4,7 @@ from lastcall.objects.container_files import File
 from lastcall.objects.containers import Container
 from lastcall.objects.places import Setting
 from lastcall.servers.config_files import directives, last_seconds, named_file, with_includes
-from lastcall.servers.server import Remedy, Server
+from lastcall.servers.server import USUAL_DRAIN_SECONDS, Remedy, Server
 
 _NAME = "process_control_timeout"
 _VALUE = r"[ \t]*=([^;\n]*)"
@@ -51,7 +51,7 @@ SERVER = Server(
     Remedy(
         "Stop php-fpm with SIGQUIT, as the official image does, and give its workers time in php-fpm.conf:",
         stop_signal="SIGQUIT",
-        lines="[global]\nprocess_control_timeout = 20s",
+        lines=f"[global]\nprocess_control_timeout = {USUAL_DRAIN_SECONDS}s",
         language="ini",
     ),
     drilled="8.2",

@@ -3,7 +3,7 @@ import re
 from lastcall.objects.container_files import File
 from lastcall.objects.containers import Container
 from lastcall.objects.places import Setting, value_or_zero
-from lastcall.servers.config_files import directives, last_seconds, named_file
+from lastcall.servers.config_files import directives, last_seconds, named_file, ruby_environment
 from lastcall.servers.server import Remedy, Server
 
 _WORKERS = re.compile(r"-w\d*|--workers")
@@ -12,8 +12,7 @@ _WORKERS = re.compile(r"-w\d*|--workers")
 def _files(container: Container) -> list[File]:
     if named := named_file(container, "-C|--config"):
         return container.files.find(named)
-    variables = map(container.environment.value, ("APP_ENV", "RACK_ENV", "RAILS_ENV"))
-    environment = named_file(container, "-e|--environment") or next(filter(None, variables), "development")
+    environment = ruby_environment(container, "APP_ENV", "RACK_ENV", "RAILS_ENV") or "development"
     return container.files.find(f"config/puma/{environment}.rb") or container.files.find("config/puma.rb")
 
 

@@ -6,11 +6,12 @@ from lastcall.objects.containers import Container, once_per_container
 from lastcall.objects.places import Option, Setting, value_or_zero
 from lastcall.servers.config_files import named_file
 from lastcall.servers.property_files import APPLICATION_FILE, Properties, documents, key_of
-from lastcall.servers.server import Remedy, Server
+from lastcall.servers.server import USUAL_DRAIN_SECONDS, Remedy, Server
 
 _TIMEOUT, _DELAY, _DELAY_ENABLED = (
     f"quarkus.shutdown.{each}" for each in ("timeout", "delay", "delay-enabled")
 )
+_VARIABLE = "QUARKUS_SHUTDOWN_TIMEOUT"
 _READ = re.compile(r"(%[\w,-]+\.)?quarkus\.")
 
 
@@ -66,7 +67,7 @@ def _drain_limit(container: Container) -> Setting | None:
         each for each in _beside_the_jar(container) if each not in container.files.mounted
     ]
     hidden = (
-        container.environment.hides("QUARKUS_SHUTDOWN_TIMEOUT")
+        container.environment.hides(_VARIABLE)
         or container.files.hides("config")
         or _option(container, "quarkus.config.locations")
     )
@@ -88,8 +89,9 @@ def _delay(container: Container) -> Setting | None:
 
 SERVER = Server(
     "Quarkus",
-    "Cuts open requests, until `quarkus.shutdown.timeout` is set.",
-    Remedy("Set `QUARKUS_SHUTDOWN_TIMEOUT=20s`.", variables={"QUARKUS_SHUTDOWN_TIMEOUT": "20s"}),
+    "Cuts open requests, until `quarkus.shutdown.timeout` is set. "
+    "`quarkus.shutdown.delay` can replace the sleep, if `delay-enabled` was set for the build.",
+    Remedy(f"Set `{_VARIABLE}={USUAL_DRAIN_SECONDS}s`.", variables={_VARIABLE: f"{USUAL_DRAIN_SECONDS}s"}),
     drilled="3.38",
     programs=r"quarkus-run\.jar|io\.quarkus\.bootstrap\.runner\.QuarkusEntryPoint",
     images=r".*quarkus.*",

@@ -9,6 +9,10 @@ from lastcall.objects.places import Place, Setting
 type Reader = Callable[[Container], Setting | None]
 
 
+USUAL_DRAIN_SECONDS = 20
+"""The drain limit that remedies set: with a sleep of 5 s, it fits in the default grace period."""
+
+
 @dataclass(frozen=True)
 class Remedy:
     """What a server needs, besides a preStop sleep, to finish its open requests."""

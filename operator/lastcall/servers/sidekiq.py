@@ -3,7 +3,7 @@ import re
 from lastcall.objects.container_files import File
 from lastcall.objects.containers import Container
 from lastcall.objects.places import Option, Setting
-from lastcall.servers.config_files import named_file, yaml_properties
+from lastcall.servers.config_files import named_file, ruby_environment, yaml_properties
 from lastcall.servers.server import Remedy, Server
 
 _DEFAULT_TIMEOUT = 25
@@ -16,15 +16,11 @@ def _drain_limit(container: Container) -> Setting | None:
         return Option("--timeout", text, container.launch.command[-1].place).setting()
     named = named_file(container, "-C|--config")
     file = container.files.read(*([named] if named else ["config/sidekiq.yml", "config/sidekiq.yml.erb"]))
-    if file and (written := _timeout_in(file, _environment(container))):
+    # Where it cannot be seen, a pod most likely runs in production.
+    environment = ruby_environment(container, "APP_ENV", "RAILS_ENV", "RACK_ENV") or "production"
+    if file and (written := _timeout_in(file, environment)):
         return written.setting()
     return Setting("Sidekiq's default --timeout", _DEFAULT_TIMEOUT, container.place.at("image"), default=True)
-
-
-def _environment(container: Container) -> str:
-    names = map(container.environment.value, ("APP_ENV", "RAILS_ENV", "RACK_ENV"))
-    # Where it cannot be seen, a pod most likely runs in production.
-    return named_file(container, "-e|--environment") or next(filter(None, names), "production")
 
 
 def _timeout_in(file: File, environment: str) -> Option | None:

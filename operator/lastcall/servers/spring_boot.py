@@ -57,7 +57,7 @@ def _has_files(container: Container) -> bool:
 SERVER = Server(
     "Spring Boot",
     "From 3.4 it finishes open requests, within `spring.lifecycle.timeout-per-shutdown-phase` (30 s). "
-    "Before, it cuts them.",
+    "Before, and with `server.shutdown=immediate`, it cuts them.",
     Remedy(
         "Set `SERVER_SHUTDOWN=graceful`, which needs Spring Boot 2.3 and is the default from 3.4.",
         variables={"SERVER_SHUTDOWN": "graceful"},

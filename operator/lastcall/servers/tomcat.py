@@ -2,7 +2,8 @@ from lastcall.servers.server import Remedy, Server
 
 SERVER = Server(
     "Tomcat",
-    "Waits for open requests for `unloadDelay` (2 s), and leaves idle connections open and unread.",
+    "Waits for open requests for `unloadDelay` (2 s), and leaves idle connections open and unread. "
+    "The remedy turns keep-alive off, which costs a new connection for each request.",
     Remedy(
         "Let Tomcat wait for open requests, and close each connection after its reply:",
         lines="""\

@@ -8,8 +8,7 @@ from lastcall.objects.workload import Workload
 from lastcall.servers import Server, recognise
 from lastcall.servers.catalog import by_program
 from lastcall.servers.inits import rewrites_signal
-
-_ENOUGH_SECONDS = 20
+from lastcall.servers.server import USUAL_DRAIN_SECONDS
 
 
 @rule("Shutdown", "warning")
@@ -107,6 +106,6 @@ def _setting(container: Container, server: Server) -> Problem | Doubt | None:
         limit.place,
         f"{limit.name} is {'not set' if limit.default else 0}, so {server.name} cuts its {server.work} "
         "at the stop signal.",
-        f"Set {server.set_drain_limit.format(_ENOUGH_SECONDS)}, or as long as the slowest of them takes.",
+        f"Set {server.set_drain_limit.format(USUAL_DRAIN_SECONDS)}, or as long as the slowest of them takes.",
         container=container.name,
     )
