@@ -11,6 +11,7 @@ import typer
 
 from lastcall.audit.baseline import set_aside_known
 from lastcall.audit.engine import WorkloadAudit, audit_workload, summarize
+from lastcall.audit.forks import in_forks
 from lastcall.cli import cluster_options, manifest_options
 from lastcall.cli.manifest_options import GivenProfiles, ImageFlags, RenderFlags
 from lastcall.cli.options import with_groups
@@ -112,8 +113,11 @@ class Auditor:
         return matches(self._selector, entry.labels)
 
     def audit_files(self, manifests: Manifests, paths: Sequence[str]) -> AuditResult:
-        chosen = ((inventory, entry) for inventory, entry in manifests.workloads() if self.selects(entry))
-        audits = [self.with_team(self.audit(*each), *each) for each in chosen]
+        chosen = [(inventory, entry) for inventory, entry in manifests.workloads() if self.selects(entry)]
+        # This notes which profiles are used, which a fork could not.
+        for each in chosen if self.has_profiles else ():
+            self._profiles.selecting(*each)
+        audits = in_forks(lambda each: self.with_team(self.audit(*each), *each), chosen)
         sources = [f"{Path.cwd().name}/" if Path(path) == Path() else path for path in paths]
         return self.result(_Outcome(audits, list(manifests.problems), sources, manifests.not_checked))
 

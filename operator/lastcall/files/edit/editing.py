@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
+from lastcall.audit.forks import in_forks
 from lastcall.audit.patches import as_patch, block_lines
 from lastcall.files.edit.overlay_patch import NewPatch, new_patch
 from lastcall.files.edit.splices import Editor, says
@@ -153,30 +154,36 @@ def _texts(made: Mapping[Change, Sequence[Owner]]) -> tuple[dict[Document, str],
         for owner, value in zip(owners, change.edits.values(), strict=True):
             document = owner.layer.document
             wanted.setdefault((document.source.name, document.start), []).append((change, owner, value))
-    texts, refused = {}, {}
-    for edits in wanted.values():
-        layer = edits[0][1].layer
-        editor, old = Editor(layer.document.text), layer.root
-        values: dict[NamedPath, Any] = {}
-        nulls = set()
-        for change, owner, value in edits:
-            path = (*owner.layer.path, *owner.path)
-            if editor.is_shared(existing_part(old, path)):
-                refused[change] = "an anchor shares this part with another"
-            if value is None and _shows_through(change.written, owner):
-                nulls.add(path)
-            # Where overlays need different times of one base, the longest serves them all.
-            both_numbers = type(value) is int and type(values.get(path)) is int
-            values[path] = max(value, values[path]) if both_numbers else value
-        if refused:
-            continue
-        new = old
-        for path, value in values.items():
-            new = changed(new, path, value, keep_null=path in nulls)
-        texts[layer.document] = editor.edited(old, new)
-        if not says(texts[layer.document], new):
-            refused |= {change: "this document cannot be changed safely" for change, _, _ in edits}
+    texts, refused, work = {}, dict[Change, str](), list(wanted.values())
+    for edits, (text, reasons) in zip(work, in_forks(_text, work), strict=True):
+        texts[edits[0][1].layer.document] = text
+        refused |= {edits[index][0]: reason for index, reason in reasons.items()}
     return texts, refused
+
+
+def _text(edits: Sequence[tuple[Change, Owner, Any]]) -> tuple[str, dict[int, str]]:
+    """One document's new text, and by their indexes the edits that cannot be made in it."""
+    layer = edits[0][1].layer
+    editor, old = Editor(layer.document.text), layer.root
+    values: dict[NamedPath, Any] = {}
+    nulls, refused = set(), {}
+    for index, (change, owner, value) in enumerate(edits):
+        path = (*owner.layer.path, *owner.path)
+        if editor.is_shared(existing_part(old, path)):
+            refused[index] = "an anchor shares this part with another"
+        if value is None and _shows_through(change.written, owner):
+            nulls.add(path)
+        # Where overlays need different times of one base, the longest serves them all.
+        both_numbers = type(value) is int and type(values.get(path)) is int
+        values[path] = max(value, values[path]) if both_numbers else value
+    if refused:
+        return "", refused
+    new = old
+    for path, value in values.items():
+        new = changed(new, path, value, keep_null=path in nulls)
+    text = editor.edited(old, new)
+    unsafe = dict.fromkeys(range(len(edits)), "this document cannot be changed safely")
+    return text, {} if says(text, new) else unsafe
 
 
 def _rebuilt(texts: Mapping[Document, str]) -> list[Source]:

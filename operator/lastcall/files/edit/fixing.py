@@ -1,8 +1,10 @@
 """Write changes into the user's files, and move or undo those that would harm any overlay."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+from lastcall.audit.forks import in_forks
 from lastcall.audit.safe_fixes import Policies, SafeFix, safe_fix
 from lastcall.files.edit.editing import Change, Left, edit
 from lastcall.files.edit.harm import built_workloads, harm_done, lost_seconds
@@ -11,8 +13,11 @@ from lastcall.files.read.documents import Source
 from lastcall.files.read.written import written_of
 from lastcall.files.render.layers import Built, LayerId
 from lastcall.files.render.manifests import Manifests, Unit
-from lastcall.objects.inventory import Entry
+from lastcall.model.policy import Policy
+from lastcall.objects.fields import Path
+from lastcall.objects.inventory import Entry, Inventory
 from lastcall.objects.values import NamedPath, child, differences
+from lastcall.objects.workload import DEFAULT_GRACE
 
 # A sleep in a base may call for a longer grace period in an overlay's patch.
 _MOST_ROUNDS = 3
@@ -100,31 +105,41 @@ def _attempt(manifests: Manifests, changes: Wanted, avoid: dict[LayerId, str]) -
 def _safe_changes(
     original: Manifests, units: list[Unit], policies: Policies
 ) -> Iterator[tuple[Change, set[object]]]:
-    before = {each.identity: each for each in built_workloads(original)}
-    for unit in units:
-        seen: set[Entry] = set()
-        for entry in unit.inventory.workloads():
-            found = {each.entry: each for each in safe_fix(unit.inventory, entry, policies)}
-            written = written_of(entry)
-            if isinstance(written, Built) and (earlier := before.get(written.identity)):
-                found.setdefault(entry, SafeFix(entry, entry.obj))
-                lost = lost_seconds(earlier.obj, found[entry].obj)
-            else:
-                lost = 0
-            for each in found.values():
-                edits = dict(differences(each.entry.obj, each.obj))
-                if lost and each.entry is entry:
-                    grace = child(each.obj, *_GRACE)
-                    edits[_GRACE] = (30 if grace is None else grace) + lost
-                if edits and each.entry not in seen:
-                    seen.add(each.entry)
-                    place = each.problems[0].place.path if each.problems else _GRACE
-                    advice = " ".join(dict.fromkeys(problem.fix for problem in each.problems))
-                    findings: set[object] = {
-                        (problem.place.path, problem.container) for problem in each.problems
-                    }
-                    where = (each.entry.key.namespace, id(each.entry)) if unit.rendered is None else None
-                    yield Change(written_of(each.entry), edits, place, advice), {(where, f) for f in findings}
+    before: dict[object, Built] = {each.identity: each for each in built_workloads(original)}
+    # The policies are chosen here, since choosing them notes which profiles are used.
+    work = [
+        (unit, entry, policies(unit.inventory, entry))
+        for unit in units
+        for entry in unit.inventory.workloads()
+    ]
+    entries = {id(entry): (unit, entry) for unit, entry, _ in work}
+    for found in in_forks(lambda each: list(_safe_edits(each[0].inventory, *each[1:], before)), work):
+        for holder, edits, place, advice, findings in found:
+            # A Rollout and the Deployment whose template it uses both ask for the same change.
+            if holder in entries:
+                unit, entry = entries.pop(holder)
+                where = (entry.key.namespace, holder) if unit.rendered is None else None
+                yield Change(written_of(entry), edits, place, advice), {(where, each) for each in findings}
+
+
+def _safe_edits(
+    inventory: Inventory, entry: Entry, policies: Sequence[Policy], before: Mapping[object, Built]
+) -> Iterator[tuple[int, dict[NamedPath, Any], Path, str, set[object]]]:
+    """For each workload to change: the `id` of its entry, the edits, their field, advice and findings."""
+    found = {each.entry: each for each in safe_fix(inventory, entry, lambda *_: policies)}
+    written, lost = written_of(entry), 0
+    if isinstance(written, Built) and (earlier := before.get(written.identity)):
+        found.setdefault(entry, SafeFix(entry, entry.obj))
+        lost = lost_seconds(earlier.obj, found[entry].obj)
+    for each in found.values():
+        edits = dict(differences(each.entry.obj, each.obj))
+        if lost and each.entry is entry:
+            grace = child(each.obj, *_GRACE)
+            edits[_GRACE] = (DEFAULT_GRACE if grace is None else grace) + lost
+        if edits:
+            place = each.problems[0].place.path if each.problems else _GRACE
+            advice = " ".join(dict.fromkeys(problem.fix for problem in each.problems))
+            yield id(each.entry), edits, place, advice, {(p.place.path, p.container) for p in each.problems}
 
 
 def _left_to_the_user(manifests: Manifests, refused: dict[Change, str]) -> list[Left]:
