@@ -1,6 +1,5 @@
 """The kinds of workload, route and disruption that a drill takes."""
 
-import httpx
 import pytest
 
 from lastcall.kube.resources import (
@@ -13,13 +12,13 @@ from lastcall.kube.resources import (
     SERVICES,
     Resource,
 )
-from lastcall.objects.fields import dig
 from tests.support.certificates import self_signed
 from tests.support.workloads import (
     assert_outcome,
     deploy,
     drill,
     eventually,
+    expose,
     result_of,
     server_command,
     service,
@@ -41,27 +40,6 @@ def demo(kube, namespace, image):
         )
 
     return make
-
-
-async def expose(kube, namespace):
-    backend = {"service": {"name": "web", "port": {"name": "http"}}}
-    rule = {
-        "host": f"{namespace}.test",
-        "http": {"paths": [{"path": "/", "pathType": "Prefix", "backend": backend}]},
-    }
-    await kube.create(INGRESSES, namespace, {"metadata": {"name": "shop"}, "spec": {"rules": [rule]}})
-
-    async def address():
-        return dig(await kube.get(INGRESSES, namespace, "shop"), "status", "loadBalancer", "ingress", 0, "ip")
-
-    found = await eventually(address)
-    async with httpx.AsyncClient(trust_env=False, headers={"Host": rule["host"]}) as client:
-
-        async def loaded():
-            return (await client.get(f"http://{found}/")).is_success
-
-        await eventually(loaded)
-    return found
 
 
 def stopped(result):

@@ -34,10 +34,10 @@ async def test_a_worker_is_drilled_with_no_runner(kube, namespace, image, lastca
     planned = lastcall("drill", *args, "--dry-run")
     assert "will be restarted (1 pod), with no load" in planned.stdout, planned.stderr
     assert RESTARTED_AT not in str(await kube.get(DEPLOYMENTS, namespace, "web"))
-    result = await drill(*args, "--yes")
+    result = await drill(*args, "--yes", "--no-jobs")
 
     assert_outcome(result, cause)
-    assert "Jobs that a stopping worker loses cannot be seen" in result["notes"][0]
+    assert {each["check"]: each["reason"] for each in result["checks"]}["finishes-jobs"] == "no-jobs"
 
 
 @pytest.mark.soak
@@ -80,7 +80,7 @@ async def test_what_others_say_of_a_failure_goes_to_stderr_alone(kube, namespace
     )
     stdout, stderr = (each.decode() for each in await process.communicate())
 
-    assert said in json.loads(stdout)["reasons"][0], story(json.loads(stdout))
+    assert said in json.loads(stdout)["reasons"][-1], story(json.loads(stdout))
     assert SECRET not in stdout
     assert SECRET in stderr
     assert await kube.items(JOBS, namespace) == []

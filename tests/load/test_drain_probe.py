@@ -1,10 +1,13 @@
 """The requests that are kept open on a stopping pod, against scripted servers."""
 
 import asyncio
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing, suppress
+from itertools import pairwise
+from time import monotonic
 
 import pytest
 
+from lastcall.load.held_requests import HOLD_SECONDS
 from lastcall.model import wire
 from tests.support.load import OK, Server, free_port, until
 
@@ -152,3 +155,25 @@ async def test_a_pod_that_cannot_be_reached_is_no_drop(runner):
     async with probing(runner, f"127.0.0.1:{free_port()}"):
         drain, drops = await outcome(runner)
     assert (drain.outcome, drops) == ("unseen", [])
+
+
+async def test_a_request_that_is_held_open_does_not_keep_blocking_a_server_with_one_thread(runner):
+    one_at_a_time = asyncio.Lock()
+
+    async def serve(reader, writer):
+        with suppress(OSError, asyncio.IncompleteReadError), closing(writer):
+            while await reader.read(1):
+                async with one_at_a_time:
+                    await reader.readuntil(b"\r\n\r\n")
+                    writer.write(OK)
+                served.append(monotonic())
+
+    served = []
+    async with await asyncio.start_server(serve, "127.0.0.1") as pod:
+        async with probing(runner, f"127.0.0.1:{pod.sockets[0].getsockname()[1]}"):
+            await until(lambda: served and served[-1] - served[0] > 2.5)
+            await runner.send(wire.Release(pod="web-1"))
+            _, drops = await outcome(runner)
+        pod.close_clients()
+    assert drops == []
+    assert 0.3 < max(later - earlier for earlier, later in pairwise(served)) < HOLD_SECONDS

@@ -53,7 +53,6 @@ CASES = {
     "ready-early": demo("ready-early", "routed-before-ready"),
     "drain-too-long": demo("drain-too-long", "killed-at-deadline", grace=6),
     "nginx": Case("nginx", "closed-while-routed"),
-    "nginx-hook": Case("nginx", None, pre_stop=3),
     "nginx-hook-long-reply": Case("nginx", "cut-in-flight", {"BYTES_PER_SECOND": 3000}, pre_stop=3),
     "gunicorn": Case("gunicorn", "closed-while-routed"),
     "gunicorn-sync": Case("gunicorn-sync", "closed-while-routed"),

@@ -7,7 +7,10 @@ import signal
 import sys
 from pathlib import Path
 
-from lastcall.kube.resources import CONFIG_MAPS, SERVICES, WORKLOADS
+import httpx
+
+from lastcall.kube.resources import CONFIG_MAPS, INGRESSES, SERVICES, WORKLOADS
+from lastcall.objects.fields import dig
 from lastcall.stages.cluster.workload import unsteadiness
 
 APPS = Path(__file__).with_name("apps")
@@ -118,6 +121,28 @@ async def steady(kube, namespace, kind="Deployment", name="web"):
         return not unsteadiness(await kube.get(WORKLOADS[kind], namespace, name))
 
     await eventually(look)
+
+
+async def expose(kube, namespace):
+    """Put the Ingress `shop` in front of the Service `web`. Returns its address."""
+    backend = {"service": {"name": "web", "port": {"name": "http"}}}
+    rule = {
+        "host": f"{namespace}.test",
+        "http": {"paths": [{"path": "/", "pathType": "Prefix", "backend": backend}]},
+    }
+    await kube.create(INGRESSES, namespace, {"metadata": {"name": "shop"}, "spec": {"rules": [rule]}})
+
+    async def address():
+        return dig(await kube.get(INGRESSES, namespace, "shop"), "status", "loadBalancer", "ingress", 0, "ip")
+
+    found = await eventually(address)
+    async with httpx.AsyncClient(trust_env=False, headers={"Host": rule["host"]}) as client:
+
+        async def loaded():
+            return (await client.get(f"http://{found}/")).is_success
+
+        await eventually(loaded)
+    return found
 
 
 async def start_cli(*args, **options):
