@@ -194,9 +194,15 @@ class DrainProbe:
             longest=self._longest_hold,
             stopped=lambda: self._evidence.stopped,
             blocks_others=self._is_blocked,
+            make_room=self._make_room,
         )
         self._holding = asyncio.create_task(self._held.run())
         self._holding.add_done_callback(lambda _: self._step_soon())
+
+    async def _make_room(self, requests: int) -> None:
+        """Leave out this many requests, so that held ones do not raise the rate."""
+        self._quick.last_sent += requests * self._min_interval(self)
+        await asyncio.sleep(self._quick.last_sent - monotonic())
 
     def _is_blocked(self) -> bool:
         sent = [times[1] for each in self._quick.connections for times in each.requests.values()]

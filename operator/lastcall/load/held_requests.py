@@ -7,7 +7,7 @@ servers differ in what they take for an open request. So a request is held in up
 import asyncio
 import select
 import socket
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from http.client import HTTPException, HTTPResponse
@@ -27,7 +27,7 @@ MAX_REPLY_BYTES = 2**20
 
 
 class _Held:
-    """A kept-alive connection with a request that lacks its last bytes."""
+    """A kept-alive connection that has been served once, and can then hold a request open."""
 
     requests = 2
     _rest = b""
@@ -42,13 +42,16 @@ class _Held:
             if request.tls:
                 self._socket = request.tls.wrap_socket(self._socket, server_hostname=request.host)
             self._socket.sendall(self._message(request))
-            reply, size = self._read_reply()
+            reply, self._reply_bytes = self._read_reply()
             if reply.will_close or not reply.isclosed() or reply.status not in request.expected:
                 raise ConnectionError
-            self._hold(size)
         except BaseException:
             self._socket.close()
             raise
+
+    def hold(self) -> None:
+        with suppress(OSError):  # `finish` finds the connection closed.
+            self._hold()
 
     def finish(self) -> bool:
         """Complete the request. Returns whether the pod was still waiting for it."""
@@ -59,7 +62,7 @@ class _Held:
     def _prepare(self) -> None:
         """Set the socket's options."""
 
-    def _hold(self, reply_bytes: int) -> None:
+    def _hold(self) -> None:
         raise NotImplementedError
 
     def _finish(self) -> bool:
@@ -92,14 +95,14 @@ class _Held:
 class HeldHead(_Held):
     """Without the empty line that ends its headers. Node and nginx wait for that."""
 
-    def _hold(self, reply_bytes: int) -> None:
+    def _hold(self) -> None:
         self._send_all_but(self._message(self._request), len(b"\r\n") + len(self._request.body))
 
 
 class HeldBody(_Held):
     """Without the last byte of its body. Go waits for that, and so does any handler that reads its body."""
 
-    def _hold(self, reply_bytes: int) -> None:
+    def _hold(self) -> None:
         self._send_all_but(self._message(replace(self._request, body=self._request.body or b"\n")), 1)
 
 
@@ -115,8 +118,8 @@ class HeldReplies(_Held):
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, self.WINDOW_BYTES)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, self.SEGMENT_BYTES)
 
-    def _hold(self, reply_bytes: int) -> None:
-        self.requests = 1 + min(self.MOST_REQUESTS, ceil(self.UNREAD_BYTES / reply_bytes))
+    def _hold(self) -> None:
+        self.requests = 1 + min(self.MOST_REQUESTS, ceil(self.UNREAD_BYTES / self._reply_bytes))
         self._socket.sendall(self._message(self._request) * self.requests)
 
     def _finish(self) -> bool:
@@ -140,6 +143,7 @@ class HeldRequests:
         longest: float,
         stopped: Callable[[], float | None],
         blocks_others: Callable[[], bool],
+        make_room: Callable[[int], Awaitable[None]],
     ) -> None:
         self.requests = 0
         self.in_place = False
@@ -150,7 +154,7 @@ class HeldRequests:
         # A stall can look like a block, so all ways get a second try.
         self._tries = [ways, ways, ways[:1]]
         self._seconds = min(HOLD_SECONDS, longest, request.timeout / 4)
-        self._stopped, self._blocks_others = stopped, blocks_others
+        self._stopped, self._blocks_others, self._make_room = stopped, blocks_others, make_room
         self._released = False
 
     def release(self) -> None:
@@ -159,7 +163,10 @@ class HeldRequests:
     async def run(self) -> None:
         """Hold requests until the pod has stopped. A server with few threads gets fewer of them, or none."""
         while self._tries and not self._released and not self._has_stopped():
+            await self._make_room(_Held.requests * len(self._tries[0]))
+            # All are opened first, because a held request may block the server.
             held = [each for each in await asyncio.gather(*map(self._open, self._tries[0])) if each]
+            await asyncio.gather(*(asyncio.to_thread(each.hold) for each in held))
             since = monotonic()
             self.requests += sum(each.requests for each in held)
             await self._wait(since if held else since - RENEW_SECONDS + 5 * TICK_SECONDS)
