@@ -29,7 +29,7 @@ e2e: $(DEV)
 soak: $(SOAKS)
 
 soak-drills: $(DEV)
-	scripts/with-cluster pytest -m soak tests/cluster $(addprefix --ignore=,$(OPERATOR_TESTS) $(PROVE_TESTS) $(TWO_NODES))
+	LAB_GATEWAY_API=$$(command -v go >/dev/null && echo 1) scripts/with-cluster pytest -m soak tests/cluster $(addprefix --ignore=,$(OPERATOR_TESTS) $(PROVE_TESTS) $(TWO_NODES))
 
 soak-local: $(DEV)
 	$(BIN)/pytest -m soak --ignore tests/cluster

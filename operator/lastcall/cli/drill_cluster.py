@@ -31,7 +31,10 @@ Url = Annotated[
 ]
 SkipRoute = Annotated[
     list[str] | None,
-    _option(metavar="ROUTE", text="Send no load to ingress/NAME, or to any ingress. Repeatable."),
+    _option(
+        metavar="ROUTE",
+        text="Send no load to ingress/NAME or httproute/NAME, or to any of that kind. Repeatable.",
+    ),
 ]
 Runners = Annotated[int | None, _option(metavar="N", text="Spread the load over this many pods.")]
 

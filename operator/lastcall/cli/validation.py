@@ -12,7 +12,7 @@ FORMS = {
     "path": "a path that begins with /",
     "slow_path": "a path that begins with /",
     "readiness": "tcp, none or a path that begins with /",
-    "skip_routes": "ingress/NAME, service/NAME, or ingress for every Ingress",
+    "skip_routes": "ingress/NAME, httproute/NAME, grpcroute/NAME or service/NAME, or the kind alone for all",
     "server_name": "a host name",
 }
 """In place of a field's pattern."""

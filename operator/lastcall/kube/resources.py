@@ -42,6 +42,7 @@ ROLLOUTS = Resource("argoproj.io/v1alpha1", "Rollout", "rollouts")
 JOBS = Resource("batch/v1", "Job", "jobs")
 ENDPOINT_SLICES = Resource("discovery.k8s.io/v1", "EndpointSlice", "endpointslices")
 INGRESSES = Resource("networking.k8s.io/v1", "Ingress", "ingresses")
+GATEWAYS = Resource("gateway.networking.k8s.io/v1", "Gateway", "gateways")
 ACCESS_REVIEWS = Resource(
     "authorization.k8s.io/v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews", namespaced=False
 )

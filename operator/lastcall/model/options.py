@@ -49,10 +49,10 @@ class ClusterOptions(Model):
     """An origin that is loaded from this machine, in place of the Service and its Ingresses."""
     load: bool = True
     """False: send no requests, and judge only how the pods stop. So it is for a workload with no Service."""
-    skip_routes: list[Annotated[str, Field(pattern=r"^(ingress|service)(/.+)?$")]] = Field(
-        default_factory=list
+    skip_routes: list[Annotated[str, Field(pattern=r"^(ingress|httproute|grpcroute|service)(/.+)?$")]] = (
+        Field(default_factory=list)
     )
-    """Routes that get no load, each as `ingress/NAME`, or `ingress` for all of a kind."""
+    """Routes that get no load, each as `ingress/NAME` or `httproute/NAME`, or `ingress` for all of a kind."""
     disruption: Disruption = "restart"
     trigger: str | None = None
     """The shell command of a `trigger` disruption."""

@@ -21,8 +21,22 @@ class Rule:
         return self.backend.get("name") == port.name and port.is_called(asked)
 
     def takes(self, path: str) -> bool:
-        path = path.partition("?")[0]
-        return path == self.path if self.exact else f"{path}/".startswith(f"{self.path.rstrip('/')}/")
+        return path.partition("?")[0] == self.path if self.exact else is_under(path, self.path)
+
+
+def is_under(path: str, prefix: str) -> bool:
+    """A prefix matches whole segments: /api takes /api/cart, and not /apiary."""
+    return f"{path.partition('?')[0]}/".startswith(f"{prefix.rstrip('/')}/")
+
+
+def is_private(request: RequestSpec) -> bool:
+    return bool(request.headers or request.headers_dir or request.body_base64)
+
+
+def is_plain_get(request: RequestSpec) -> bool:
+    """Only for such a request can another path than the one asked for do no harm."""
+    is_default = (request.path, request.method, request.slow_path) == ("/", "GET", None)
+    return is_default and request.protocol != "grpc" and not is_private(request)
 
 
 def rules_of(ingress: KubeObject) -> list[Rule]:
@@ -47,12 +61,9 @@ def ingress_route(
     balancer = dig(ingress, "status", "loadBalancer", "ingress", 0) or {}
     if not (address := balancer.get("ip") or balancer.get("hostname")):
         return "it has no address"
-    private = request.headers or request.headers_dir
     rivals = [rule for other in others for rule in rules_of(other)]
     for rule in (rule for rule in rules_of(ingress) if rule.leads_to(port)):
-        # Another path than the one asked for is tried only where that can do no harm.
-        plain = (request.path, request.method, request.slow_path) == ("/", "GET", None)
-        path = rule.path if plain and not private and rule.path else request.path
+        path = rule.path if is_plain_get(request) and rule.path else request.path
         paths = filter(None, (path, request.slow_path))
         if (
             path.isascii()
@@ -61,7 +72,7 @@ def ingress_route(
         ):
             route = _route(ingress, rule.host, address, path)
             # A cloud load balancer has its certificate in an annotation, and a public address.
-            if route.origin.startswith("http:") and (private or request.body_base64):
+            if route.origin.startswith("http:") and is_private(request):
                 return "it lists no TLS host, and your headers or body are not sent unencrypted: use --url"
             return route
     return f"it does not send {request.path.partition('?')[0]} to this Service"

@@ -1,22 +1,17 @@
 """Plan which ways in get load, and name those that do not."""
 
-import asyncio
 from dataclasses import replace
 
 from lastcall.drill.stage import Plan
-from lastcall.kube.cache import AUDITED
-from lastcall.kube.client import ApiError, Kube
-from lastcall.kube.resources import SERVICES, Resource
+from lastcall.kube.client import Kube
+from lastcall.kube.resources import SERVICES
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
 from lastcall.model.options import ClusterOptions, RunnerSettings
 from lastcall.model.traffic import RequestSpec, Route
 from lastcall.objects.fields import dig
-from lastcall.objects.kinds import FRONT_KINDS
 from lastcall.objects.pods import mesh_of, serving_container
-from lastcall.objects.references import key_of
-from lastcall.objects.routes import is_inside_mesh, services_behind
-from lastcall.stages.cluster.ingresses import ingress_route, rules_of
+from lastcall.stages.cluster.fronts import with_fronts
 from lastcall.stages.cluster.own_pods import refuse_others_traffic
 from lastcall.stages.cluster.runner_job import HEADERS_DIR
 from lastcall.stages.cluster.services import (
@@ -24,11 +19,7 @@ from lastcall.stages.cluster.services import (
     choose_port,
     ports_in_front,
     ports_of_caller,
-    ways_in,
 )
-
-FRONTS = tuple(resource for resource in AUDITED if resource.kind in FRONT_KINDS)
-USE_URL = "test it with --url"
 
 
 async def plan_routes(
@@ -47,19 +38,19 @@ async def plan_routes(
         plan = replace(plan, request=replace(plan.request, headers_dir=HEADERS_DIR))
     if not options.load or _is_worker(ports, plan, options):
         port = _only_port([each for each in ports if each.takes_requests], options)
-        return await _with_fronts(kube, _without_load(plan, ports), ports, None, "no load was sent"), port
+        return await with_fronts(kube, _without_load(plan, ports), ports, None, "no load was sent"), port
     if caller := _caller(services, ports, options):
         plan = _with_caller(plan, choose_port(ports_of_caller(caller), options), options)
         unless = f"unless service/{options.service} calls through it"
-        return await _with_fronts(kube, plan, ports, None, unless), _only_port(ports, ClusterOptions())
+        return await with_fronts(kube, plan, ports, None, unless), _only_port(ports, ClusterOptions())
     if options.url:
         port = _only_port(ports, options)
-        plan = await _with_fronts(
+        plan = await with_fronts(
             kube, _with_url(plan, options.url), ports, None, "unless --url leads through it"
         )
     else:
         port = choose_port(ports, options)
-        plan = await _with_fronts(kube, _with_service(plan, port, ready[0], options), ports, port)
+        plan = await with_fronts(kube, _with_service(plan, port, ready[0], options), ports, port)
     plan = _without_routes(plan, options.skip_routes)
     # Istio rewrites the probes of a live pod.
     declared = workload["spec"].get("template") or {}
@@ -165,65 +156,3 @@ def _with_url(plan: Plan, origin: str) -> Plan:
         f"The load went from this machine to {origin}, which is assumed to lead to this workload. A proxy on "
         "the way may retry and so hide drops. The pods' listeners were not watched."
     )
-
-
-async def _with_fronts(
-    kube: Kube, plan: Plan, ports: list[ServicePort], chosen: ServicePort | None, unless: str = ""
-) -> Plan:
-    """Add the chosen port's Ingresses as routes, and list other ways in as untested. `unless` says why."""
-    exposed = {
-        key_of(port.service): port.service["spec"].get("type") for port in ports if port.takes_requests
-    }
-    fronts, forbidden = await _list_fronts(kube, plan.target.namespace)
-    plan = plan.with_untested(
-        *(
-            f"{port.route_name} port {port.port['port']}: {unless or f'test it with {port}'}"
-            for port in ways_in(ports)
-            if port != chosen
-        ),
-        *(
-            f"the {kind} address of service/{service.name}: {unless or USE_URL}"
-            for service, kind in exposed.items()
-            if kind in ("LoadBalancer", "NodePort")
-        ),
-        *(f"any {kind}: RBAC does not allow listing them" for kind in forbidden),
-    )
-    ingresses = [front for front in fronts if front["kind"] == "Ingress"]
-    for front in fronts:
-        name = f"{front['kind'].lower()}/{front['metadata']['name']}"
-        if front["kind"] != "Ingress":
-            if exposed.keys() & services_behind(front) and not is_inside_mesh(front):
-                plan = plan.with_untested(f"{name}: {unless or USE_URL}")
-        elif chosen and any(rule.leads_to(chosen) for rule in rules_of(front)):
-            plan = _with_ingress(plan, name, ingress_route(front, ingresses, chosen, plan.request))
-        elif any(rule.leads_to(port) for rule in rules_of(front) for port in ports):
-            plan = plan.with_untested(f"{name}: {unless or 'it leads to another port'}")
-    return plan
-
-
-def _with_ingress(plan: Plan, name: str, route: Route | str) -> Plan:
-    if isinstance(route, str):
-        return plan.with_untested(f"{name}: {route}")
-    return plan.with_route(route, proxied=True).with_note(
-        f"If the controller of {name} retries, as ingress-nginx does by default, it hides drops."
-    )
-
-
-async def _list_fronts(kube: Kube, namespace: str) -> tuple[list[KubeObject], list[str]]:
-    """The namespace's Ingresses and other routes, and the kinds that may not be listed."""
-    groups = (await kube.call("GET", "/apis"))["groups"]
-    served = {version["groupVersion"] for group in groups for version in group["versions"]}
-    forbidden = []
-
-    async def list_kind(resource: Resource) -> list[KubeObject]:
-        try:
-            return await kube.items(resource, namespace)
-        except ApiError as error:
-            if error.status == 403:
-                forbidden.append(resource.kind)
-            elif error.status != 404:
-                raise
-            return []
-
-    found = await asyncio.gather(*(list_kind(each) for each in FRONTS if each.api_version in served))
-    return [front for fronts in found for front in fronts], sorted(forbidden)
