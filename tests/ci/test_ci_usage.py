@@ -74,7 +74,7 @@ def test_a_cluster_of_its_own_is_deleted_after_a_failure_and_the_users_is_never_
 
     ran, made = run_with_stand_ins(tmp_path, "--manifests", FIXED, "--image=web:1", failing=failing)
 
-    assert (ran.returncode, [call for call, _ in made]) == (3, calls)
+    assert (ran.returncode, [call for call, _ in made]) == (3, ["kind get", *calls])
     assert "users" not in {kubeconfig for _, kubeconfig in made}
     assert "The drills did not all run" in (tmp_path / "lastcall-reports/summary.md").read_text()
     assert [file.name for file in tmp_path.glob("lastcall-reports/drill-*")] == ["drill-notes.json"]

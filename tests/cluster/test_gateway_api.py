@@ -2,10 +2,15 @@
 
 import pytest
 
-from lastcall.kube.client import ApiError
-from lastcall.kube.resources import GATEWAYS, NAMESPACES, Resource
+from lastcall.drill.stage import Plan
+from lastcall.kube.client import ApiError, connect
+from lastcall.kube.resources import GATEWAYS, NAMESPACES, SERVICES, Resource
 from lastcall.kube.waiting import wait_for
+from lastcall.model.base import WorkloadRef
 from lastcall.objects.fields import dig
+from lastcall.stages.cluster.fronts import with_fronts
+from lastcall.stages.cluster.services import ServicePort
+from tests.support.installation import kubeconfig_for
 from tests.support.protocol_servers import CAUSES, SERVERS
 from tests.support.workloads import PORT, assert_outcome, deploy, drill, server_command, service, workload
 
@@ -99,17 +104,41 @@ async def test_a_sound_service_passes_by_each_route_that_is_its_own(
 
 @pytest.mark.parametrize("stop", CAUSES)
 async def test_a_grpc_route(kube, namespace, servers_image, expose, here, stop):
+    """The server is Node's: on a busy machine grpcio cancels the calls that wait for a thread as it stops."""
     body = workload(
-        servers_image, SERVERS["grpc"], env={"HOST": "0.0.0.0", "STOP": stop}, pre_stop=10, probe=None
+        servers_image, SERVERS["http2"], env={"HOST": "0.0.0.0", "STOP": stop}, pre_stop=10, probe=None
     )
     body["spec"]["template"]["spec"]["containers"][0]["readinessProbe"] = {
         "tcpSocket": {"port": PORT},
         "periodSeconds": 1,
     }
     await deploy(kube, namespace, body, service(port_name="grpc"))
-    await expose("shop", GRPC_ROUTES, matches=[{"method": {"service": "grpc.health.v1.Health"}}])
+    await expose("shop", GRPC_ROUTES, matches=[{"method": {"service": "test.Echo"}}])
 
-    result = await drill("deploy/web", *here)
+    result = await drill("deploy/web", "--path", "/test.Echo/Say", "--rate", 40, *here)
 
     assert_outcome(result, CAUSES[stop])
-    assert result["byRoute"]["grpcroute/shop"]["sent"] > 0
+    assert result["byRoute"]["grpcroute/shop"]["requests"] > 0
+
+
+async def test_rights_in_one_namespace_reach_its_own_gateway_and_not_a_shared_one(
+    kube, namespace, edge, expose, tmp_path
+):
+    web = SERVICES.type_fields | await kube.create(SERVICES, namespace, service())
+    spec = {"gatewayClassName": "traefik", "listeners": [{"name": "web", "protocol": "HTTP", "port": 80}]}
+    await kube.create(GATEWAYS, namespace, {"metadata": {"name": "own"}, "spec": spec})
+    await expose("shop")
+    parents = [{"name": "edge", "namespace": edge}, {"name": "own"}]
+    await kube.patch(HTTP_ROUTES, namespace, "shop", {"spec": {"parentRefs": parents}})
+    await wait_for(kube, HTTP_ROUTES, namespace, "shop", lambda route: dig(route, "status", "parents", 1), 60)
+    rules = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]
+    plan = Plan(WorkloadRef(kind="Deployment", namespace=namespace, name="web"), "cluster", "restart")
+    port = ServicePort(web, web["spec"]["ports"][0])
+
+    async with connect(await kubeconfig_for(kube, namespace, rules, tmp_path)) as tenant:
+        plan = await with_fronts(tenant, plan, [port], port)
+
+    assert [route.name for route in plan.routes] == [f"httproute/shop@{namespace}/own"]
+    assert plan.untested_routes == (
+        f"httproute/shop@{edge}/edge: gateway/edge cannot be read as a Gateway: test it with --url",
+    )

@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -11,3 +13,12 @@ def need(program):
     if os.environ.get("CI"):
         pytest.fail(f"{program} is not installed")
     pytest.skip(f"{program} is not installed")
+
+
+def built_with_go(program):
+    """The path of kind, helm or kustomize, built from its module."""
+    need("go")
+    script = Path(__file__).parents[2] / "scripts/go-program"
+    return Path(
+        subprocess.run([script, program], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+    )

@@ -75,6 +75,7 @@ async def open_cluster(
         if not context:
             folder = cleanup.enter_context(TemporaryDirectory(prefix="lastcall-"))
             kubeconfig = environment["KUBECONFIG"] = str(Path(folder, "kubeconfig"))
+            await kind.require_engine()
             cleanup.push_async_callback(kind.delete, kubeconfig)
             await kind.create(kubeconfig, kind_config)
         # One at a time: older releases of kind load the first and ignore the rest.

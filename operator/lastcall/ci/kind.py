@@ -14,6 +14,12 @@ class Kind:
     name: str
     environment: Mapping[str, str]
 
+    async def require_engine(self) -> None:
+        if (await self._run("kind", "get", "clusters")).exit_code:
+            raise EnvironmentFailedError(
+                "kind cannot reach Docker: start it, or name a cluster that you have with --context"
+            )
+
     async def create(self, kubeconfig: str, config: str | None) -> None:
         options = ["--config", config] if config else []
         if not await self._kind("create", "cluster", "--kubeconfig", kubeconfig, "--wait", "5m", *options):
