@@ -4,6 +4,8 @@ import asyncio
 import json
 import os
 import ssl
+import subprocess
+import sys
 import time
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -104,6 +106,12 @@ async def test_a_pod_uses_its_service_account_and_reads_each_new_token(api, tmp_
         (tmp_path / "token").write_text("second")
         await kube.items(SERVICES, None)
     assert (kube.namespace, api.tokens) == ("shop", ["bearer first", "bearer second"])
+
+
+def test_a_user_who_has_no_home_can_import_the_client():
+    code = "import pwd; pwd.getpwuid = {}.__getitem__; import lastcall.kube.client"
+    ran = subprocess.run([sys.executable, "-c", code], env={}, capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr) == (0, "")
 
 
 async def test_a_token_file_is_read_for_each_call(api, tmp_path):

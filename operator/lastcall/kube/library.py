@@ -4,6 +4,7 @@ Its merging of files, its credential plugins and its typed calls are not used; t
 place say why.
 """
 
+import os
 import ssl
 import sys
 from importlib.util import find_spec, module_from_spec
@@ -16,6 +17,9 @@ from lastcall.model.errors import InputError
 # long as the asyncio half. So it is not run: only the parts that are imported by name are loaded.
 if "kubernetes" not in sys.modules and (_spec := find_spec("kubernetes")):
     sys.modules["kubernetes"] = module_from_spec(_spec)
+# Its import fails for a user who has no home, as in a container whose user id is not in /etc/passwd.
+if os.path.expanduser("~") == "~":  # noqa: PTH111
+    os.environ["HOME"] = "/"
 
 from kubernetes.aio.client import Configuration
 from kubernetes.aio.client.rest import RESTClientObject
