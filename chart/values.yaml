@@ -22,6 +22,7 @@ drills:
   namespaces: []  # where workload drills are on; read docs/security.md first
   copyNamespaces: []  # where private copies may be drilled
   deployNamespaces: []  # where real deploys may be measured under load
+  logNamespaces: []  # where drills may read the logs of workloads that opt in, to count jobs
   demo: true  # makes the namespace RELEASE-demo
   maxConcurrent: 2  # in the whole cluster
   maxMeasured: 5  # deploys that are measured at a time

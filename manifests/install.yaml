@@ -335,6 +335,21 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: lastcall-log-reader
+  labels:
+    app.kubernetes.io/name: lastcall
+    app.kubernetes.io/instance: lastcall
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - pods/log
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: lastcall-copy-driller
   labels:
     app.kubernetes.io/name: lastcall

@@ -52,6 +52,10 @@ rules:
 rules:
   {{- include "lastcall.runnerRules" . }}
 ---
+{{ include "lastcall.role" (list . "log-reader" $scope) }}
+rules:
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+---
 {{ include "lastcall.role" (list . "copy-driller" $scope) }}
 rules:
   {{- include "lastcall.runnerRules" . }}
@@ -70,7 +74,7 @@ rules:
   - {apiGroups: [projectcalico.org, crd.projectcalico.org], resources: [networkpolicies], verbs: [list]}
   - {apiGroups: [security.istio.io], resources: [authorizationpolicies, peerauthentications, requestauthentications], verbs: [list]}
   - {apiGroups: [networking.istio.io], resources: [sidecars, envoyfilters], verbs: [list]}
-{{- $bound := dict "driller" .Values.drills.namespaces "copy-driller" .Values.drills.copyNamespaces "deploy-watcher" .Values.drills.deployNamespaces }}
+{{- $bound := dict "driller" .Values.drills.namespaces "copy-driller" .Values.drills.copyNamespaces "deploy-watcher" .Values.drills.deployNamespaces "log-reader" .Values.drills.logNamespaces }}
 {{- range $role, $namespaces := $bound }}
 {{- range $namespaces }}
 {{- if and $scope (ne . $scope) }}

@@ -1,6 +1,7 @@
 """Applies the manifests and drills their workloads, each in a `lastcall drill` process of its own."""
 
 import asyncio
+import shlex
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from lastcall.kube.resources import SERVICES, WORKLOADS
 from lastcall.model.base import WorkloadRef
 from lastcall.model.drill import DrillResult
 from lastcall.model.errors import InputError
+from lastcall.objects.drill_annotations import ENQUEUE
+from lastcall.objects.fields import dig
 from lastcall.report.saved import load_result
 
 REFUSED = (
@@ -34,6 +37,8 @@ class DrillSettings:
     """For `lastcall drill`."""
     worker_options: Sequence[str]
     """In place of those, where no Service sends the workload requests."""
+    enqueues: bool
+    """The options add jobs themselves, or drill a copy, so no annotation may add any to the live queue."""
     restarts: bool
     """The options ask for no eviction, trigger or copy."""
     at_once: int
@@ -103,7 +108,7 @@ class Drills:
                 f"--output=json={saved}",
             ]
             finished = await run_program(
-                [*command, *evict, *options],
+                [*command, *evict, *self._enqueue(target), *options],
                 self._cluster.environment,
                 label=f"[{target.name}] ",
             )
@@ -118,6 +123,15 @@ class Drills:
             result.notes.append("It did not pass while other drills ran. This is a second drill, run alone.")
         self._reports.add(name, result)
         return result
+
+    def _enqueue(self, target: Target) -> list[str]:
+        """A manifest's command runs in the workload's own pod, where its author runs code anyway."""
+        script = dig(target.workload, "metadata", "annotations", ENQUEUE)
+        if not script or self._settings.enqueues:
+            return []
+        inside = shlex.join(["kubectl", *self._cluster.flags, "exec", target.name, "--", "sh", "-c", script])
+        # The pod that kubectl picks may be about to stop.
+        return [f"--enqueue={inside} || {{ sleep 1; {inside}; }}"]
 
     def _unfinished(
         self, target: Target, reason: str = "Its drill gave no result: see the log."

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +17,7 @@ from lastcall.cli import manifest_options
 from lastcall.cli.audit import Auditor
 from lastcall.cli.drill_cluster import parse_target
 from lastcall.cli.interrupt import run_interruptible
+from lastcall.cli.job_options import JobFlags
 from lastcall.cli.main import build_app
 from lastcall.cli.manifest_options import RenderFlags
 from lastcall.cli.options import option, with_groups
@@ -31,7 +32,19 @@ from lastcall.report.words import printable_lines
 
 CLUSTER = "Cluster"
 MOST_AT_ONCE = 4
-WITHOUT_REQUESTS = ("repeat", "max_seconds", "evict", "trigger", "copy", "connect", "env", "skip_init")
+WITHOUT_REQUESTS = (
+    "repeat",
+    "max_seconds",
+    "evict",
+    "trigger",
+    "copy",
+    "connect",
+    "env",
+    "skip_init",
+    "no_jobs",
+    "enqueue",
+    *(field.name for field in fields(JobFlags)),
+)
 
 
 @dataclass(frozen=True)
@@ -178,6 +191,7 @@ def _drill_settings(
     return DrillSettings(
         workloads=[(written, *parse_target([written])) for written in workloads],
         options=options,
+        enqueues=bool(given["enqueue"] or given["copy"]),
         worker_options=options if given["url"] else _for_workers(given),
         restarts=not (given["trigger"] or given["evict"] or given["copy"]),
         at_once=1 if alone else parallel or min(os.cpu_count() or 1, MOST_AT_ONCE),

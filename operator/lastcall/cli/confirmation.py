@@ -75,6 +75,8 @@ def _announcement(plan: Plan, context: str | None, options: DrillOptions, subjec
         )
     if plan.routes and plan.request.method not in ("GET", "HEAD"):
         lines.append(f"Each request is a {plan.request.method} to {_without_query(plan.request.path)}.")
+    if plan.jobs and plan.jobs.enqueue:
+        lines.append("Real jobs will be added with your command, a few for each pod at a time.")
     if plan.certain_outage:
         lines.append(f"This WILL take the service down: {plan.certain_outage}.")
     if plan.on_readiness_route:

@@ -14,6 +14,7 @@ from lastcall.cli.drill_local import LocalFlags
 from lastcall.cli.drill_options import DrillFlags, DryRun, TlsFlags
 from lastcall.cli.drilling import ClusterFlags, drill_with_display
 from lastcall.cli.interrupt import run_interruptible
+from lastcall.cli.job_options import Enqueue, JobFlags
 from lastcall.cli.options import option, with_groups
 from lastcall.cli.output import OutputOption, Outputs
 from lastcall.cli.request_options import LoadFlags, PathOption
@@ -27,7 +28,11 @@ NOT_FOR_DEMO = {
     "https",
     "server_name",
     "no_load",
-    *(field.name for field in fields(LocalFlags) + fields(WorkloadFlags) + fields(SealFlags)),
+    "enqueue",
+    *(
+        field.name
+        for field in fields(LocalFlags) + fields(WorkloadFlags) + fields(SealFlags) + fields(JobFlags)
+    ),
 }
 FOR_LOAD = {"rate", "max_dropped", "keep_going", "url", "skip_route", "runners", "routing_lag", "copy"}
 
@@ -51,6 +56,8 @@ def command(
     path: PathOption = None,
     load: LoadFlags,
     tls: TlsFlags,
+    jobs: JobFlags,
+    enqueue: Enqueue = None,
     cluster: ClusterFlags,
     workload: WorkloadFlags,
     seal: SealFlags,
@@ -70,8 +77,9 @@ def command(
     _refuse_misplaced(invocation, local=local, demo=bool(demo))
     refuse_load_options(invocation)
     path = workload.url_path if path is None else path
-    options = pace.options(load, path)
+    options = pace.options(load, path, jobs.options(enqueue))
     if local:
+        no_load |= options.jobs.asked_for and not _load_options(invocation)
         stage = (
             drill_local.demo_stage(demo)
             if demo
@@ -98,13 +106,21 @@ def command(
 
 
 def refuse_load_options(invocation: typer.Context) -> None:
-    for parameter in invocation.command.params if invocation.params["no_load"] else ():
+    if invocation.params["no_load"] and (given := _load_options(invocation)):
+        raise InputError(f"{given[0]} does not go with --no-load")
+
+
+def _load_options(invocation: typer.Context) -> list[str]:
+    """Those on the command line that ask for requests."""
+    given = []
+    for parameter in invocation.command.params:
         source = invocation.get_parameter_source(parameter.name or "")
         for_load = (
             parameter.name in FOR_LOAD or getattr(parameter, "rich_help_panel", None) == request_options.PANEL
         )
         if for_load and source and source.name == "COMMANDLINE":
-            raise InputError(f"{parameter.opts[0]} does not go with --no-load")
+            given.append(parameter.opts[0])
+    return given
 
 
 def _refuse_misplaced(invocation: typer.Context, *, local: bool, demo: bool) -> None:

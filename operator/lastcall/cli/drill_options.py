@@ -7,6 +7,7 @@ from lastcall.cli import request_options
 from lastcall.cli.options import option
 from lastcall.cli.request_options import LoadFlags
 from lastcall.cli.validation import validated
+from lastcall.model.jobs import JobOptions
 from lastcall.model.options import DrillOptions
 
 DryRun = Annotated[bool, option("--dry-run", text="Check, print the plan, and change nothing.")]
@@ -29,7 +30,7 @@ class DrillFlags:
     ] = False
     no_jobs: NoJobs = False
 
-    def options(self, load: LoadFlags, path: str | None) -> DrillOptions:
+    def options(self, load: LoadFlags, path: str | None, jobs: JobOptions | None = None) -> DrillOptions:
         return validated(
             DrillOptions,
             request=load.request(path),
@@ -41,6 +42,7 @@ class DrillFlags:
             max_seconds=self.max_seconds,
             no_jobs=self.no_jobs,
             keep_going=self.keep_going,
+            jobs=jobs,
         )
 
 

@@ -6,7 +6,13 @@ from pydantic.alias_generators import to_snake
 from lastcall.model.base import parse
 from lastcall.model.errors import InputError
 
-FLAGS = {"baseline_seconds": "baseline", "skip_routes": "skip-route"}
+FLAGS = {
+    "started": "job-started",
+    "done": "job-done",
+    "wait_seconds": "job-wait",
+    "baseline_seconds": "baseline",
+    "skip_routes": "skip-route",
+}
 FORMS = {
     "method": "an HTTP method, such as POST",
     "path": "a path that begins with /",

@@ -9,6 +9,7 @@ from lastcall.cli.drill import refuse_load_options
 from lastcall.cli.drill_cluster import Port, SkipRoute, Url, WorkloadFlags, parse_target
 from lastcall.cli.drill_options import NoJobs, TlsFlags
 from lastcall.cli.drilling import ClusterFlags, Site
+from lastcall.cli.job_options import JobFlags
 from lastcall.cli.options import option, with_groups
 from lastcall.cli.output import OutputOption, Outputs
 from lastcall.cli.request_options import LoadFlags, PathOption
@@ -44,6 +45,7 @@ def command(
     path: PathOption = None,
     load: LoadFlags,
     tls: TlsFlags,
+    jobs: JobFlags,
     cluster: ClusterFlags,
     service: Annotated[
         str | None,
@@ -73,6 +75,7 @@ def command(
         max_dropped=max_dropped,
         no_jobs=no_jobs,
         max_seconds=wait + max_seconds,
+        jobs=jobs.options(),
     )
 
     def stage(site: Site) -> Stage:

@@ -37,6 +37,9 @@ def trimmed(result: DrillResult) -> DrillResult:
     kept = {pod.name for pod in sorted(result.pods, key=lambda pod: pod.name not in blamed)[:MOST_PODS]}
     step = len(result.drops) // MOST_DROPS + 1
     fewer: dict[str, Any] = {"causes": causes, "drops": result.drops[::step]}
+    if result.jobs:
+        # Ids come from logs, which those who read a status may have no right to.
+        fewer["jobs"] = result.jobs.model_copy(update={"faults": []})
     if len(kept) < len(result.pods):
         note = f"The timelines of {len(result.pods) - len(kept)} more pods are left out."
         fewer |= {"pods": [pod for pod in result.pods if pod.name in kept], "notes": [*result.notes, note]}

@@ -9,6 +9,7 @@ from lastcall.model.base import KubeObject
 from lastcall.model.drill_resource import DrillSettings, DrillSpec
 from lastcall.model.errors import InputError
 from lastcall.model.installation import Installation
+from lastcall.model.jobs import JobOptions
 from lastcall.model.options import ClusterOptions, DrillOptions
 from lastcall.model.traffic import RequestSpec
 from lastcall.objects.drill_annotations import (
@@ -18,6 +19,7 @@ from lastcall.objects.drill_annotations import (
     parse_request,
     request_annotations,
     require_path,
+    with_job_annotations,
 )
 
 Mode = Literal["live", "copy", "deploy"]
@@ -29,6 +31,7 @@ ROLES: dict[Mode, tuple[str, str, str, Resource]] = {
     "deploy": ("measured deploys", "deploy-watcher", "create", JOBS),
 }
 OUTAGE_OPT_IN = "lastcall.dev/drill-outage"
+LOGS_OPT_IN = f"{OPT_IN}-logs"
 WAY_IN = {"protocol", "service", "port"}
 CHOSEN_BY_OBJECTS = {"path", "slow_path", *WAY_IN}
 
@@ -78,6 +81,13 @@ def require_caps(settings: DrillSettings, installation: Installation) -> None:
         raise RefusedError(f"timeoutSeconds is above this installation's cap of {installation.max_seconds}")
 
 
+def _job_options(workload: KubeObject | None) -> JobOptions:
+    """Only the workload names patterns, since counts of what matches tell something of its log."""
+    if workload and _annotations(workload).get(LOGS_OPT_IN) == "allowed":
+        return with_job_annotations(JobOptions(), workload)
+    return JobOptions(read_logs=False)
+
+
 class Permit:
     """A drill's settings, as far as the installation and the workload (None for the demo) allow."""
 
@@ -103,12 +113,14 @@ class Permit:
         try:
             require_path(named)
             request = parse_request(fields)
+            jobs = _job_options(workload)
         except InputError as error:
             raise RefusedError(str(error)) from error
         self.options = DrillOptions(
             request=request,
             rate=spec.rate,
             max_dropped=spec.max_dropped,
+            jobs=jobs,
             max_seconds=spec.timeout_seconds or installation.max_seconds,
         )
         self._require_no_chosen_method(request)

@@ -65,6 +65,7 @@ class CauseRule:
     check: CheckName
     """The check that it violates or, if it is not blamed on the service, leaves not measured."""
     describe: Callable[[Record, list[Match]], Description]
+    also_violates: Callable[[Record], CheckName | None] = lambda _: None
     windows: Callable[[Record], Iterable[Window]] = lambda _: ()
     claims: Callable[[Record], Callable[[Drop], bool]] | None = None
     """Returns a test for the drops that this cause recognises by kind. They are assigned before the rest."""

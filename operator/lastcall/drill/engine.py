@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from lastcall.drill import events
 from lastcall.drill.baseline import require_healthy
 from lastcall.drill.early_stop import HeavyErrorsError, stop_on_heavy_errors
+from lastcall.drill.job_feed import JobFeed
 from lastcall.drill.pod_prober import PodProber, clients_of
 from lastcall.drill.preflight import current_routes, preflight
 from lastcall.drill.record import Clients
@@ -65,6 +66,7 @@ class _Drill:
         self._started_at = datetime.now(UTC)
         self._setup: Setup | None = None
         self._runners: Runners | None = None
+        self._jobs: JobFeed | None = None
 
     async def run(self, interrupt: asyncio.Event) -> DrillResult:
         cleanup = AsyncExitStack()
@@ -101,6 +103,9 @@ class _Drill:
         state.spawn(self._time_limit())
         self._setup = setup = await self._stage.set_up(self._plan, state, cleanup)
         self._plan = setup.plan
+        if jobs := self._plan.jobs:
+            state.emit(events.JobsExpected(state.now(), jobs))
+            self._jobs = JobFeed(state, jobs) if jobs.read_logs else None
         if self._plan.routes:
             await self._start_load(Runners(state, setup.runners))
         else:
@@ -190,10 +195,14 @@ class _Drill:
         if not self._runners and self._plan.disruption != "deploy":
             # A process that has only just started may not have its signal handler yet.
             await asyncio.sleep(self._options.baseline_seconds)
+        if self._jobs and self._plan.disruption != "deploy":
+            await self._jobs.before_stop()
         await self._enter("waiting" if self._plan.disruption == "deploy" else "disrupting")
         await rollout.disrupt(canary=canary)
         await self._enter("following")
         await rollout.follow()
+        if self._jobs:
+            await self._jobs.after_stop()
 
     async def _canary_survives(self, rollout: Rollout) -> bool:
         state, budget = self._state, self._options.max_dropped
@@ -214,6 +223,8 @@ class _Drill:
 
     async def _settle(self) -> None:
         await self._enter("settling")
+        if self._jobs:
+            await self._jobs.settle()
         if self._runners:
             await settle(self._state, self._plan, self._options)
 

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 
 from lastcall.drill.record import LEAST_WATCH_DELAY, Clients
+from lastcall.jobs.ledger import Line
 from lastcall.model.drill import ContainerTimeline, Disruption
+from lastcall.model.jobs import JobOptions
 from lastcall.model.wire import Done, Tick
 
 
@@ -202,3 +204,43 @@ class ContainerExited(ContainerEvent):
     at_deadline: bool = False
     """The node's own times say that it ended when the grace period did."""
     out_of_memory: bool = False
+
+
+@dataclass(frozen=True)
+class JobEvent(Event):
+    pass
+
+
+@dataclass(frozen=True)
+class JobsExpected(JobEvent):
+    """The workload runs jobs, whether or not its logs can be read."""
+
+    options: JobOptions
+
+
+@dataclass(frozen=True)
+class JobEnqueued(JobEvent):
+    """Only where the log shows no starts."""
+
+    id: str
+
+
+@dataclass(frozen=True)
+class LogEvent(JobEvent):
+    uid: str
+    container: str
+
+
+@dataclass(frozen=True)
+class LogRead(LogEvent):
+    lines: tuple[Line, ...]
+
+
+@dataclass(frozen=True)
+class LogMissed(LogEvent):
+    why: str
+
+
+@dataclass(frozen=True)
+class LogClosed(LogEvent):
+    """No more lines will come."""

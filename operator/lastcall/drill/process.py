@@ -129,6 +129,10 @@ class Process:
         end = os.pread(self._output.fileno(), TAIL_BYTES, max(0, size - TAIL_BYTES))
         return end.decode(errors="replace").strip()
 
+    def read(self, offset: int, size: int) -> bytes:
+        """What it has printed from there on."""
+        return os.pread(self._output.fileno(), size, offset)
+
     def signal_leader(self, number: signal.Signals) -> None:
         if self._child.returncode is None:
             with suppress(ProcessLookupError):

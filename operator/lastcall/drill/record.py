@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from lastcall.drill.symptoms import Symptom, symptoms
+from lastcall.jobs.account import Account
 from lastcall.model.drill import PodTimeline
 from lastcall.model.traffic import Drop
 
@@ -104,6 +105,8 @@ class Record:
     """Whether replies had no Content-Length and were not chunked, so that a cut reply looked complete."""
     advised_sleep: int = 0
     """What another cause advises for the serving container. Set only while the causes are described."""
+    jobs: Account | None = None
+    """Set if the workload runs jobs."""
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -8,7 +8,11 @@ from lastcall.drill.clock import DRIFT
 from lastcall.drill.pod_state import PodState
 from lastcall.drill.probe_events import ProbeEvent, apply_probe
 from lastcall.drill.record import LEAST_WATCH_DELAY, OutsideChange, Record, Span
+from lastcall.jobs.account import Account, Accountant
+from lastcall.jobs.ledger import Ledger
 from lastcall.load.tally import Traffic
+from lastcall.model.drill import PodTimeline
+from lastcall.model.jobs import JobOptions
 from lastcall.model.wire import Tick
 
 LONGEST_STALL = 2
@@ -21,6 +25,8 @@ class Reducer:
         self.pods: dict[str, PodState] = {}
         """By UID, the oldest first."""
         self.traffic = Traffic()
+        self.jobs = Ledger()
+        self._job_options: JobOptions | None = None
         self.routing: dict[str, tuple[str, ...]] = {}
         """The addresses of each route that lastcall itself balances."""
         self.started: events.Started | None = None
@@ -50,6 +56,8 @@ class Reducer:
                 apply_probe(event, self.pods[event.uid], self._record)
             case events.PodEvent():
                 self._apply_to_pod(event, self.pods[event.uid])
+            case events.JobEvent():
+                self._apply_to_jobs(event)
             case events.RunnerReported():
                 self._count_traffic(event)
             case events.EndpointsChanged():
@@ -70,9 +78,14 @@ class Reducer:
         duration = now if self.ended is None else self.ended
         # While we stall, changes get late timestamps. In a long stall, a pod may stop unseen.
         stall = self._longest_stall()
+        timelines = {pod.uid: pod.timeline() for pod in pods}
+        jobs = self.job_account(now, timelines) if self._job_options else None
+        for uid, spans in jobs.spans.items() if jobs else ():
+            timelines[uid].jobs = spans
         return replace(
             seen,
-            pods=[pod.timeline() for pod in pods],
+            pods=list(timelines.values()),
+            jobs=jobs,
             reply_seconds=latency.p50 if (latency := self.traffic.latency()) else 0,
             routes=self.traffic.routes,
             duration=duration,
@@ -83,6 +96,26 @@ class Reducer:
             notes=seen.notes + [note for pod in pods for note in pod.sidecar_notes()],
         )
 
+    def job_account(self, now: float, timelines: dict[str, PodTimeline] | None = None) -> Account:
+        timelines = timelines or {uid: pod.timeline() for uid, pod in self.pods.items()}
+        ours = {uid: pod for uid, pod in timelines.items() if not self.pods[uid].foreign}
+        since = min(self._record.disrupted_at, default=inf)
+        slack = max(self.slack, self._longest_stall())
+        return Accountant(self.jobs, ours, since, now, slack).account(self._job_options or JobOptions())
+
+    def _apply_to_jobs(self, event: events.JobEvent) -> None:
+        match event:
+            case events.JobsExpected():
+                self._job_options = event.options
+            case events.JobEnqueued():
+                self.jobs.enqueued[event.id] = event.time
+            case events.LogRead():
+                self.jobs.read(event.uid, event.container, event.lines)
+            case events.LogMissed():
+                self.jobs.miss(event.uid, event.container, event.time, event.why)
+            case events.LogClosed():
+                self.jobs.close(event.uid, event.container)
+
     def _apply_to_drill(self, event: events.Event) -> None:
         record = self._record
         match event:
@@ -91,6 +124,7 @@ class Reducer:
             case events.Disrupted():
                 self.disruption, self.last_change = event, event.time
                 record.disrupted_at.append(event.time)
+                self.jobs.disrupt()
             case events.WatchLagged():
                 record.watch_delay = max(record.watch_delay, event.seconds)
             case events.WatchResumed():
@@ -111,6 +145,7 @@ class Reducer:
         self.pods = {uid: pod for uid, pod in self.pods.items() if pod.deleted is None}
         for pod in self.pods.values():
             pod.mark_as_old()
+        self.jobs.restart_clock()
         self._record = replace(
             self._record,
             outside_changes=[],

@@ -43,6 +43,7 @@ def build_result(
         disrupted_at=[round(time, 3) for time in record.disrupted_at],
         pods=record.pods,
         reach=reach,
+        jobs=record.jobs.counts if record.jobs and record.jobs.counts.started else None,
         untested_routes=list(plan.untested_routes),
         notes=list(dict.fromkeys([*plan.notes, *record.notes, *changes])),
         **traffic.fields(),

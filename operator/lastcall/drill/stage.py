@@ -10,6 +10,7 @@ from lastcall.drill.state import DrillState
 from lastcall.load.link import RunnerLink
 from lastcall.model.base import WorkloadRef
 from lastcall.model.drill import Disruption, DrillResult
+from lastcall.model.jobs import JobOptions
 from lastcall.model.lag import KUBE_PROXY_LAG
 from lastcall.model.options import DrillOptions
 from lastcall.model.traffic import RequestSpec, Route
@@ -55,6 +56,8 @@ class Plan:
     runner_nodes: tuple[str, ...] = ()
     node_local: bool = False
     """The Service routes only to pods on the client's node."""
+    jobs: JobOptions | None = None
+    """Set if the workload runs jobs."""
     certain_outage: str | None = None
     cautions: tuple[str, ...] = ()
     """What a copy can reach, for the user to read before agreeing."""

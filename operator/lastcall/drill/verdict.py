@@ -30,7 +30,8 @@ def judge(record: Record, max_dropped: int) -> Judgement:
     verdict, failures = verdict_of(checks), _failures(findings, max_dropped)
     doubts = [each for each in checks if each.state == "not-measured" and each.reason != slug(Doubt.SPOILED)]
     if verdict == "pass":
-        reasons = [_why_it_passed(record, findings, max_dropped)]
+        jobs = [each.detail for each in checks if each.check == CheckName.FINISHES_JOBS]
+        reasons = [_why_it_passed(record, findings, max_dropped), *jobs]
     elif verdict == "fail":
         reasons = failures + [each.detail for each in doubts if each.check == CheckName.ROLLOUT_SEEN]
     else:
@@ -57,9 +58,9 @@ def needs_more_background(record: Record, max_dropped: int) -> bool:
 
 
 def needs_another_round(record: Record, max_dropped: int) -> bool:
-    """Whether only bad luck, with no request open as a pod stopped, stands in the way of a verdict."""
+    """Whether only bad luck, with nothing open as a pod stopped, stands in the way of a verdict."""
     lacking = {each.reason for each in judge(record, max_dropped).checks if each.state != "proven"}
-    return lacking == {slug(Doubt.NONE_OPEN)}
+    return bool(lacking) and lacking <= {slug(Doubt.NONE_OPEN), slug(Doubt.NO_JOB_OPEN)}
 
 
 def _failures(findings: list[Finding], max_dropped: int) -> list[str]:

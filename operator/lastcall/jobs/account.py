@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from math import inf
 from typing import Literal, NamedTuple
 
@@ -20,17 +19,6 @@ MOST_IDLE_SHARE = 0.02
 EXIT_SECONDS = 4
 # Brokers are polled about once a second, so a worker that has been idle for this long has found nothing.
 IDLE_SECONDS = 3
-
-
-class Doubt(Enum):
-    """Why the logs cannot show that jobs are finished."""
-
-    NOT_READ = auto()
-    GAP = auto()
-    NO_LINES = auto()
-    UNPAIRED = auto()
-    UNKNOWN = auto()
-    NONE_OPEN = auto()
 
 
 class Fault(NamedTuple):
@@ -67,22 +55,6 @@ class Account:
     """Seconds since the last pod that lost a job ended."""
     spans: dict[str, list[JobSpan]] = field(default_factory=dict)
     """By the pod's UID."""
-
-    @property
-    def failures(self) -> list[Fault]:
-        return [each for each in self.faults if each.fate == "lost" or not self.allow_repeats]
-
-    @property
-    def doubt(self) -> Doubt | None:
-        if not self.logs_read:
-            return Doubt.NOT_READ
-        if self.gaps:
-            return Doubt.GAP
-        if not self.counts.started:
-            return Doubt.NO_LINES
-        if self.counts.unknown:
-            return Doubt.UNKNOWN if self.paired else Doubt.UNPAIRED
-        return None if self.finishers or self.faults else Doubt.NONE_OPEN
 
 
 @dataclass(frozen=True)

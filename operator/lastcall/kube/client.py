@@ -127,6 +127,14 @@ class Kube:
                     raise ApiError(event["object"]["code"], event["object"]["message"])
                 yield event["type"], event["object"]
 
+    async def log(self, namespace: str, pod: str, container: str, **query: str) -> AsyncIterator[bytes]:
+        """A container's log, in pieces as they come."""
+        timeout = aiohttp.ClientTimeout(connect=10) if "follow" in query else CALL_TIMEOUT
+        path = PODS.path(namespace, pod, "log")
+        async with self._open("GET", path, query | {"container": container}, timeout=timeout) as response:
+            async for chunk in response.content.iter_any():
+                yield chunk
+
     async def may(self, verb: str, resource: Resource, namespace: str, name: str, subresource: str) -> bool:
         attributes = {
             "verb": verb,

@@ -28,6 +28,8 @@ class CauseName(StrEnum):
     CUT_IN_FLIGHT = "cut-in-flight"
     ERRORS_WHILE_DRAINING = "errors-while-draining"
     HOOK_FAILED = "hook-failed"
+    JOB_LOST = "job-lost"
+    JOB_REPEATED = "job-repeated"
     KILLED_AT_DEADLINE = "killed-at-deadline"
     NEW_POD_CRASHED = "new-pod-crashed"
     NO_ENDPOINTS = "no-endpoints"

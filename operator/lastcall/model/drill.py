@@ -8,6 +8,7 @@ from pydantic import Field
 
 from lastcall.model.base import Model, Verdict, WorkloadRef
 from lastcall.model.checks import Check
+from lastcall.model.jobs import Jobs, JobSpan
 from lastcall.model.seal import Seal
 from lastcall.model.traffic import Drain, Drop, Lane, Latency, Outcome, Tally
 
@@ -142,6 +143,8 @@ class PodTimeline(Model):
     """What became of the requests that were sent straight to it as it stopped."""
     containers: list[ContainerTimeline] = Field(default_factory=list)
     """Those that run for the pod's whole life. Empty in results of version 0.1."""
+    jobs: list[JobSpan] = Field(default_factory=list)
+    """When it ran jobs, if they were followed."""
 
     @property
     def hook_broke(self) -> bool:
@@ -215,6 +218,8 @@ class DrillResult(TrafficResult):
     causes: list[Cause] = Field(default_factory=list)
     """Largest first."""
     reach: Reach | None = None
+    jobs: Jobs | None = None
+    """Set where the logs showed jobs."""
     untested_routes: list[str] = Field(default_factory=list)
     """Ways in that got no load, each with the reason."""
     notes: list[str] = Field(default_factory=list)

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from lastcall.model.base import KubeObject, Model
 from lastcall.model.drill import Disruption
+from lastcall.model.jobs import JobOptions
 from lastcall.model.seal import SealOptions
 from lastcall.model.traffic import RequestSpec
 
@@ -33,6 +34,7 @@ class DrillOptions(Model):
     """This worker holds no work, so its stop alone can pass."""
     keep_going: bool = False
     """Do not stop early when errors are heavy and lasting."""
+    jobs: JobOptions = Field(default_factory=JobOptions)
 
 
 class ClusterOptions(Model):

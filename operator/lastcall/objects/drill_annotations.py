@@ -6,6 +6,7 @@ from pydantic import ValidationError
 
 from lastcall.model.base import KubeObject, parse
 from lastcall.model.errors import InputError, describe_invalid
+from lastcall.model.jobs import JobOptions
 from lastcall.model.traffic import RequestSpec
 from lastcall.objects.fields import dig
 
@@ -21,6 +22,14 @@ REQUEST_ANNOTATIONS = {
     "port": "port",
     "headers-secret": "headers_secret",
 }
+JOB_ANNOTATIONS = {
+    "job-started": "started",
+    "job-done": "done",
+    "allow-repeats": "allow_repeats",
+    "job-wait": "wait_seconds",
+}
+ENQUEUE = f"{OPT_IN}-enqueue"
+"""Only `lastcall ci` reads it, and runs it in the workload's own pod."""
 GRPC_HEALTH_CHECK = (None, "/", "/grpc.health.v1.Health/Check")
 
 
@@ -75,5 +84,19 @@ def parse_request(fields: Mapping[str, object]) -> RequestSpec:
     own = {name: value for name, value in fields.items() if name not in ("service", "port", "headers_secret")}
     try:
         return parse(RequestSpec, own)
+    except ValidationError as error:
+        raise InputError(f"the workload's {OPT_IN}-* annotations: {describe_invalid(error)}") from error
+
+
+def with_job_annotations(given: JobOptions, workload: KubeObject) -> JobOptions:
+    """What the user gave goes first. The two patterns go together."""
+    annotations = workload["metadata"].get("annotations") or {}
+    named = {
+        field: value
+        for suffix, field in JOB_ANNOTATIONS.items()
+        if (value := annotations.get(f"{OPT_IN}-{suffix}")) and not (given.done and field == "started")
+    }
+    try:
+        return parse(JobOptions, named | given.model_dump(exclude_defaults=True, by_alias=False))
     except ValidationError as error:
         raise InputError(f"the workload's {OPT_IN}-* annotations: {describe_invalid(error)}") from error

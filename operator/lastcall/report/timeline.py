@@ -11,7 +11,8 @@ OVERVIEW_COLUMNS = 200
 DETAIL_COLUMNS = 800  # more than a result has buckets
 BRIDGED_COLUMNS = 2
 
-Tone = Literal["waiting", "good", "uneasy", "shut", "bad"]
+Tone = Literal["waiting", "good", "busy", "uneasy", "finishing", "shut", "bad"]
+"""`busy` and `finishing` are for jobs, which are drawn over a pod's own state."""
 
 
 @dataclass

@@ -1,5 +1,6 @@
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lastcall.drill.cause import (
     CauseRule,
@@ -13,8 +14,10 @@ from lastcall.drill.cause import (
     serving_container,
     with_remedy,
 )
+from lastcall.drill.job_faults import describe_faults, faults_of
 from lastcall.drill.record import Record
 from lastcall.drill.stops import stops
+from lastcall.jobs.account import Fault
 from lastcall.model.checks import CheckName
 from lastcall.model.drill import Advice, ContainerTimeline, PodTimeline
 
@@ -54,6 +57,9 @@ def describe(record: Record, matches: list[Match]) -> Description:
     advice = None
     if ((container.hook_seconds if container and pod.killed_beside else pod.signal_delay) or 0) >= grace:
         return Description(evidence, HOOK_TOO_LONG, container, grace_for_hook(pod, container))
+    if jobs := _cut_jobs(record):
+        found = describe_faults(record, jobs)
+        return replace(found, evidence=f"{found.evidence} {requests(matches)} cut too.") if matches else found
     if pod.killed_beside:
         fix = f"The server ended, but the container {pod.killed_beside} did not. Make it handle the signal."
     elif (closed := pod.listener_closed) is not None and closed - deleted < grace - ROUNDING:
@@ -69,6 +75,10 @@ def describe(record: Record, matches: list[Match]) -> Description:
             f"a shell, npm or yarn. If it does, it needs a terminationGracePeriodSeconds above {grace:g}."
         )
     return Description(evidence, fix if advice else with_remedy(fix, container), container, advice)
+
+
+def _cut_jobs(record: Record) -> list[Fault]:
+    return [each for each in faults_of(record) if each.container.killed]
 
 
 def _kept_serving(pod: PodTimeline, closed: float, matches: list[Match]) -> bool:
@@ -87,6 +97,7 @@ CAUSE = CauseRule(
         "for), or it needs longer than the grace period allows. This fails a drill even if no request was "
         "hit: whatever is open at that moment is lost, and no cleanup runs."
     ),
+    also_violates=lambda record: CheckName.FINISHES_JOBS if _cut_jobs(record) else None,
     windows=windows,
     check=CheckName.ENDS_IN_TIME,
     describe=describe,

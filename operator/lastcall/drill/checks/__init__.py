@@ -38,7 +38,7 @@ def list_checks(record: Record, findings: list[Finding], max_dropped: int) -> li
 
 def _checks(name: CheckName, record: Record, findings: list[Finding], max_dropped: int) -> Iterator[Check]:
     """One check or, where routes differ, one for each route."""
-    own = [each for each in findings if CAUSES[each.name].check == name and each.blamed]
+    own = [each for each in findings if each.blamed and name in _violated_by(each, record)]
     failing = [each for each in own if each.cause.fails and _is_trusted(each, record)]
     outcome = _outcome(name, record, own)
     if name != CheckName.ACCEPTS_CONNECTIONS or not record.routes:
@@ -56,6 +56,10 @@ def _checks(name: CheckName, record: Record, findings: list[Finding], max_droppe
             yield _violation(name, hit[0], route)
         else:
             yield (_unblamed(findings, max_dropped, name, route) or outcome).as_check(name, route)
+
+
+def _violated_by(finding: Finding, record: Record) -> tuple[CheckName | None, ...]:
+    return CAUSES[finding.name].check, CAUSES[finding.name].also_violates(record)
 
 
 def _is_trusted(finding: Finding, record: Record) -> bool:

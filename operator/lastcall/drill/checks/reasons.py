@@ -24,6 +24,8 @@ class Proof(_Reason):
     NO_HOOK_FAILED = "No preStop hook failed."
     NONE_KILLED = "Each container ended within the grace period."
     NO_JOBS = "This worker was declared to hold no jobs."
+    JOBS_FINISHED = "No job was lost or repeated, and {pods} finished a job after the stop signal."
+    REPEATS_ALLOWED = "No job was lost, and {jobs} ran again, which was allowed."
 
 
 @unique
@@ -83,8 +85,26 @@ class Doubt(_Reason):
         "requests, so such replies may be cut. Name a path that is always this slow with --slow-path."
     )
     JOBS_UNSEEN = (
+        "No log showed a job, so a lost job would have gone unseen. Name the lines of a job with "
+        "--job-started and --job-done, and add jobs with --enqueue. If this worker holds no work, pass "
+        "--no-jobs."
+    )
+    NO_JOB_LOGGED = (
+        "{worker} logged no job, so a lost job would have gone unseen. It logs jobs with {setting}. "
+        "If its queue was empty, add jobs with --enqueue."
+    )
+    NO_JOB_OPEN = (
         "No job was seen to be open as a pod stopped, so a lost job would have gone unseen. "
-        "If this worker holds no work, pass --no-jobs."
+        "Add jobs of a second or more with --enqueue."
+    )
+    NO_JOB_ENDED = "Jobs began, but --job-done matched the end of none. Its group must catch the same id."
+    JOBS_UNACCOUNTED = (
+        "The logs do not show what became of {jobs} that a stopped pod held. --job-wait waits longer."
+    )
+    LOG_GAP = "The log of {pod} may lack lines, so its jobs cannot be counted: {why}."
+    LOGS_NOT_READ = (
+        "Its jobs were not followed. That takes the right to get pods/log and, for the operator, the "
+        "annotation `lastcall.dev/drill-logs: allowed`."
     )
 
 

@@ -20,7 +20,9 @@ END: Cell = ("✕", "bold")
 TONES: dict[Tone, Cell] = {
     "waiting": ("┄", "blue"),
     "good": ("━", "green"),
+    "busy": ("═", "cyan"),
     "uneasy": ("▓", "yellow"),
+    "finishing": ("▒", "cyan"),
     "shut": ("░", "magenta"),
     "bad": ("█", "red"),
 }

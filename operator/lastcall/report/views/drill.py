@@ -8,6 +8,7 @@ from lastcall.report.views import traffic
 from lastcall.report.views.pods import pod_tracks
 from lastcall.report.words import seconds
 
+IDS_SHOWN = 3
 STATUSES: dict[CheckState, Status] = {"proven": "pass", "violated": "fail", "not-measured": "unknown"}
 
 
@@ -24,7 +25,7 @@ def view(result: DrillResult) -> View:
         reasons=[*result.reasons, *_reach(result)],
         issues=[_issue(cause, result) for cause in result.causes],
         measurements=[_measurement(check, result) for check in result.checks if result.disrupted_at],
-        facts=traffic.facts(result),
+        facts=traffic.facts(result) | _job_facts(result),
         notes=[*(f"Not tested: {route}" for route in result.untested_routes), *result.notes],
         time=result.started_at,
         timeline=timeline if result.requests or _stopped(result) else None,
@@ -42,12 +43,29 @@ def _title(result: DrillResult) -> str:
 def _headline(result: DrillResult) -> str:
     if result.routing_lag_seconds is not None:
         return f"Allow {result.routing_lag_seconds} s for routing to stop sending requests to a pod"
+    if (jobs := result.jobs) and (
+        jobs.lost or jobs.repeated or (result.verdict != "fail" and not result.requests)
+    ):
+        unknown = f", {jobs.unknown:,} unaccounted for" if jobs.unknown else ""
+        requests = f"; {traffic.headline(result)}" if result.requests else ""
+        lost = f"{jobs.lost:,} of {count(jobs.started, 'job')} lost"
+        return f"{lost}, {jobs.repeated:,} repeated{unknown}{requests}"
     if result.verdict == "fail" and not result.dropped and (fault := result.main_cause):
         requests = f"; none of {count(result.requests, 'request')} was dropped" if result.requests else ""
         return f"{fault.cause} in {count(len(fault.pods), 'pod')}{requests}"
     if not result.requests and (stopped := _stopped(result)):
         return f"{count(stopped, 'pod')} stopped without load, so drops were not measured"
     return traffic.headline(result)
+
+
+def _job_facts(result: DrillResult) -> dict[str, str]:
+    if not (jobs := result.jobs):
+        return {}
+    facts = {"Jobs": f"{jobs.started:,} started, {jobs.done:,} done"}
+    for fate in ("lost", "repeated"):
+        if ids := list(dict.fromkeys(fault.id for fault in jobs.faults if fault.fate == fate)):
+            facts[f"Jobs {fate}"] = ", ".join(ids[:IDS_SHOWN]) + (", …" if ids[IDS_SHOWN:] else "")
+    return facts
 
 
 def _measurement(check: Check, result: DrillResult) -> Measurement:

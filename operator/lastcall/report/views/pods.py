@@ -1,6 +1,6 @@
 """Each pod and its containers as bars of states."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from lastcall.model.drill import Cause, ContainerTimeline, PodTimeline
 from lastcall.model.traffic import DrainOutcome
@@ -63,13 +63,28 @@ def _pod_track(pod: PodTimeline, until: float, blamed_containers: set[str | None
     spans = _spans(states, min(_first(ended, until), until))
     if ended is not None and pod.endpoint_withdrawn is not None:
         spans += _spans([("exited, still routed to", "bad", ended)], min(pod.endpoint_withdrawn, until))
-    track = Track(pod.name, spans, ended=ended, note=_note(pod), events=_events(pod))
+    track = Track(
+        pod.name,
+        [*spans, *_job_spans(pod, min(_first(ended, until), until))],
+        ended=ended,
+        note=_note(pod),
+        events=_events(pod),
+    )
     track.blamed = bool(blamed_containers)
     if pod.deleted is not None or pod.exited is not None:
         track.parts = [_container_track(each, pod, until, blamed_containers) for each in pod.containers]
     if pod.deleted is not None:
         track.stop = (pod.deleted, max([pod.deleted, *(span.end for span in spans)]))
     return track
+
+
+def _job_spans(pod: PodTimeline, until: float) -> Iterator[Span]:
+    for job in pod.jobs:
+        running: list[State] = [("job", "busy", job.start)]
+        if pod.deleted is not None:
+            running.append(("job while terminating", "finishing", max(job.start, pod.deleted)))
+        cut: list[State] = [(f"job {job.fate}", "bad", job.start)]
+        yield from _spans(running if job.fate == "ran" else cut, min(job.end, until))
 
 
 def _container_track(

@@ -22,7 +22,7 @@ from lastcall.stages.cluster.workload import (
     unsteadiness,
     updates_every_pod,
 )
-from lastcall.stages.cluster.workload_watch import WorkloadWatch
+from lastcall.stages.cluster.workload_watch import Handler, WorkloadWatch
 
 # A GitOps tool may act some time after the command that told it to.
 TRIGGER_SECONDS = 60
@@ -88,6 +88,9 @@ class ClusterRollout:
     async def fail_on_other_deploy(self) -> None:
         await self._state.until(lambda: not self._changing and self._has_changed())
         raise EnvironmentFailedError("someone else deployed the workload meanwhile")
+
+    def show_pods(self, see: Handler) -> None:
+        self._watch.show_pods(see)
 
     def aftermath(self) -> str:
         workload = self._watch.workload

@@ -11,11 +11,12 @@ from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.model.plural import count
-from lastcall.objects.drill_annotations import holds_no_jobs
+from lastcall.objects.drill_annotations import holds_no_jobs, with_job_annotations
 from lastcall.objects.rollout import certain_outage
 from lastcall.stages.cluster import pods, rights
 from lastcall.stages.cluster.annotated import follow_annotations
 from lastcall.stages.cluster.load_source import JobRunners, LoadSource, LocalRunner
+from lastcall.stages.cluster.logs import PodLogs, plan_jobs
 from lastcall.stages.cluster.rollout import ClusterRollout, evict
 from lastcall.stages.cluster.routes import plan_routes
 from lastcall.stages.cluster.runner_job import AttachLink
@@ -70,6 +71,8 @@ class ClusterStage(Stage):
             rights.refuse(lacking, target.namespace)
         ready = await ready_pods(kube, target, workload)
         plan, port = await plan_routes(kube, plan, workload, ready, self._options, self._runner)
+        jobs = options.jobs if self._options.given is None else with_job_annotations(options.jobs, workload)
+        plan = await plan_jobs(kube, plan, jobs, ready[0])
         plan = await _plan_disruption(kube, plan, workload, ready[0])
         if plan.routes:
             rights.refuse(lacking, target.namespace)
@@ -81,6 +84,8 @@ class ClusterStage(Stage):
         assert self._checked
         workload, port, ready = self._checked
         rollout = await self.observe(state, workload, port)
+        if plan.jobs and plan.jobs.read_logs:
+            rollout.show_pods(PodLogs(self._kube, state, plan.jobs).see)
         links = await self._load.start(cleanup) if plan.routes else []
         nodes = tuple(sorted({link.node for link in links if isinstance(link, AttachLink)}))
         plan = replace(plan, runner_nodes=nodes)

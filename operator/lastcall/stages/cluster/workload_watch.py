@@ -31,6 +31,7 @@ class WorkloadWatch:
         self._state = state
         self._port = port
         self._observer = Observer(port)
+        self._pod_handlers: list[Handler] = []
 
     async def start(self) -> None:
         name = self.workload["metadata"]["name"]
@@ -45,6 +46,12 @@ class WorkloadWatch:
             selector = f"kubernetes.io/service-name={self._port.name}"
             watches.append(self._watch(ENDPOINT_SLICES, self._see_slice, labelSelector=selector))
         await asyncio.gather(*watches)
+
+    def show_pods(self, see: Handler) -> None:
+        """Show it the pods as they are, and each change from now on."""
+        self._pod_handlers.append(see)
+        for pod in self.objects.values():
+            see(pod, False)
 
     def stopping(self) -> list[PodState]:
         return [pod for pod in self._state.seen.pods.values() if pod.stopping]
@@ -81,6 +88,8 @@ class WorkloadWatch:
             return
         self.objects[uid] = pod
         self._state.emit(*self._observer.see_pod(pod, self._state.now(), gone))
+        for see in self._pod_handlers:
+            see(pod, gone)
         if gone:
             del self.objects[uid]
 

@@ -5,14 +5,18 @@ import signal
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
+from time import monotonic
 from typing import Self
 
 import httpx
 
 from lastcall.drill import events
+from lastcall.drill.job_log import JobLog
 from lastcall.drill.process import LOOPBACK, Process, free_port, pid_1_launcher
 from lastcall.drill.state import DrillState
 from lastcall.drill.stops import LEAST_GRACE
+from lastcall.jobs.ledger import Line
+from lastcall.jobs.patterns import LineSplitter, Reader
 from lastcall.model.drill import ContainerTimeline
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import LocalOptions
@@ -21,6 +25,9 @@ from lastcall.servers import recognise_command
 HOST = "127.0.0.1"
 PROBE_PAUSE = 0.1
 START_SECONDS = 60
+# A line's time is that of its reading.
+OUTPUT_PAUSE = 0.01
+OUTPUT_BYTES = 2**18
 # A server that drains and then raises the signal again, as uvicorn does, takes longer.
 UNHANDLED_SECONDS = 0.05
 
@@ -84,6 +91,20 @@ class Replica:
             code = self._process.exit_code or 0
             state.emit(events.ContainerCrashed(state.now(), self.name, self._container, code))
             raise self._failure(f"exited by itself with code {self._process.exit_code}")
+
+    async def follow_output(self, state: DrillState, reader: Reader) -> None:
+        log, splitter, offset = JobLog(state, reader, self.name, self._container), LineSplitter(), 0
+        while True:
+            ended = await self._process.wait(0)
+            chunk, read_at = self._process.read(offset, OUTPUT_BYTES), monotonic()
+            offset += len(chunk)
+            lines = splitter.flush() if ended and not chunk else splitter.feed(chunk)
+            if signs := [sign async for _, sign in log.signs(enumerate(lines))]:
+                log.add(Line(read_at - state.origin, sign) for sign in signs)
+            if ended and not chunk:
+                return log.close()
+            if len(chunk) < OUTPUT_BYTES:
+                await self._process.wait(OUTPUT_PAUSE)
 
     async def stop(self, state: DrillState) -> None:
         options, process, killed = self._options, self._process, False

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack
 
 from lastcall.drill import events
 from lastcall.drill.state import DrillState
+from lastcall.jobs.patterns import Reader
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import LocalOptions
 from lastcall.stages.local.replica import HOST, Replica
@@ -14,7 +15,16 @@ MOST_LATENESS = 0.5
 
 
 class LocalRollout:
-    def __init__(self, name: str, options: LocalOptions, state: DrillState, cleanup: AsyncExitStack) -> None:
+    def __init__(
+        self,
+        name: str,
+        options: LocalOptions,
+        state: DrillState,
+        cleanup: AsyncExitStack,
+        reader: Reader | None,
+    ) -> None:
+        """With `reader`, the replicas' output is followed for jobs."""
+        self._reader = reader
         self._name = name
         self._options = options
         self._state = state
@@ -51,6 +61,8 @@ class LocalRollout:
         now = self._state.now()
         self._state.emit(replica.created(now), events.PodStarted(now, replica.name))
         self._state.spawn(replica.fail_on_exit(self._state))
+        if self._reader:
+            self._state.spawn(replica.follow_output(self._state, self._reader))
         return replica
 
     async def _admit(self, replica: Replica) -> None:

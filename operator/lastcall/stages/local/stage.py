@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lastcall.drill.stage import Plan, Setup, Stage
 from lastcall.drill.state import DrillState
+from lastcall.jobs.patterns import reader_for
 from lastcall.load.link import start_child_runner
 from lastcall.model.base import WorkloadRef
 from lastcall.model.options import DrillOptions, LocalOptions
@@ -25,13 +26,22 @@ class LocalStage(Stage):
         self._options = options
 
     async def check(self, options: DrillOptions) -> Plan:
-        local = self._options
+        local, jobs = self._options, options.jobs
+        reader_for(jobs)
         if not local.load:
-            return replace(self.outline, worker=True, least_delay=0, watch_delay=SIGNAL_DELAY)
+            return replace(
+                self.outline,
+                worker=True,
+                least_delay=0,
+                watch_delay=SIGNAL_DELAY,
+                jobs=jobs,
+                spare_rounds=SPARE_ROUNDS if jobs.enqueue else 0,
+            )
         origin = f"{'https' if local.https else 'http'}://{local.server_name}"
         return replace(
             self.outline,
             request=options.request,
+            jobs=jobs if jobs.asked_for else None,
             routes=(Route(name=ROUTE, origin=origin),),
             pod_origin=origin,
             probes_drain=True,
@@ -49,6 +59,8 @@ class LocalStage(Stage):
         links = [await start_child_runner()] if plan.routes else []
         for link in links:
             cleanup.push_async_callback(link.close)
-        rollout = LocalRollout(plan.target.name, self._options, state, replicas)
+        rollout = LocalRollout(
+            plan.target.name, self._options, state, replicas, reader_for(plan.jobs) if plan.jobs else None
+        )
         await rollout.start_all()
         return Setup(plan, links, rollout, lambda: "Its processes were ended.")

@@ -17,7 +17,7 @@ from lastcall.model.drill import DrillResult
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.model.options import COPY_LABEL, ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.model.seal import Seal
-from lastcall.objects.drill_annotations import holds_no_jobs
+from lastcall.objects.drill_annotations import holds_no_jobs, with_job_annotations
 from lastcall.objects.pods import mesh_of
 from lastcall.stages.cluster import pods, rights
 from lastcall.stages.cluster.annotated import follow_annotations
@@ -106,7 +106,9 @@ class CopyStage(Stage):
             [design.demand], pod, seconds, adapt=design.adapt_runner
         )
         await self._try_making()
-        self._drill = self._options_for_copy(port, pod), options.model_copy(update={"request": live.request})
+        jobs = options.jobs if self._options.given is None else with_job_annotations(options.jobs, workload)
+        drilled = options.model_copy(update={"request": live.request, "jobs": jobs})
+        self._drill = self._options_for_copy(port, pod), drilled
         self._seal, design.seal.worker = design.seal, live.worker
         others = [f"{route.name}: it leads to the live pods" for route in live.routes[1:]]
         return replace(

@@ -1,0 +1,215 @@
+"""Follow the logs of a workload's old and new pods, and notice where lines may have been missed."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from math import inf
+from time import monotonic, time
+
+from lastcall.drill.job_log import JobLog
+from lastcall.drill.stage import Plan
+from lastcall.drill.state import DrillState
+from lastcall.jobs.ledger import Line
+from lastcall.jobs.patterns import LineSplitter, Reader, reader_for
+from lastcall.kube.client import ApiError, Kube
+from lastcall.kube.resources import PODS
+from lastcall.model.base import KubeObject
+from lastcall.model.jobs import JobOptions
+from lastcall.objects.fields import dig
+from lastcall.objects.mesh import MESH_BY_ROLE
+from lastcall.objects.pods import containers_of
+from lastcall.servers import recognise_worker
+from lastcall.stages.cluster import pods, rights
+
+TO_READ_LOGS = rights.Right("get", PODS, "log")
+SAMPLE = {"tailLines": "1000", "limitBytes": str(2**20)}
+RETRY_SECONDS = 0.5
+# The kubelet looks for logs to rotate every 10 s, and by default rotates those of over 10 MiB.
+ROTATION_CHECK_SECONDS = 1
+# How long the kubelet may take to report that a container has ended.
+REPORT_SECONDS = 3
+STAMP_BYTES = len("2006-01-02T15:04:05.000000000+07:00 ")
+ROTATED = "it was rotated"
+
+
+async def plan_jobs(kube: Kube, plan: Plan, options: JobOptions, pod: KubeObject) -> Plan:
+    """The plan, with `jobs` set if the pod runs any. A worker is taken to."""
+    reader, namespace = reader_for(options), plan.target.namespace
+    lacking = await rights.missing(kube, namespace, [TO_READ_LOGS]) if options.read_logs else []
+    if options.done or options.enqueue:
+        rights.refuse(lacking, namespace)
+    readable = options.read_logs and not lacking
+    known = options.asked_for or plan.worker or any(map(recognise_worker, containers_of(pod)))
+    if known or (readable and await _logs_jobs(kube, pod, reader)):
+        return replace(plan, jobs=options.model_copy(update={"read_logs": readable}))
+    return plan
+
+
+async def _logs_jobs(kube: Kube, pod: KubeObject, reader: Reader) -> bool:
+    """Whether its latest lines are a worker's, as where a supervisor runs one beside the server."""
+    for container in _applications(pod):
+        splitter = LineSplitter()
+        with suppress(ApiError):
+            chunks = kube.log(pod["metadata"]["namespace"], pod["metadata"]["name"], container, **SAMPLE)
+            if any(map(reader, [line async for chunk in chunks for line in splitter.feed(chunk)])):
+                return True
+    return False
+
+
+def _applications(pod: KubeObject) -> list[str]:
+    return [each.name for each in containers_of(pod) if each.role not in MESH_BY_ROLE]
+
+
+class PodLogs:
+    """Follows each container of the pods that it is shown, from when it has started."""
+
+    def __init__(self, kube: Kube, state: DrillState, options: JobOptions) -> None:
+        self._kube, self._state, self._reader = kube, state, reader_for(options)
+        self._followers: dict[str, list[_Follower]] = {}
+
+    def see(self, pod: KubeObject, gone: bool) -> None:
+        uid = pod["metadata"]["uid"]
+        if uid not in self._followers:
+            self._followers[uid] = [
+                _Follower(self._kube, self._state, JobLog(self._state, self._reader, uid, name), pod, name)
+                for name in _applications(pod)
+            ]
+            for follower in self._followers[uid]:
+                self._state.spawn(follower.run())
+        for follower in self._followers.pop(uid) if gone else self._followers[uid]:
+            follower.pod, follower.gone = pod, gone
+
+
+class _Follower:
+    def __init__(self, kube: Kube, state: DrillState, log: JobLog, pod: KubeObject, container: str) -> None:
+        self.pod, self.gone = pod, False
+        self._kube, self._state, self._log, self._container = kube, state, log, container
+        self._source = (pod["metadata"]["namespace"], pod["metadata"]["name"], container)
+        self._history_until = -inf if state.seen.started else time()
+        self._restarts = 0
+        self._first: bytes | None = None
+        self._last: bytes | None = None
+        """The time stamps of the first and the last line that were read."""
+        self._offset = inf
+        """Turns the node's time into `monotonic`: the least by which a line's arrival followed its stamp."""
+
+    async def run(self) -> None:
+        await self._state.until(lambda: self._status.get("containerID") or self.gone)
+        if self._status.get("containerID"):
+            self._restarts = self._status["restartCount"]
+            rotations = asyncio.create_task(self._notice_rotations())
+            try:
+                await self._follow()
+            finally:
+                rotations.cancel()
+        self._log.close()
+
+    @property
+    def _status(self) -> KubeObject:
+        return pods.statuses(self.pod).get(self._container, {})
+
+    @property
+    def _ended(self) -> bool:
+        stopped = pods.is_deleted(self.pod) or not pods.is_live(self.pod)
+        return self.gone or (stopped and bool(dig(self._status, "state", "terminated")))
+
+    async def _follow(self) -> None:
+        """A stream that a proxy cuts can end like one whose container has exited, so each is reopened."""
+        complete = False
+        while True:
+            ended, last = self._ended, self._last
+            if self.gone and complete:
+                return
+            try:
+                await self._read()
+                if ended:
+                    return
+                complete = True
+            except ApiError as error:
+                if complete and 400 <= error.status < 500 and await self._ends_soon():
+                    return  # The kubelet has removed the container.
+                complete = False
+                if self._ended:
+                    self._log.miss("its stream was cut" if self._last else "the pod went before it was read")
+                    return
+            except _LostPlaceError:
+                if complete and await self._ends_soon():
+                    return
+                restarted = self._status.get("restartCount") != self._restarts
+                self._log.miss("its container restarted" if restarted else ROTATED)
+                self._restarts, self._first, self._last = self._status.get("restartCount", 0), None, None
+                complete = False
+                if self.gone:
+                    return
+            if self._last == last:
+                await asyncio.sleep(RETRY_SECONDS)
+
+    async def _ends_soon(self) -> bool:
+        return await self._state.until(lambda: self._ended, REPORT_SECONDS)
+
+    async def _read(self) -> None:
+        """Read on from the last line, until the stream ends."""
+        query = {"follow": "true", "timestamps": "true"}
+        splitter, place = LineSplitter(), self._last
+        if place:
+            query["sinceTime"] = datetime.fromisoformat(place.decode()).replace(microsecond=0).isoformat()
+        async for chunk in self._kube.log(*self._source, **query):
+            arrived = monotonic()
+            lines = [line.partition(b" ")[::2] for line in splitter.feed(chunk)]
+            if place:
+                stamps = [stamp for stamp, _ in lines]
+                if place not in stamps:
+                    if stamps and _is_after(stamps[-1], place):
+                        raise _LostPlaceError
+                    continue
+                lines, place = lines[stamps.index(place) + 1 :], None
+            await self._add(lines, arrived)
+        rest = [line.partition(b" ")[::2] for line in splitter.flush()]
+        if place and place not in (stamp for stamp, _ in rest):
+            raise _LostPlaceError
+        if not place:
+            await self._add(rest, monotonic())
+
+    async def _add(self, lines: list[tuple[bytes, bytes]], arrived: float) -> None:
+        if not lines:
+            return
+        if (latest := _seconds(lines[-1][0])) is None:
+            # The kubelet writes its own errors into the stream, with no stamp.
+            await self._add(lines[:-1], arrived)
+            raise ApiError(400 if len(lines) == 1 else 0, "the kubelet could not read the log")
+        self._first, self._last = self._first or lines[0][0], lines[-1][0]
+        self._offset = min(self._offset, arrived - latest)
+        signs = [(_seconds(stamp) or latest, sign) async for stamp, sign in self._log.signs(lines)]
+        shift = self._offset - self._state.origin
+        self._log.add(Line(at + shift, sign, at < self._history_until) for at, sign in signs)
+
+    async def _notice_rotations(self) -> None:
+        """The kubelet goes on with the new file, and may skip lines. Only the log's first line shows it."""
+        query = {"timestamps": "true", "limitBytes": str(STAMP_BYTES)}
+        while True:
+            await asyncio.sleep(ROTATION_CHECK_SECONDS)
+            if (first := self._first) is None:
+                continue
+            with suppress(ApiError):
+                head = b"".join([chunk async for chunk in self._kube.log(*self._source, **query)])
+                stamp = head.partition(b" ")[0]
+                if _seconds(stamp) and stamp != first == self._first and not self._ended:
+                    self._first = stamp
+                    self._log.miss(ROTATED)
+
+
+class _LostPlaceError(Exception):
+    """The log no longer holds the last line that was read."""
+
+
+def _seconds(stamp: bytes) -> float | None:
+    try:
+        return datetime.fromisoformat(stamp.decode()).timestamp()
+    except ValueError:
+        return None
+
+
+def _is_after(stamp: bytes, place: bytes) -> bool:
+    """By more than stdout and stderr can be out of order."""
+    return (_seconds(stamp) or 0) > (_seconds(place) or 0) + 1
