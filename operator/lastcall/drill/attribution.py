@@ -1,4 +1,8 @@
-"""Give each drop to the cause that fits it best, unless random errors would explain it as well."""
+"""Give each drop to the cause that fits it best, unless random errors would explain it as well.
+
+A cause keeps its drops if chance is unlikely to cluster them so, if they follow the deletions of several
+pods by the same delay, or if they are of a kind that came only while a pod stopped.
+"""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
