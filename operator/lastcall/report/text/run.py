@@ -1,6 +1,7 @@
 """Any result but an audit for the terminal."""
 
 import textwrap
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -57,7 +58,7 @@ def _lines(view: View, timeline: Timeline | None, terminal: Terminal) -> list[st
             for (label, each), picture in zip(view.compared.items(), timelines, strict=True)
             if picture
         ),
-        [line for each in view.rounds for line in round_lines(each, terminal)],
+        [line for each in view.rounds for line in round_lines(each, terminal, view.reasons)],
         _measurements(view.measurements, terminal),
         *summary_blocks(view, terminal),
         *(_patch_blocks(view.patch, terminal) if view.patch else ()),
@@ -65,11 +66,13 @@ def _lines(view: View, timeline: Timeline | None, terminal: Terminal) -> list[st
     )
 
 
-def round_lines(finished: Round, terminal: Terminal) -> list[str]:
+def round_lines(finished: Round, terminal: Terminal, told: Collection[str] = ()) -> list[str]:
+    """`told` are reasons that the report gives elsewhere."""
     verdict = finished.view.verdict
     lead = f"{SIGNS[STATUSES[verdict]][0]} Round {finished.number}  "
     causes = f": {finished.causes}" if finished.causes else ""
-    reason = f". {finished.view.reasons[0]}" if verdict == "inconclusive" and finished.view.reasons else ""
+    reasons = finished.view.reasons[:1] if verdict == "inconclusive" else []
+    reason = "".join(f". {each}" for each in reasons if each not in told)
     return [
         *wrap(finished.title or verdict, terminal, lead, VERDICT_STYLES[verdict]),
         *wrap(finished.view.headline + causes + reason, terminal, " " * len(lead)),

@@ -48,7 +48,10 @@ class _Rounds:
             return
         self._running.pop(self._name(news), None)
         title = f"{news.target.name}: {news.title}" if self._several else news.title
-        say("\n".join(round_lines(Round(news.number, title, drill.view(news.result)), self._terminal)))
+        # What the seal blocks, it blocks in every copy, and the report says so once.
+        told = news.result.reasons if news.result.seal and news.result.seal.blocked else ()
+        finished = Round(news.number, title, drill.view(news.result))
+        say("\n".join(round_lines(finished, self._terminal, told)))
 
     def show_plainly(self, news: ProveProgress) -> None:
         last = self._running.get(self._name(news))
