@@ -159,3 +159,53 @@ def test_a_fixture_that_the_user_names_is_audited():
     write({"tests/policy/web.yaml": WEB})
 
     assert rules_of(audit_paths("tests")) == ["prestop-missing"]
+
+
+def application_set(generator, path, **helm):
+    spec = {"destination": {"namespace": "shop"}, "source": {"path": path, "helm": helm}}
+    template = {
+        "metadata": {"name": "{{ .name }}" if "list" in generator else "{{path.basename}}"},
+        "spec": spec,
+    }
+    head = {"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationSet", "metadata": {"name": "all"}}
+    return {"set.yaml": head | {"spec": {"generators": [generator], "template": template}}}
+
+
+def test_each_element_of_a_list_generator_is_judged_with_its_values():
+    elements = [
+        {"name": "a", "values": {"type": "RollingUpdate"}},
+        {"name": "b", "values": {"type": "Recreate"}},
+    ]
+    write(application_set({"list": {"elements": elements}}, "chart", **parameter("{{.values.type}}")))
+
+    result = audit_paths()
+
+    assert serious(result) == [("rollout-outage", "chart/templates/web.yaml", "set.yaml#b")]
+    assert (len(result.workloads), result.not_checked) == (2, [])
+
+
+def test_each_folder_of_a_git_generator_is_judged():
+    folders = [{"path": "env/*"}, {"path": "env/old", "exclude": True}]
+    write(
+        application_set(
+            {"git": {"directories": folders}},
+            "chart",
+            valueFiles=["/{{ index .path.segments 0 }}/{{path[1]}}/v.yaml"],
+        )
+    )
+    write({"env/dev/v.yaml": {}} | {f"env/{name}/v.yaml": RECREATE for name in ("prod", "old", ".hidden")})
+
+    result = audit_paths()
+
+    assert [each.origin for each in result.workloads] == ["set.yaml#dev", "set.yaml#prod"]
+    assert serious(result) == [("rollout-outage", "chart/templates/web.yaml", "set.yaml#prod")]
+
+
+@pytest.mark.parametrize(
+    ("generator", "value"),
+    [({"clusters": {}}, "Recreate"), ({"list": {"elements": [{"name": "a"}]}}, "{{ .name | title }}")],
+)
+def test_an_application_set_that_needs_argo_cd_itself_is_named(generator, value):
+    write(application_set(generator, "chart", **parameter(value)))
+
+    assert [each.reason for each in audit_paths().not_checked] == ["generators"]

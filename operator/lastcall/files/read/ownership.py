@@ -28,6 +28,7 @@ class Ownership:
         """`given` are real paths, as are those that the methods take."""
         self._given = {each for path in given for each in (path, *path.parents)}
         self._folders = given
+        self._ways: dict[Path, list[Path]] = {}
         self._known: dict[Path, str | None] = {}
 
     def is_fixture(self, file: Path) -> bool:
@@ -49,9 +50,12 @@ class Ownership:
 
     def _unnamed(self, file: Path) -> list[Path]:
         """The folders on the way from a given path to the file, from the top down."""
-        if not self._given or file in self._given:
-            return []
-        return [each for each in reversed(file.parents) if each not in self._given]
+        return [] if not self._given or file in self._given else self._down_to(file.parent)
+
+    def _down_to(self, folder: Path) -> list[Path]:
+        if folder not in self._ways:
+            self._ways[folder] = [] if folder in self._given else [*self._down_to(folder.parent), folder]
+        return self._ways[folder]
 
     @cached_property
     def _roots(self) -> set[Path]:

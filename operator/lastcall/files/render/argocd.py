@@ -52,7 +52,7 @@ class Directory(Target):
 
 
 def application(deployer: Deployer) -> None:
-    for place, source in _sources(deployer.spec):
+    for place, source in sources_of(deployer.spec):
         if source.get("chart"):
             deployer.leave_out_chart(source["chart"])
         elif source.get("path") or not source.get("ref"):
@@ -61,20 +61,7 @@ def application(deployer: Deployer) -> None:
                 _add_target(deployer, place, source, *found)
 
 
-def application_set(deployer: Deployer) -> None:
-    deployer.leave_out(
-        "generators", "its generators are not run; charts and overlays that it uses are judged by themselves"
-    )
-    spec = mapped(deployer.spec, "template", "spec")
-    for _, source in _sources(spec):
-        if picked(mapped(source, "kustomize"), "patches", "components") or deployer.spec.get("templatePatch"):
-            # The part of the path before any placeholder.
-            path = re.sub(r"[^/]*\{\{.*", "", str(source.get("path") or "."))
-            if root := deployer.repository.root_for(path, deployer.written.file, deployer.top):
-                deployer.may_change.append(joined(root, path))
-
-
-def _sources(spec: dict[str, Any]) -> list[tuple[FieldPath, dict[str, Any]]]:
+def sources_of(spec: dict[str, Any]) -> list[tuple[FieldPath, dict[str, Any]]]:
     several: list[tuple[FieldPath, dict[str, Any]]] = [
         (("sources", index), mapped(each)) for index, each in enumerate(listed(spec, "sources"))
     ]

@@ -11,7 +11,7 @@ from lastcall.files.read.inventories import gap
 from lastcall.files.read.sources import chart_of, is_helmfile, mentions_gitops
 from lastcall.files.read.tree import Tree, real
 from lastcall.files.read.written import RenderOptions, Written
-from lastcall.files.render import argocd, flux, tools
+from lastcall.files.render import application_sets, argocd, flux, tools
 from lastcall.files.render.gitops import Deployer
 from lastcall.files.render.helm import Chart, Templated, read_mapping
 from lastcall.files.render.helmfile import read_helmfile
@@ -28,7 +28,7 @@ _DEPLOYERS: dict[tuple[str, str], Callable[[Deployer], None]] = {
     ("kustomize.toolkit.fluxcd.io", "Kustomization"): flux.kustomization,
     ("helm.toolkit.fluxcd.io", "HelmRelease"): flux.helm_release,
     ("argoproj.io", "Application"): argocd.application,
-    ("argoproj.io", "ApplicationSet"): argocd.application_set,
+    ("argoproj.io", "ApplicationSet"): application_sets.application_set,
 }
 _OTHER_VALUES = re.compile(r"values[-._].+\.ya?ml|.+[-._]values\.ya?ml")
 _DEEPEST_CHAIN = 10

@@ -31,22 +31,24 @@ class Deployer:
     """What cannot be checked: a word for the reason, and a message."""
     may_change: list[Path] = field(default_factory=list)
     """Folders of this repository that it may deploy with changes that cannot be seen."""
+    generated: dict[str, Any] | None = None
+    """The Application that stands in for `written`, an ApplicationSet."""
 
     def __str__(self) -> str:
         return f"{self.written.obj.get('kind')} {self.name}"
 
     @property
     def name(self) -> str:
-        return str(dig(self.written.obj, "metadata", "name"))
+        return str(dig(self.generated or self.written.obj, "metadata", "name"))
 
     @property
     def spec(self) -> dict[str, Any]:
-        return mapped(self.written.obj, "spec")
+        return mapped(self.generated or self.written.obj, "spec")
 
     @property
     def located(self) -> Located | None:
         """As it stands in its file, unless that is a template."""
-        written = self.written
+        written = None if self.generated else self.written
         return (
             written.home if isinstance(written, Built) else written if isinstance(written, Located) else None
         )

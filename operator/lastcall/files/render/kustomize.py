@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -68,8 +69,9 @@ class Overlay(Target):
             )
             raise
         patches = [patch for each in family for patch in each.patches(tree)] + list(self._own_patches(tree))
+        original = cache(partial(copy.original, top))
         for built in parse_output(output, options, self.variables.substitute if self.variables else str):
-            home = copy.original(top, _take_origin(built.obj))
+            home = original(_take_origin(built.obj))
             rendered.objects.append(Built(built.obj, self.name, tree, home, self.place, patches))
 
     def _own_patches(self, tree: Tree) -> Iterator[Patch]:
