@@ -50,6 +50,7 @@ bench: $(DEV) $(CHECKOV)
 	PATH=$$PATH:$$(command -v kustomize >/dev/null || scripts/lab tools) $(BIN)/python benchmarks/rendering.py
 	$(BIN)/python benchmarks/reports.py
 	$(BIN)/python benchmarks/pod_events.py
+	$(BIN)/python benchmarks/jobs.py
 	scripts/with-cluster sh -c 'cd benchmarks && python admission.py && python drill.py && python prove.py && python controller.py --keep'
 
 lock: $(DEV)

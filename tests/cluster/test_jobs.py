@@ -19,6 +19,8 @@ def workers_image():
 
 async def agrees_with_the_ledger(kube, namespace, image, kind, setup):
     worker = await Worker(namespace, image, kind, setup).start(kube)
+    if image == os.environ.get("LASTCALL_TEST_WORKERS_IMAGE"):
+        await worker.enqueue_directly(kube)
 
     result = await drill(*worker.target, "--yes", *worker.patterns, "--enqueue", worker.enqueue)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import shlex
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,14 +38,8 @@ def killed(script, ending="killed-at-deadline", **more):
 
 
 SETUPS = {
-    "celery-redis": (
-        Setup(f"exec {CELERY}"),
-        killed(f"{CELERY}; true", "signal-not-forwarded"),
-    ),
-    "celery-rabbitmq": (
-        Setup(f"exec {CELERY}", env=RABBITMQ),
-        killed(f"exec {CELERY}", env=RABBITMQ),
-    ),
+    "celery-redis": (Setup(f"exec {CELERY}"), killed(f"{CELERY}; true", "signal-not-forwarded")),
+    "celery-rabbitmq": (Setup(f"exec {CELERY}", env=RABBITMQ), killed(f"exec {CELERY}", env=RABBITMQ)),
     "rq": (Setup(f"exec {RQ}"), killed(f"exec {RQ}")),
     "sidekiq": (
         Setup(f"exec {SIDEKIQ}"),
@@ -57,23 +52,13 @@ SETUPS = {
     ),
     "homemade": (
         Setup("exec python3 homemade.py finish"),
-        Setup(
-            "exec python3 homemade.py drop",
-            "job-lost",
-            "exited-at-once",
-            seconds=ENDLESS,
-        ),
+        Setup("exec python3 homemade.py drop", "job-lost", "exited-at-once", seconds=ENDLESS),
     ),
 }
 
 
 def _pod(image, script, name, env, **settings):
-    env = {
-        "PYTHONPATH": "/app:/opt/python",
-        "PYTHONDONTWRITEBYTECODE": 1,
-        "C_FORCE_ROOT": 1,
-        **env,
-    }
+    env = {"PYTHONPATH": "/app:/opt/python", "PYTHONDONTWRITEBYTECODE": 1, "C_FORCE_ROOT": 1, **env}
     body = workload(image, ["sh", "-c", script], name=name, env=env, probe=None, **settings)
     pod = body["spec"]["template"]["spec"]
     pod["volumes"][0]["configMap"]["name"], pod["enableServiceLinks"] = "workers", False
@@ -92,16 +77,9 @@ async def start_broker(kube, namespace, image, kind):
     await kube.create(CONFIG_MAPS, namespace, {"metadata": {"name": "workers"}, "data": files})
     body, container = _pod(image, f"exec sh broker.sh {kind}", "broker", {}, replicas=1, grace=1)
     port = {"celery-rabbitmq": 5672, "kafka": 9092}.get(kind, 6379)
-    container["readinessProbe"] = {
-        "tcpSocket": {"port": port},
-        "periodSeconds": 1,
-        "failureThreshold": 30,
-    }
+    container["readinessProbe"] = {"tcpSocket": {"port": port}, "periodSeconds": 1, "failureThreshold": 30}
     ports = [{"name": f"tcp-{each}", "port": each} for each in (6379, 5672, 9092)]
-    front = {
-        "metadata": {"name": "broker"},
-        "spec": {"selector": {"app": "broker"}, "ports": ports},
-    }
+    front = {"metadata": {"name": "broker"}, "spec": {"selector": {"app": "broker"}, "ports": ports}}
     await kube.create(SERVICES, namespace, front)
     await kube.create(DEPLOYMENTS, namespace, body)
     await steady(kube, namespace, name="broker")
@@ -111,17 +89,8 @@ class Worker:
     """A Deployment with a queue of its own."""
 
     def __init__(self, namespace, image, kind, setup, replicas=2):
-        self.namespace, self.kind, self.name = (
-            namespace,
-            kind,
-            f"w{secrets.token_hex(3)}",
-        )
-        env = {
-            "QUEUE": self.name,
-            "SECONDS": setup.seconds,
-            "REDIS_URL": "redis://broker",
-            **setup.env,
-        }
+        self.namespace, self.kind, self.name = (namespace, kind, f"w{secrets.token_hex(3)}")
+        env = {"QUEUE": self.name, "SECONDS": setup.seconds, "REDIS_URL": "redis://broker", **setup.env}
         self.body, container = _pod(image, setup.script, self.name, env, grace=setup.grace, replicas=replicas)
         if kind != "rq":
             ready = {"exec": {"command": ["test", "-e", "/tmp/ready"]}}
@@ -137,9 +106,16 @@ class Worker:
     def order(self, host):
         return f"redis-cli -h {host} rpush orders '{self.kind} {self.name} {{id}}'"
 
+    async def enqueue_directly(self, kube):
+        """The lab's Services can be reached from the tests, at a hundredth of the cost of `kubectl exec`."""
+        address = (await kube.get(SERVICES, self.namespace, "broker"))["spec"]["clusterIP"]
+        order = f'RPUSH orders "{self.kind} {self.name} {{id}}"'
+        script = f"exec 3<>/dev/tcp/{address}/6379 && echo '{order}' >&3 && read -r <&3"
+        self.enqueue = shlex.join(["bash", "-c", script])
+
     async def start(self, kube):
         if self.kind == "kafka":
-            await self.add_job()  # This makes the topic.
+            await self._redis("rpush", "orders", f"topic {self.name} -")
         await kube.create(DEPLOYMENTS, self.namespace, self.body)
         await steady(kube, self.namespace, name=self.name)
         return self
@@ -159,15 +135,7 @@ class Worker:
         }
 
     async def _redis(self, *words):
-        command = [
-            "-n",
-            self.namespace,
-            "exec",
-            "deploy/broker",
-            "--",
-            "redis-cli",
-            *words,
-        ]
+        command = ["-n", self.namespace, "exec", "deploy/broker", "--", "redis-cli", *words]
         return (await asyncio.to_thread(kubectl, *command)).split()
 
 

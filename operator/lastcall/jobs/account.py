@@ -161,9 +161,12 @@ class Accountant:
 
     def _done_again(self) -> Iterator[Fault]:
         """Well-known workers acknowledge each job as it ends, and use an id again for periodic jobs."""
-        for worker in (each for each in self._workers if each.dialect is CUSTOM):
-            pod, container = self._pods[worker.pod], self._container_of(worker)
-            for run in (each for each in worker.finished if each.again and not each.recurs):
+        custom = (worker for worker in self._workers if worker.dialect is CUSTOM)
+        runs = [run for worker in custom for run in worker.finished if run.again and not run.recurs]
+        # Unless a job went to another pod, these are a worker's own retries.
+        if any(run.again and run.again.worker is not run.worker for run in runs):
+            for run in runs:
+                pod, container = self._pods[run.worker.pod], self._container_of(run.worker)
                 yield Fault(run.id, "repeated", "not-acknowledged", pod, container, run.began, run.ended or 0)
 
     def _stop_of(self, worker: Worker) -> _Stop | None:
@@ -195,6 +198,8 @@ class Accountant:
         for run in worker.held()[stop.earlier_deaths :]:
             if run.recurs or (run.began is None and (run.again or stop.orderly)):
                 continue  # It was put back before it began.
+            if run.again and (run.again.began or inf) < stop.deleted - stop.slack:
+                continue  # It failed, and was tried again before the stop.
             self._account.missing += not run.again
             if run.began is None or self._end_may_be_missed(run):
                 self._unknown.add(run.id)

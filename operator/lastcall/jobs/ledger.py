@@ -52,6 +52,10 @@ class Worker:
     """The UID."""
     container: str
     dialect: Dialect | None = None
+    """That of its latest line."""
+    dialects: set[Dialect] = field(default_factory=set)
+    banners: int = 0
+    """More than one, where a pool or a supervisor runs several workers in the container."""
     slots: int = 1
     """How many jobs it runs at once, if it prefetches. At least this many, if its banner was not seen."""
     running: dict[str, Run] = field(default_factory=dict)
@@ -113,7 +117,9 @@ class Ledger:
         self._disrupted = True
 
     def miss(self, pod: str, container: str, time: float, why: str) -> None:
-        self.worker(pod, container).gap = (time, why)
+        worker = self.worker(pod, container)
+        # A container that has restarted prints its banner again.
+        worker.gap, worker.banners = (time, why), 0
 
     def close(self, pod: str, container: str) -> None:
         self.worker(pod, container).closed = True
@@ -125,7 +131,10 @@ class Ledger:
 
     def _read(self, worker: Worker, line: Line) -> None:
         time, sign = line.time, line.sign
+        if not sign.names_its_worker and sign.dialect not in worker.dialects:
+            return
         worker.dialect = sign.dialect
+        worker.dialects.add(sign.dialect)
         match sign.kind:
             case "taken":
                 self._take(worker, line)
@@ -133,6 +142,7 @@ class Ledger:
                 self._end(worker, line)
             case "booted":
                 worker.slots = max(1, int(sign.id or 1))
+                worker.banners += 1
             case "died":
                 worker.deaths.append(time)
             case "unread":
@@ -145,7 +155,7 @@ class Ledger:
         job, dialect = line.sign.id, line.sign.dialect
         if job in worker.running or job in worker.waiting:
             return
-        if dialect.serial and worker.running:
+        if dialect.serial and worker.running and worker.banners <= 1:
             # Older versions of RQ log a failure without the id.
             worker.deaths.clear()
             self._finish(worker.running.popitem()[1], line, failed=True)

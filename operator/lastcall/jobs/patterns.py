@@ -33,6 +33,9 @@ class Dialect:
     prefetches: bool = False
     """It logs a job when it fetches it, and not when it begins it."""
     serial: bool = False
+    """Each of its processes runs one job at a time, and prints a banner."""
+    plain_start: bool = False
+    """Any program could print what looks like the start of its job."""
     logs_jobs_with: str = ""
 
 
@@ -42,6 +45,11 @@ class Sign(NamedTuple):
     kind: Kind
     id: str
     dialect: Dialect
+
+    @property
+    def names_its_worker(self) -> bool:
+        """Whether the line alone shows what kind of worker wrote it."""
+        return not (self.kind == "taken" and self.dialect.plain_start)
 
 
 # The repeats are bounded or possessive, so that Python's matcher takes linear time.
@@ -78,6 +86,7 @@ RQ = Dialect(
         ("taken", rb"^\d\d:\d\d:\d\d Worker \S+: \S+: .* \(([^\s()]{1,300}+)\)$"),
     ),
     serial=True,
+    plain_start=True,
     logs_jobs_with="`--logging_level INFO`",
 )
 

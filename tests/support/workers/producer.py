@@ -38,6 +38,8 @@ def add(kind, queue, job):
         from dramatiq.brokers.redis import RedisBroker
 
         RedisBroker(url=work.REDIS).enqueue(Message(queue, "run", (job,), {}, {}))
+    elif kind == "topic":
+        kafka().list_topics(queue)  # The broker makes one that it is asked about.
     elif kind == "kafka":
         kafka().produce(queue, job, partition=work.store.incr(f"{queue}:turn") % 2)
         kafka().flush()

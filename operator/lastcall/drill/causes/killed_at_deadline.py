@@ -81,6 +81,11 @@ def _cut_jobs(record: Record) -> list[Fault]:
     return [each for each in faults_of(record) if each.container.killed]
 
 
+def _harmed_jobs(record: Record) -> bool:
+    allowed = record.jobs and record.jobs.allow_repeats
+    return any(each.fate == "lost" or not allowed for each in _cut_jobs(record))
+
+
 def _kept_serving(pod: PodTimeline, closed: float, matches: list[Match]) -> bool:
     """Whether it still took new requests well after its listener had closed."""
     sent = [match.drop.sent for match in matches if match.drop.pod == pod.name and match.drop.lane != "slow"]
@@ -97,7 +102,7 @@ CAUSE = CauseRule(
         "for), or it needs longer than the grace period allows. This fails a drill even if no request was "
         "hit: whatever is open at that moment is lost, and no cleanup runs."
     ),
-    also_violates=lambda record: CheckName.FINISHES_JOBS if _cut_jobs(record) else None,
+    also_violates=lambda record: CheckName.FINISHES_JOBS if _harmed_jobs(record) else None,
     windows=windows,
     check=CheckName.ENDS_IN_TIME,
     describe=describe,

@@ -52,7 +52,8 @@ async def _logs_jobs(kube: Kube, pod: KubeObject, reader: Reader) -> bool:
         splitter = LineSplitter()
         with suppress(ApiError):
             chunks = kube.log(pod["metadata"]["namespace"], pod["metadata"]["name"], container, **SAMPLE)
-            if any(map(reader, [line async for chunk in chunks for line in splitter.feed(chunk)])):
+            signs = [reader(line) async for chunk in chunks for line in splitter.feed(chunk)]
+            if any(sign and sign.names_its_worker for sign in signs):
                 return True
     return False
 
