@@ -1,4 +1,9 @@
-"""The demo as a gateway: forward each request, with a timeout and optional retries and breaker."""
+"""The demo as a gateway: forward each request, with a timeout and optional retries and breaker.
+
+/healthz and /readyz are not forwarded. Bodies are held in memory, and a request body over 10 MiB is refused.
+A failed call gets a 502, or a 503 if the breaker is open. Its reason, one of those in upstream.py, is in the
+body and in a `Proxy-Status` header.
+"""
 
 import logging
 from contextlib import nullcontext

@@ -1,4 +1,7 @@
-"""The demo's settings. Each comes from the environment variable of the same name in capitals."""
+"""The demo's settings. Each comes from the environment variable of the same name in capitals.
+
+An invalid value ends the service with exit code 2.
+"""
 
 import math
 import socket
@@ -15,23 +18,23 @@ class SettingError(ValueError):
 class Settings:
     host: str = "0.0.0.0"
     port: int = 8080
-    replica_name: str = field(default_factory=socket.gethostname)
-    shutdown_delay_seconds: float = 5
+    replica_name: str = field(default_factory=socket.gethostname)  # named in every reply
+    shutdown_delay_seconds: float = 5  # must cover the routing lag, which `lastcall calibrate` measures
     drain_timeout_seconds: float = 10
-    slow_seconds: float = 5
+    slow_seconds: float = 5  # how long /slow takes
     database_path: str = ""  # SQLite then makes a file in the temp folder that ends with the process
-    fault: str = "none"
+    fault: str = "none"  # see faults.py
 
-    upstream_url: str = ""  # makes this a gateway
-    upstream_endpoints_file: str = ""
-    upstream_timeout_seconds: float = 4  # 0: none
-    retry_attempts: int = 1  # the first try included
-    retry_delay_seconds: float = 0.1
-    retry_backoff_factor: float = 2
-    retry_jitter: bool = True
-    breaker_max_failures: int = 0  # 0: no breaker
-    breaker_open_seconds: float = 5
-    breaker_half_open_calls: int = 1
+    upstream_url: str = ""  # makes this a gateway; it may have a path prefix
+    upstream_endpoints_file: str = ""  # `host:port` lines, of which each new connection takes one at random
+    upstream_timeout_seconds: float = 4  # for the connect and each read, plus slow_seconds for /slow; 0: none
+    retry_attempts: int = 1  # the first try included; POST and PATCH are never retried
+    retry_delay_seconds: float = 0.1  # before the first retry
+    retry_backoff_factor: float = 2  # multiplies each later delay, up to 10 s
+    retry_jitter: bool = True  # wait a random time between zero and the delay
+    breaker_max_failures: int = 0  # failed calls in a row, retries included, that open it; 0: no breaker
+    breaker_open_seconds: float = 5  # how long calls then fail at once
+    breaker_half_open_calls: int = 1  # trial calls; the first to end closes the breaker or opens it again
 
     def __post_init__(self) -> None:
         if self.port > 65535:
