@@ -27,13 +27,21 @@ class File(NamedTuple):
         return posixpath.basename(self.path)
 
     def at_line(self, number: int) -> Place:
-        if (first := self.place.line) is None:
+        if (first := self._first_line()) is None:
             return self.place
         text = dig(self.text.split("\n"), number - 1) or ""
         return self.place._replace(line=SourceLine(first.file, first.number + number - 1, text))
 
     def at_offset(self, offset: int) -> Place:
-        return self.at_line(self.text.count("\n", 0, offset) + 1) if self.place.line else self.place
+        return self.at_line(self.text.count("\n", 0, offset) + 1) if self._first_line() else self.place
+
+    def _first_line(self) -> SourceLine | None:
+        """Where it is a file of its own: in an image, or behind a generated ConfigMap."""
+        origin = self.place.entry.origin
+        if self.place.line or not origin or not origin.read_only:
+            return self.place.line
+        file, line, _ = origin.locate(self.place.path)
+        return SourceLine(file, 1, "") if line == 1 and file != origin.file else None
 
 
 class ContainerFiles:

@@ -242,3 +242,20 @@ def test_the_workload_of_a_component_that_no_overlay_uses_is_named():
     (gap,) = audit_paths().not_checked
 
     assert (gap.file, "no overlay uses this component" in gap.message) == ("extra/kustomization.yaml", True)
+
+
+def test_a_script_in_a_generated_config_map_is_named_by_its_own_overlays_file():
+    script = "#!/bin/sh\ncd /app\ngunicorn app:app\n"
+    container = {"name": "web", "command": ["sh", "/app/start.sh"]}
+    container["volumeMounts"] = [{"name": "code", "mountPath": "/app"}]
+    pod = {"containers": [container], "volumes": [{"name": "code", "configMap": {"name": "code"}}]}
+    mount = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}}
+    mount["spec"] = {"template": {"spec": pod}}
+    for name, item in (("dev", "start.sh"), ("prod", "start.sh=run.sh")):
+        generator = [{"name": "code", "files": [item]}]
+        file = f"{name}/{item.rpartition('=')[2]}"
+        write(BASE | overlay(name, mount, configMapGenerator=generator) | {file: script})
+
+    found = [each for each in audit_paths().findings if each.rule == "signal-not-forwarded"]
+
+    assert sorted((each.file, each.line) for each in found) == [("dev/start.sh", 3), ("prod/run.sh", 3)]

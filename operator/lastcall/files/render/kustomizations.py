@@ -15,7 +15,7 @@ from lastcall.files.read.inputs import PATH_UPWARDS
 from lastcall.files.read.sources import KUSTOMIZATION_NAMES, walk
 from lastcall.files.read.tree import Tree, is_file, is_folder, real
 from lastcall.files.read.yaml_values import UnreadableError, parse
-from lastcall.files.render.layers import Layer, Patch, inline_patches, patches_in
+from lastcall.files.render.layers import GeneratorFile, Layer, Patch, inline_patches, patches_in
 from lastcall.objects.fields import dig
 from lastcall.objects.values import leaves, listed
 
@@ -62,6 +62,12 @@ class Kustomization:
         name, version = dig(chart, "name"), dig(chart, "version")
         folder = home / (f"{name}-{version}/{name}" if version and dig(chart, "repo") else str(name))
         return folder if is_folder(folder) else None
+
+    def generator_files(self, tree: Tree) -> Iterator[GeneratorFile]:
+        for generator in listed(self.settings, "configMapGenerator"):
+            for key, _, path in (str(item).rpartition("=") for item in listed(generator, "files")):
+                if source := tree.source(joined(self.folder, path)):
+                    yield GeneratorFile(str(dig(generator, "name")), key or Path(path).name, source)
 
     def patches(self, tree: Tree) -> Iterator[Patch]:
         # A component patches what its includer has.

@@ -69,10 +69,11 @@ class Overlay(Target):
             )
             raise
         patches = [patch for each in family for patch in each.patches(tree)] + list(self._own_patches(tree))
+        generated = [file for each in family for file in each.generator_files(tree)]
         original = cache(partial(copy.original, top))
         for built in parse_output(output, options, self.variables.substitute if self.variables else str):
             home = original(_take_origin(built.obj))
-            rendered.objects.append(Built(built.obj, self.name, tree, home, self.place, patches))
+            rendered.objects.append(Built(built.obj, self.name, tree, home, self.place, patches, generated))
 
     def _own_patches(self, tree: Tree) -> Iterator[Patch]:
         if self.patches_at:

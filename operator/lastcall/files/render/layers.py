@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path as FilePath
-from typing import Any
+from typing import Any, NamedTuple
 
 from lastcall.files.read.documents import Document, Located, Source, parseable
 from lastcall.files.read.tree import Tree
@@ -96,6 +96,14 @@ class Patch:
         )
 
 
+class GeneratorFile(NamedTuple):
+    """An item of `files` in a configMapGenerator."""
+
+    config_map: str
+    key: str
+    source: Source
+
+
 def _fits(pattern: object, text: str) -> bool:
     with suppress(re.error):
         return bool(re.fullmatch(str(pattern or ".*"), text))
@@ -168,6 +176,8 @@ class Built:
     declared: Location
     patches: Sequence[Patch] = ()
     """In the order in which they were applied."""
+    generator_files: Sequence[GeneratorFile] = ()
+    """In the order in which the generators ran."""
     unseen: str | None = None
     template: None = None
 
@@ -228,8 +238,18 @@ class Built:
         return max(usable, key=lambda owner: owner.depth, default=None)
 
     def locate(self, path: Path) -> Location:
-        owner = self.owner(path)
-        return owner.location if owner else self.declared
+        if owner := self.owner(path):
+            return owner.location
+        return self._generated_from(path) or self.declared
+
+    def _generated_from(self, path: Path) -> Location | None:
+        """The file that a configMapGenerator took this value from. The last one wins, as in a merge."""
+        name = str(dig(self.obj, "metadata", "name"))
+        for each in reversed(self.generator_files):
+            is_named = path == ("data", each.key) and each.config_map in name
+            if is_named and each.source.data == str(dig(self.obj, *path)).encode():
+                return Location(each.source.name, 1)
+        return None
 
     def _in(self, layer: Layer, path: Path | NamedPath) -> Owner | None:
         named, mount = by_name(self.obj, path), layer.mount
