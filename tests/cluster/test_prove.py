@@ -16,6 +16,7 @@ from lastcall.kube.resources import DEPLOYMENTS, JOBS, PODS, QUOTAS, REPLICA_SET
 from lastcall.model.options import RUN_LABEL
 from lastcall.objects.fields import dig
 from tests.support.installation import kubectl
+from tests.support.job_workers import CELERY, Setup, Worker, start_broker
 from tests.support.workloads import (
     EXIT_CODES,
     assert_outcome,
@@ -183,6 +184,33 @@ async def test_the_patch_mends_the_original(kube, namespace, here, servers_image
     )
     await steady(kube, namespace)
     assert_outcome(await drill("deploy/web", "--rate", RATE, *here), None)
+
+
+@soak
+@pytest.mark.parametrize("queue", ["q-{copy}", "q"])
+async def test_a_celery_worker_under_a_shell_with_too_little_time_is_mended(
+    kube, namespace, here, servers_image, queue
+):
+    await start_broker(kube, namespace, servers_image, "redis")
+    setup = Setup(f"{CELERY}; true", grace=3)
+    worker = await Worker(namespace, servers_image, "celery-redis", setup, replicas=1).start(kube)
+    own_queue = ["--connect", "broker", "--env", f"QUEUE={queue}"]
+    enqueue = worker.enqueue.replace(worker.name, queue)
+
+    result = await proof_of(
+        await start_cli("prove", *worker.target, "--yes", "-o", "json", *own_queue, "--enqueue", enqueue)
+    )
+
+    assert (result["verdict"], len(result["changes"])) == ("pass", 2), rounds(result)
+    assert (
+        dig(result["patch"], "spec", "template", "spec", "containers", 0, "command", 2)
+        == f"exec {setup.script}"
+    )
+    assert (await worker.ledger())["started"] == 0
+    await asyncio.to_thread(kubectl, "patch", *worker.target, "-p", json.dumps(result["patch"]))
+    await steady(kube, namespace, name=worker.name)
+    assert_outcome(await drill(*worker.target, "--yes", "--enqueue", worker.enqueue), None)
+    assert (await worker.ledger())["lost"] == 0
 
 
 @soak

@@ -10,6 +10,8 @@ from lastcall.objects import shell
 from lastcall.objects.containers import Container
 from lastcall.servers import (
     SERVERS,
+    Remedy,
+    drain_limit,
     recognise,
     recognise_command,
     recognise_header,
@@ -122,6 +124,26 @@ def test_gunicorns_flag_goes_where_gunicorn_reads_it(spec, patch):
     container = Container.alone(spec)
 
     assert settings_patch(SERVERS["gunicorn"].remedy_for(container), container) == patch
+
+
+@pytest.mark.parametrize(
+    ("script", "patched"),
+    [
+        ("exec sidekiq -t 1", "exec sidekiq -t 1 --timeout 30"),
+        ("cd /app\nbundle exec sidekiq -q $QUEUE\n", "cd /app\nbundle exec sidekiq -q $QUEUE --timeout 30\n"),
+        ("exec sidekiq --timeout 30", None),
+        ("sidekiq -t 1; echo done", None),
+        ("exec sidekiq -t 1 # no more", None),
+    ],
+)
+def test_a_workers_flags_go_at_the_end_of_its_script_or_nowhere(script, patched):
+    container = Container.alone({"command": ["sh", "-c"], "args": [script]})
+
+    patch = settings_patch(Remedy(flags=SERVERS["Sidekiq"].drain_flags(30)), container)
+
+    assert patch == ({"args": [patched]} if patched else {})
+    if patched:
+        assert drain_limit(Container.alone({"command": ["sh", "-c"], **patch})).value == 30
 
 
 @pytest.mark.parametrize("name", ["nginx", "Apache httpd", "HAProxy"])

@@ -64,9 +64,10 @@ def _announcement(plan: Plan, context: str | None, options: DrillOptions, subjec
     load = f"under {options.rate:g} requests/s through {routes}" if routes else "with no load"
     lines = [f"{where}: {plan.target} {act}{rounds}, {load}."]
     if subject == "copy":
+        load = f"under {options.rate:g} requests/s" if routes else load
         lines = [
-            f"{where}: a private copy of {plan.target} will be started and restarted{rounds}, under "
-            f"{options.rate:g} requests/s. The live pods and their traffic are left alone.",
+            f"{where}: a private copy of {plan.target} will be started and restarted{rounds}, {load}. "
+            "The live pods and their traffic are left alone.",
             *plan.cautions,
         ]
     elif plan.routes and plan.stage == "cluster" and plan.target.kind != "StatefulSet":

@@ -13,6 +13,7 @@ from lastcall.cli.cluster_options import PANEL
 from lastcall.cli.drill_cluster import Port, Runners, WorkloadFlags, parse_target
 from lastcall.cli.drill_options import DrillFlags, DryRun, TlsFlags
 from lastcall.cli.drilling import ClusterFlags, Site, print_output
+from lastcall.cli.job_options import Enqueue, JobFlags
 from lastcall.cli.manifest_options import ImageFlags, RenderFlags, read_manifests
 from lastcall.cli.options import option, with_groups
 from lastcall.cli.output import OutputOption, Outputs, exit_code
@@ -22,6 +23,7 @@ from lastcall.model.base import WorkloadRef
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.model.options import ClusterOptions, DrillOptions
 from lastcall.model.prove import ProofsResult, ProveResult, Untried
+from lastcall.prove.queues import check_queues
 from lastcall.report.view import WORST_FIRST
 
 if TYPE_CHECKING:
@@ -52,6 +54,8 @@ def command(
     path: PathOption = None,
     load: LoadFlags,
     tls: TlsFlags,
+    jobs: JobFlags,
+    enqueue: Enqueue = None,
     cluster: ClusterFlags,
     seal: SealFlags,
     service: Annotated[
@@ -66,13 +70,15 @@ def command(
     """Find a patch that stops the drops, and prove it on private copies. No live pod is touched."""
     if bool(targets) == whole:
         raise InputError(f"name workloads as {_FORMS}, or else pass --all")
-    outputs, named, options = Outputs(output), parse_targets(targets or []), pace.options(load, path)
+    outputs, named = Outputs(output), parse_targets(targets or [])
+    options = pace.options(load, path, jobs.options(enqueue))
     if len(named) != 1 and service:
         raise InputError(
             "--service is for one workload: with several, annotate each with lastcall.dev/drill-service"
         )
     flags = WorkloadFlags(service=service, port=port, runners=runners, copy=True)
     cluster_options = flags.options(tls.https, tls.server_name, load.given(path), seal=seal.options())
+    check_queues(cluster_options, options)
     if write is None and render != RenderFlags():
         raise InputError("the options for charts and overlays need --write")
     outputs.spare(write)
@@ -146,7 +152,7 @@ class _Request:
             subjects = await chooser.named(refs)
         else:
             subjects, untried = await chooser.whole(site.namespace)
-        await self._confirm(site, subjects)
+        await self._confirm(site, subjects, prover.at_once(subjects))
         with live_rounds(several=len(subjects) > 1) as show:
             return await prover.run(subjects, show, interrupt), untried, files
 
@@ -158,14 +164,16 @@ class _Request:
         manifests = read_manifests([self.write], self.render.options(namespace), self.images)
         return WorkloadFiles(manifests, self.write)
 
-    async def _confirm(self, site: Site, subjects: Sequence[Subject]) -> None:
+    async def _confirm(self, site: Site, subjects: Sequence[Subject], at_once: int) -> None:
         """Announce each workload, and ask once."""
         *others, last = (each.plan for each in subjects)
         for plan in others:
             with suppress(typer.Exit):
                 agreed = replace(self.cluster, yes=True)
                 await agreed.confirmation(site, self.options, "copy", dry_run=self.dry_run)(plan)
-        many = f"Each round has such a copy. Up to {self.parallel} run at once, as far as there is room."
+        many = f"Each round has such a copy. Up to {at_once} run at once, as far as there is room."
+        if at_once == 1:
+            many = "Each round has such a copy, and they run one at a time."
         confirm = self.cluster.confirmation(site, self.options, "copy", dry_run=self.dry_run)
         await confirm(replace(last, cautions=(*last.cautions, many)))
 

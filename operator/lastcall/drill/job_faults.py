@@ -21,6 +21,11 @@ def pods_of(faults: list[Fault]) -> list[PodTimeline]:
     return list({id(fault.pod): fault.pod for fault in faults}.values())
 
 
+def time_for_jobs(too_short: float, longest_job: float, hook: float = 0) -> int:
+    """A new length for a limit that cut jobs. It at least doubles, since those may be the longest of all."""
+    return math.ceil(max(LEAST_GRACE, 2 * too_short, hook + 1.5 * longest_job + SPARE_SECONDS))
+
+
 def toll(record: Record, faults: list[Fault]) -> str:
     """What became of these jobs. No id is named, since ids are the user's text."""
     lost, repeated = (len({f.id for f in faults if f.fate == fate}) for fate in ("lost", "repeated"))
@@ -47,8 +52,8 @@ def describe_faults(record: Record, faults: list[Fault]) -> Description:
             fix = "Start the worker with `exec`, not under a shell, and make it handle the signal."
         case "killed-at-deadline":
             what = f"was killed when its grace period of {pod.grace_seconds or 0:g} s ran out"
-            needed = (pod.hook_delay(container) or 0) + 1.5 * longest + SPARE_SECONDS
-            advice = Advice(grace_seconds=math.ceil(max(LEAST_GRACE, 2 * (pod.grace_seconds or 0), needed)))
+            hook = pod.hook_delay(container) or 0
+            advice = Advice(grace_seconds=time_for_jobs(pod.grace_seconds or 0, longest, hook))
             fix = (
                 f"Raise terminationGracePeriodSeconds above the longest job, to {advice.grace_seconds} s "
                 "or more, or make the jobs shorter."

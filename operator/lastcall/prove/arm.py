@@ -17,7 +17,16 @@ SPARE_ROUNDS = 2
 # These come of the service or of the options, so another round would end the same way.
 _LASTING_DOUBTS = {
     slug(each)
-    for each in (Doubt.TOO_QUICK, Doubt.READINESS_ROUTE, Doubt.RATE_LIMITED, Doubt.NO_LOAD, Doubt.JOBS_UNSEEN)
+    for each in (
+        Doubt.TOO_QUICK,
+        Doubt.READINESS_ROUTE,
+        Doubt.RATE_LIMITED,
+        Doubt.NO_LOAD,
+        Doubt.JOBS_UNSEEN,
+        Doubt.NO_JOB_LOGGED,
+        Doubt.NO_JOB_ENDED,
+        Doubt.LOGS_NOT_READ,
+    )
 }
 
 

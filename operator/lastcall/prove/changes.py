@@ -12,15 +12,16 @@ from lastcall.audit.problems import Edit, Problem
 from lastcall.audit.rules import RULES
 from lastcall.audit.sleep_fix import sleep_fix
 from lastcall.audit.timing import has_native_sleep, shutdown_of
+from lastcall.drill.job_faults import SPARE_SECONDS
 from lastcall.model.base import KubeObject
 from lastcall.objects import shell
 from lastcall.objects.containers import Container
 from lastcall.objects.fields import dig
 from lastcall.objects.workload import Workload
-from lastcall.servers import recognise, settings_patch, signal_hook
+from lastcall.servers import Remedy, Server, recognise, settings_patch, signal_hook
 
 # In the order in which they are made: a later one can build on an earlier one.
-type Kind = Literal["exec", "settings", "probe", "strategy", "hook", "sleep", "signal", "grace"]
+type Kind = Literal["exec", "settings", "timeout", "probe", "strategy", "hook", "sleep", "signal", "grace"]
 type Reader = Callable[[KubeObject], Workload]
 """Gives a workload's object its neighbours: Services, routes and ConfigMaps. The next call ends the
 result's life."""
@@ -99,6 +100,8 @@ def _container_edits(workload: Workload, container: Container, change: Change) -
             yield from exec_edits(container)
         case "settings" if server := recognise(container):
             yield from edits_in(settings_patch(server.remedy_for(container), container), container.place.path)
+        case "timeout" if server := recognise(container):
+            yield from _timeout_edits(workload, container, server, change.value)
         case "probe":
             yield container.place.at("readinessProbe").path, change.value
         case "hook":
@@ -108,6 +111,14 @@ def _container_edits(workload: Workload, container: Container, change: Change) -
         case "signal" if _only_waits(container):
             command = signal_hook(change.value, ceil(container.hook.seconds))
             yield container.hook_place.path, {"exec": {"command": command}}
+
+
+def _timeout_edits(workload: Workload, container: Container, server: Server, seconds: int) -> Edits:
+    """A worker's own limit on its drain, and a grace period that outlasts it."""
+    if patch := settings_patch(Remedy(flags=server.drain_flags(seconds)), container):
+        yield from edits_in(patch, container.place.path)
+        grace = container.hook.seconds + seconds + max(server.hand_back_seconds, SPARE_SECONDS)
+        yield workload.grace_place.path, max(ceil(grace), workload.declared_grace)
 
 
 def _keep_mesh_proxy(workload: Workload) -> Edits:

@@ -20,6 +20,7 @@ from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.model.prove import ProveProgress, ProveResult
 from lastcall.prove.arm import is_starved
 from lastcall.prove.live import LiveWorkload
+from lastcall.prove.queues import share_a_queue, with_own_enqueue, with_own_env
 from lastcall.prove.result import build_result, patch_command
 from lastcall.prove.room import Room
 from lastcall.prove.search import Search, StoppedError, Trial
@@ -71,7 +72,8 @@ class Prover:
         self, subjects: Sequence[Subject], show: Callable[[ProveProgress], None], interrupt: asyncio.Event
     ) -> list[ProveResult]:
         namespace = subjects[0].plan.target.namespace or ""
-        room = Room((await NamespaceRules.read(self.kube, namespace)).quotas, self.most_at_once)
+        quotas = (await NamespaceRules.read(self.kube, namespace)).quotas
+        room = Room(quotas, self.at_once(subjects))
         run = _Run(self, room, AsyncExitStack(), show, interrupt)
         watch, leftovers = asyncio.create_task(room.follow_nodes(self.kube, namespace)), []
         try:
@@ -85,10 +87,16 @@ class Prover:
         results[0].notes += leftovers
         return results
 
+    def at_once(self, subjects: Sequence[Subject]) -> int:
+        return 1 if any(map(self.shares_queue, subjects)) else self.most_at_once
+
+    def shares_queue(self, subject: Subject) -> bool:
+        return share_a_queue(subject.plan, self.cluster_options, self.options)
+
     def stage(
         self, target: WorkloadRef, workload: KubeObject, run_id: str, removal: AsyncExitStack | None
     ) -> CopyStage:
-        options, runner = self.cluster_options, self.runner
+        options, runner = with_own_env(self.cluster_options, run_id), self.runner
         return CopyStage(self.kube, target, options, runner, run_id, workload=workload, removal=removal)
 
 
@@ -140,10 +148,13 @@ class _Run:
                 if self.interrupt.is_set() or experiment.blocked:
                     return None
                 self.show(news())
-                stage = self.prover.stage(target, trial.workload, run_id, self.removal)
+                # A copy that is still ending would take the next one's jobs.
+                removal = None if self.prover.shares_queue(subject) else self.removal
+                stage = self.prover.stage(target, trial.workload, run_id, removal)
+                options = with_own_enqueue(self.prover.options, run_id)
                 relays = [_relay(each, place.stop) for each in (self.interrupt, experiment.halt)]
                 try:
-                    result = await run_drill(stage, self.prover.options, hooks, place.stop)
+                    result = await run_drill(stage, options, hooks, place.stop)
                 finally:
                     for relay in relays:
                         relay.cancel()

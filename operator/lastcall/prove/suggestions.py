@@ -7,7 +7,8 @@ from lastcall.audit.dependencies import callers, tiers
 from lastcall.audit.exec_fix import exec_edits
 from lastcall.audit.guard import Found
 from lastcall.audit.sleep_fix import MARGIN
-from lastcall.audit.timing import needed_sleep, shutdown_of
+from lastcall.audit.timing import needed_sleep, shutdown_of, workers
+from lastcall.drill.job_faults import time_for_jobs
 from lastcall.model.base import KubeObject
 from lastcall.model.checks import CauseName
 from lastcall.model.drill import Cause, DrillResult
@@ -18,9 +19,15 @@ from lastcall.objects.ports import target_port
 from lastcall.objects.routing_lag import SERVICE_LAG, routing_lag
 from lastcall.objects.workload import Workload
 from lastcall.prove.changes import Change, container_named, whole_spec
-from lastcall.servers import SERVERS, Server, recognise
+from lastcall.servers import SERVERS, Server, recognise, recognise_worker
 
-IN_THE_SERVER = (CauseName.KILLED_AT_DEADLINE, CauseName.CUT_IN_FLIGHT, CauseName.CLOSED_IDLE_CONNECTION)
+_CUTS_JOBS = (CauseName.JOB_LOST, CauseName.JOB_REPEATED)
+IN_THE_SERVER = (
+    CauseName.KILLED_AT_DEADLINE,
+    CauseName.CUT_IN_FLIGHT,
+    CauseName.CLOSED_IDLE_CONNECTION,
+    *_CUTS_JOBS,
+)
 """Causes that lie in how the server is started or stopped."""
 OUTSIDE_THE_MANIFEST = ("signal-not-forwarded", "drain-disabled")
 """Rules that can name the Dockerfile, script or configuration file behind those causes."""
@@ -56,9 +63,10 @@ class Suggester:
                     yield self._new_hook(container)
                 case "readiness-missing" if container:
                     yield from list(self._probes(container, opens_late=True))[:1]
-        for container in filter(workload.owns, workload.serving):
+        for container in filter(workload.owns, dict.fromkeys([*workload.serving, *workers(workload)])):
             if (server := recognise(container)) and not self._is_deaf(container):
-                yield from _recipe(container, server, CauseName.CUT_IN_FLIGHT)
+                cause = CauseName.JOB_LOST if server.runs_jobs else CauseName.CUT_IN_FLIGHT
+                yield from _recipe(container, server, cause)
 
     def for_fault(self, cause: Cause, result: DrillResult) -> Iterator[Change]:
         """Of alternatives, the likeliest comes first. `result` is a round that showed the cause."""
@@ -100,6 +108,9 @@ class Suggester:
                 yield from _recipe(container, server, cause.cause)
         if cause.cause == CauseName.KILLED_AT_DEADLINE:
             yield longer_grace
+        elif cause.cause in _CUTS_JOBS:
+            # No sleep: the worker would take new jobs during it.
+            yield from _longer_timeout(container, cause.cause, result)
         elif cause.cause not in (*IN_THE_SERVER, *_STOPS_TOO_SOON, CauseName.CONTAINER_STOPPED_FIRST):
             return
         elif any(callers(tiers(workload), container)) or name != _serving(result):
@@ -169,6 +180,15 @@ class Suggester:
 
 def _grace(seconds: int, cause: str) -> Change:
     return Change("grace", None, seconds, cause, f"Give the pod {seconds} s to stop")
+
+
+def _longer_timeout(container: Container, cause: str, result: DrillResult) -> Iterator[Change]:
+    """For a worker that stopped waiting for its jobs at a limit of its own."""
+    server = recognise_worker(container)
+    if server and result.jobs and (limit := server.drain_limit(container)) and limit.value is not None:
+        seconds = time_for_jobs(limit.value, result.jobs.longest_seconds)
+        summary = f"Let {server.name} in {container.name} wait {seconds} s for its running jobs"
+        yield Change("timeout", container.name, seconds, cause, summary)
 
 
 def _exec(container: Container, cause: str) -> Change:

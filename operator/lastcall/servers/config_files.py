@@ -56,10 +56,10 @@ def with_includes(
     return list(found.values())
 
 
-def named_file(container: Container, flag: str) -> str | None:
-    """The path that a flag such as `-c` gives to the server itself."""
+def named_file(container: Container, flag: str, *, last: bool = False) -> str | None:
+    """The path that a flag such as `-c` gives to the server itself. Of several, the first or the `last`."""
     argv = container.launch.argv
-    for index, word in enumerate(argv):
+    for index, word in list(enumerate(argv))[:: -1 if last else 1]:
         name, joined, value = word.partition("=")
         if re.fullmatch(flag, name):
             return value if joined else "".join(argv[index + 1 : index + 2])

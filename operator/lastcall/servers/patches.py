@@ -1,6 +1,9 @@
 """The part of a remedy that a manifest can make."""
 
+import shlex
+
 from lastcall.model.base import KubeObject
+from lastcall.objects import shell
 from lastcall.objects.containers import Container
 from lastcall.servers.server import Remedy
 
@@ -10,12 +13,32 @@ def takes_more_args(container: Container) -> bool:
     return bool(container.argv) and container.launch.command[-1:] == container.command_line[-1:]
 
 
+def _flags_in_script(flags: tuple[str, ...], container: Container) -> KubeObject:
+    """Add flags to a server that is the last command of the manifest's `sh -c` script."""
+    if not container.launch.command:
+        return {}
+    program, place = container.launch.command[0]
+    *path, index = place.path
+    if place.line or tuple(path[:-1]) != container.place.path or not isinstance(index, int):
+        return {}
+    words = list(container.spec[str(path[-1])])
+    script = words[index].rstrip()
+    longer = f"{script} {shlex.join(flags)}"
+    old, new = (commands[-1].words if (commands := shell.parse(each)) else () for each in (script, longer))
+    if script == program or program not in old or new != (*old, *flags):
+        return {}
+    words[index] = longer + words[index].removeprefix(script)
+    return {} if old[-len(flags) :] == flags else {str(path[-1]): words}
+
+
 def settings_patch(remedy: Remedy, container: Container) -> KubeObject:
-    """The container's `args` and `env`, for a strategic merge patch. Empty if they need no change."""
+    """The container's `command`, `args` and `env`, for a strategic merge patch. Empty if none changes."""
     patch: KubeObject = {}
     args = container.spec.get("args", [])
     if remedy.flags and takes_more_args(container) and tuple(args[-len(remedy.flags) :]) != remedy.flags:
         patch["args"] = [*args, *remedy.flags]
+    elif remedy.flags:
+        patch |= _flags_in_script(remedy.flags, container)
     changed = {
         name: value for name, value in remedy.variables.items() if container.environment.value(name) != value
     }

@@ -12,7 +12,7 @@ _ERB = re.compile(r"<%(?:(?!<%).)*?%>")
 
 def _drain_limit(container: Container) -> Setting | None:
     """A flag overrides sidekiq.yml, in which the environment's section overrides the top."""
-    if (text := named_file(container, "-t|--timeout")) is not None:
+    if (text := named_file(container, "-t|--timeout", last=True)) is not None:
         return Option("--timeout", text, container.launch.command[-1].place).setting()
     named = named_file(container, "-C|--config")
     file = container.files.read(*([named] if named else ["config/sidekiq.yml", "config/sidekiq.yml.erb"]))

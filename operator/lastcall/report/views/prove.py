@@ -59,19 +59,23 @@ def _patch(result: ProveResult, changes: list[Issue]) -> Patch:
 def _headline(result: ProveResult, first: DrillResult | None = None, after: DrillResult | None = None) -> str:
     if not first:
         return "No round was run"
-    before = _drops(first)
+    before = _toll(first)
     if result.verdict == "pass" and not result.patch:
         return f"No change is needed: {before}"
     lead = {"pass": "Proven with a patch", "fail": "No patch passed", "inconclusive": "Not proven"}[
         result.verdict
     ]
-    return f"{lead}: {before} before, {_drops(after)} after" if after else f"{lead}: {before} as it is"
+    return f"{lead}: {before} before, {_toll(after)} after" if after else f"{lead}: {before} as it is"
 
 
-def _drops(result: DrillResult) -> str:
-    if not result.requests:
+def _toll(result: DrillResult) -> str:
+    parts = [f"{result.dropped:,} of {result.requests:,} dropped"] if result.requests else []
+    if (jobs := result.jobs) and jobs.started:
+        parts.append(f"{jobs.lost:,} of {count(jobs.started, 'job')} lost")
+        parts += [f"{jobs.repeated:,} repeated"] if jobs.repeated else []
+    if not parts:
         return f"a {result.verdict} without load" if result.verdict != "inconclusive" else "nothing measured"
-    return f"{result.dropped:,} of {result.requests:,} dropped"
+    return " and ".join(parts)
 
 
 def _change(part: PatchPart, subject: str) -> Issue:
