@@ -638,6 +638,8 @@ spec:
           value: '900'
         - name: LASTCALL_RUNNER
           value: '{}'
+        - name: LASTCALL_WAITING_PRIORITY_CLASS
+          value: lastcall-waiting
         ports:
         - name: metrics
           containerPort: 8080
@@ -687,6 +689,17 @@ spec:
     matchLabels:
       app.kubernetes.io/name: lastcall
       app.kubernetes.io/instance: lastcall
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: lastcall-waiting
+  labels:
+    app.kubernetes.io/name: lastcall
+    app.kubernetes.io/instance: lastcall
+description: Load runners that wait for a deploy. They give their room to any other pod.
+value: -1
+preemptionPolicy: Never
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -69,6 +69,9 @@ spec:
             - {name: LASTCALL_MAX_RATE, value: {{ .Values.drills.maxRate | int | quote }}}
             - {name: LASTCALL_MAX_SECONDS, value: {{ .Values.drills.maxSeconds | int | quote }}}
             - {name: LASTCALL_RUNNER, value: {{ .Values.runner | toJson | quote }}}
+            {{- if not .Values.watchNamespace }}
+            - {name: LASTCALL_WAITING_PRIORITY_CLASS, value: {{ .Release.Name }}-waiting}
+            {{- end }}
             {{- if (.Values.metrics).byWorkload }}
             - {name: LASTCALL_WORKLOAD_METRICS, value: "true"}
             {{- end }}
@@ -123,3 +126,15 @@ spec:
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {{- include "lastcall.labels" . | nindent 6 }}
+{{- if not .Values.watchNamespace }}
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: {{ .Release.Name }}-waiting
+  labels: {{- include "lastcall.labels" . | nindent 4 }}
+description: Load runners that wait for a deploy. They give their room to any other pod.
+# Below the default of 0, and above the -10 under which the Cluster Autoscaler adds no node.
+value: -1
+preemptionPolicy: Never
+{{- end }}

@@ -51,6 +51,10 @@ def command(
             "RUNNER", "JSON", "JSON with the runners' image, pullSecrets, labels, resources or tolerations."
         ),
     ] = "{}",
+    waiting_priority_class: Annotated[
+        str | None,
+        _setting("WAITING_PRIORITY_CLASS", "NAME", "The PriorityClass of runners that wait for a deploy."),
+    ] = None,
     workload_metrics: Annotated[
         bool,
         typer.Option(envvar="LASTCALL_WORKLOAD_METRICS", help="Also give metrics by namespace and workload."),
@@ -94,6 +98,7 @@ def command(
         max_rate=max_rate,
         max_seconds=max_seconds,
         runner=runner_settings,
+        waiting_priority_class=waiting_priority_class,
         workload_metrics=workload_metrics,
         admission_certificates=admission_certificates,
         admission_port=admission_port,

@@ -1,5 +1,6 @@
 """What the controller's parts share."""
 
+import asyncio
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,8 +11,18 @@ from lastcall.controller.own_objects import OwnObjects
 from lastcall.controller.permission import OPT_INS, Mode
 from lastcall.kube.cache import ClusterCache
 from lastcall.kube.client import Kube
+from lastcall.kube.resources import PODS
+from lastcall.model.drill import DrillResult
 from lastcall.model.installation import Installation
+from lastcall.model.options import RunnerSettings
 from lastcall.objects.inventory import Key
+
+
+class Measurement(NamedTuple):
+    """Load that began with a rollout, before there was a ResilienceDrill for its result."""
+
+    result: asyncio.Task[DrillResult]
+    interrupt: asyncio.Event
 
 
 class Deploy(NamedTuple):
@@ -20,6 +31,8 @@ class Deploy(NamedTuple):
     subject: Subject | None
     pods: frozenset[str]
     """Their UIDs."""
+    measurement: Measurement | None = None
+    """None: it was not rehearsed, so its drill must first start a runner, which may come too late."""
 
 
 @dataclass
@@ -37,3 +50,18 @@ class Context:
     """The workloads that allow each kind of drill, and whether each is fully ready."""
     deploys: dict[Key, Deploy] = field(default_factory=dict)
     """For each drill that was made to measure a deploy, until it is finished."""
+
+    def forget_deploy(self, drill: Key) -> None:
+        if (deploy := self.deploys.pop(drill, None)) and deploy.measurement:
+            deploy.measurement.interrupt.set()
+
+    async def runner_settings(self, headers_secret: str | None) -> RunnerSettings:
+        """The administrator's. Runners inherit the operator's image and pull secrets."""
+        settings = self.installation.runner.model_dump(exclude_unset=True) | {"headersSecret": headers_secret}
+        if self.installation.pod:
+            own = (await self.kube.get(PODS, self.kube.namespace, self.installation.pod))["spec"]
+            settings = {
+                "image": next(each["image"] for each in own["containers"] if each["name"] == "operator"),
+                "pullSecrets": [secret["name"] for secret in own.get("imagePullSecrets", ())],
+            } | settings
+        return RunnerSettings.model_validate(settings)

@@ -7,7 +7,7 @@ from functools import partial
 
 from lastcall.controller import metrics
 from lastcall.controller.auditor import Auditor
-from lastcall.controller.context import Context, Deploy
+from lastcall.controller.context import Context
 from lastcall.controller.deploys import Deploys
 from lastcall.controller.dispatcher import Dispatcher
 from lastcall.controller.freeze import Freeze
@@ -15,6 +15,7 @@ from lastcall.controller.own_objects import OwnObjects
 from lastcall.controller.permission import OPT_INS, Mode, opted_in
 from lastcall.controller.profiles import Profiles
 from lastcall.controller.reports import Reports
+from lastcall.controller.standby import Standby
 from lastcall.controller.stop_recorder import StopRecorder
 from lastcall.controller.work import WorkQueue
 from lastcall.controller.workload_metrics import WorkloadMetrics
@@ -55,7 +56,7 @@ class Controller:
             installation,
             self.cache,
             self._auditor,
-            Freeze(kube, installation.freeze_name, lambda: self.dispatcher.wake()),
+            Freeze(kube, installation.freeze_name, self._freeze_changed),
             profiles=OwnObjects(kube, PROFILES, scope, self._profile_changed),
             cluster_profiles=OwnObjects(kube, CLUSTER_PROFILES, None, self._profile_changed),
             drills=OwnObjects(kube, DRILLS, scope, self._drill_changed),
@@ -64,9 +65,10 @@ class Controller:
         self.own = [context.profiles, context.drills, context.records]
         if not scope:
             self.own.append(context.cluster_profiles)
-        self.dispatcher: Dispatcher = Dispatcher(context)
+        self.standby: Standby = Standby(context)
+        self.dispatcher: Dispatcher = Dispatcher(context, self.standby.runners.run_ids)
         self._profiles = Profiles(context)
-        self._deploys = Deploys(context)
+        self._deploys = Deploys(context, self.standby)
         self._reports = Reports(kube, scope, self._auditor, self.cache)
         self._relisting: WorkQueue[str] = WorkQueue("relist", self._relist)
         self._stops = stops = StopRecorder(kube, scope, self.cache, self._remember)
@@ -102,7 +104,13 @@ class Controller:
             if elected:
                 await elected.wait()
             await self._start(
-                [self._reports.informer, self._context.freeze.informer, self._stops.events], tasks
+                [
+                    self._reports.informer,
+                    self._context.freeze.informer,
+                    self._stops.events,
+                    self.standby.refusals,
+                ],
+                tasks,
             )
             self._leading = True
             self._export_health()
@@ -112,6 +120,7 @@ class Controller:
                 self._profiles.queue,
                 self._reports.queue,
                 self._deploys.queue,
+                self.standby.queue,
             ):
                 tasks.create_task(queue.run())
             tasks.create_task(self._stops.run())
@@ -129,6 +138,8 @@ class Controller:
     def _audit(self, workloads: set[Key]) -> None:
         if self._leading:
             self._auditor.touch(workloads)
+            for workload in workloads:
+                self.standby.touch(workload)
 
     def dead_watches(self) -> list[str]:
         silent = [each for each in self._informers if time.monotonic() - each.heard > SILENCE_SECONDS]
@@ -185,12 +196,13 @@ class Controller:
         self._remember(key, obj)
         readable = obj if self.cache.inventory.entry(key) else None
         old_pods = self._stops.follower.see_workload(key, readable, time.monotonic())
-        if measured and old_pods:
-            self._deploys.begun(key, Deploy(before, old_pods))
+        if measured and obj and old_pods:
+            self._deploys.begun(obj, before, old_pods)
         for mode in OPT_INS:
             self._note_opt_in(
                 key, mode, not unsteadiness(readable) if readable and opted_in(readable, mode) else None
             )
+        self.standby.touch(key)
 
     def _note_opt_in(self, key: Key, mode: Mode, ready: bool | None) -> None:
         known = self._context.opted_in[mode]
@@ -202,6 +214,10 @@ class Controller:
             known[key] = ready
         self._profiles.touch_within(key.namespace)
         self.dispatcher.wake()
+
+    def _freeze_changed(self) -> None:
+        self.dispatcher.wake()
+        self.standby.touch_within(None)
 
     def _readable(self, informer: Informer) -> None:
         self._audit(self.cache.set_unread(informer.resource.kind, informer.problem))

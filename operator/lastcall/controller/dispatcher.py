@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -42,8 +43,8 @@ class RunningDrill:
 
 
 class Dispatcher:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, waiting_runs: Callable[[], list[str]]) -> None:
+        self._context, self._waiting_runs = context, waiting_runs
         self._unfinished: dict[Key, KubeObject] = {}
         self._running: dict[str, RunningDrill] = {}
         self._last_started: dict[str, float] = {}
@@ -63,7 +64,7 @@ class Dispatcher:
             self._unfinished[key] = drill
         else:
             self._unfinished.pop(key, None)
-            self._context.deploys.pop(key, None)
+            self._context.forget_deploy(key)
         self.wake()
 
     def wake(self) -> None:
@@ -173,7 +174,7 @@ class Dispatcher:
         await sweep(
             self._context.kube,
             self._context.installation,
-            lambda: [run_id_of(running.drill) for running in self._running.values()],
+            lambda: [run_id_of(running.drill) for running in self._running.values()] + self._waiting_runs(),
         )
 
 

@@ -19,7 +19,7 @@ from lastcall.drill.engine import Hooks, run_drill
 from lastcall.drill.stage import Stage
 from lastcall.kube.cache import describe, key_of
 from lastcall.kube.client import ApiError
-from lastcall.kube.resources import PODS, WORKLOADS
+from lastcall.kube.resources import WORKLOADS
 from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.custom_resource import LocalWorkload
 from lastcall.model.drill import DrillResult, Phase
@@ -57,11 +57,12 @@ class DrillRun:
         self._context, self._kube, self._drill = context, context.kube, drill
         self._namespace = drill["metadata"]["namespace"]
         self._status = StatusWriter(context.kube, context.drills, drill)
-        self._interrupt = asyncio.Event()
         self._why_stopped: str | None = None
         self._workload: KubeObject | None = None
         self._drilled: Drilled | None = None
         self._mode, self._deploy = mode_of(drill["spec"]), context.deploys.get(key_of(drill))
+        self._begun = self._deploy.measurement if self._deploy else None
+        self._interrupt = self._begun.interrupt if self._begun else asyncio.Event()
 
     def stop(self, why: str) -> None:
         self._why_stopped = self._why_stopped or why
@@ -124,7 +125,12 @@ class DrillRun:
                     cache, key_of(self._workload), name, subject, of_copy=self._mode == "copy"
                 )
         permit = Permit(spec, self._context.installation, self._workload)
-        runner = (await self._runner()).model_copy(update={"headers_secret": permit.headers_secret})
+        if self._begun:
+            # A role can have been taken away since the rehearsal.
+            await require_role(self._kube, self._namespace, self._mode, self._context.installation)
+            await self._status.enter("Following")
+            return await self._begun.result
+        runner = await self._context.runner_settings(permit.headers_secret)
         if spec.workload:
             stage = await self._workload_stage(spec.workload, permit, runner)
         else:
@@ -141,17 +147,6 @@ class DrillRun:
                     f"there is no {workload.kind} {workload.name} in this namespace"
                 ) from error
             raise
-
-    async def _runner(self) -> RunnerSettings:
-        installation = self._context.installation
-        if not installation.pod:
-            return installation.runner
-        own = (await self._kube.get(PODS, self._kube.namespace, installation.pod))["spec"]
-        inherited = {
-            "image": next(each["image"] for each in own["containers"] if each["name"] == "operator"),
-            "pullSecrets": [secret["name"] for secret in own.get("imagePullSecrets", ())],
-        }
-        return RunnerSettings.model_validate(inherited | installation.runner.model_dump(exclude_unset=True))
 
     async def _workload_stage(self, workload: LocalWorkload, permit: Permit, runner: RunnerSettings) -> Stage:
         await require_role(self._kube, self._namespace, self._mode, self._context.installation)

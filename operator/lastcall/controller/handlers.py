@@ -33,6 +33,7 @@ async def run_kopf(
     @kopf.on.cleanup(registry=registry)
     async def end_drills(**_: Any) -> None:
         await controller.dispatcher.close(CLOSING_SECONDS)
+        await controller.standby.close()
         on_stop()
 
     await kopf.operator(

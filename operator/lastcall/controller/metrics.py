@@ -20,6 +20,9 @@ FROZEN = Gauge("lastcall_drills_frozen", "1 while all drills are frozen.")
 DRILLS_WAITING = Gauge("lastcall_drills_waiting", "Drills that wait for their turn.")
 DRILLS_RUNNING = Gauge("lastcall_drills_running", "Drills that are running.")
 DRILLS_FINISHED = Counter("lastcall_drills_finished", "Drills that ended.", ["target", "verdict"])
+REHEARSED = Gauge(
+    "lastcall_rehearsed_workloads", "Opted-in workloads, by whether load is ready for a deploy.", ["state"]
+)
 POD_STOPS = Counter("lastcall_pod_stops", "Pods that were seen to stop.", ["outcome"])
 ADMISSION_REVIEWS = Counter("lastcall_admission_reviews", "Objects that the webhook audited.", ["outcome"])
 

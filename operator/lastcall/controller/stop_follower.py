@@ -8,6 +8,7 @@ from math import inf
 
 from lastcall.audit.evidence import digest
 from lastcall.controller.node_clocks import NodeClocks
+from lastcall.drill.record import LEAST_WATCH_DELAY
 from lastcall.drill.reducer import LONGEST_STALL
 from lastcall.kube.resources import WORKLOADS
 from lastcall.model.base import KubeObject
@@ -98,7 +99,12 @@ class StopFollower:
         if before in (None, followed.revision):
             return frozenset()
         followed.replaced = dict.fromkeys((*followed.running, *followed.stopping))
-        return frozenset(uid for uid, _ in followed.running.values())
+        # Its controller is quick, and the watch on pods can be ahead of this one.
+        just_deleted = (
+            each for each in followed.stopping.values() if each.deleted > time - LEAST_WATCH_DELAY
+        )
+        running = (uid for uid, _ in followed.running.values())
+        return frozenset((*running, *(each.first["metadata"]["uid"] for each in just_deleted)))
 
     def see_pod(self, key: Key, pod: KubeObject | None, time: float) -> None:
         if pod:

@@ -107,7 +107,7 @@ class _Drill:
             state.emit(events.JobsExpected(state.now(), jobs))
             self._jobs = JobFeed(state, jobs) if jobs.read_logs else None
         if self._plan.routes:
-            await self._start_load(Runners(state, setup.runners))
+            await self._start_load(Runners(state, setup.runners), setup)
         else:
             self._start_clock(rate=0, clock_error=0, clients=Clients())
         if not self._plan.canary or await self._canary_survives(setup.rollout):
@@ -167,10 +167,10 @@ class _Drill:
         )
         self._state.spawn(self._keep_showing())
 
-    async def _start_load(self, runners: Runners) -> None:
+    async def _start_load(self, runners: Runners, setup: Setup) -> None:
         state, options = self._state, self._options
-        await runners.connect()
-        self._plan = plan = await preflight(state, runners, self._plan)
+        await runners.connect(setup.rehearsed)
+        self._plan = plan = self._plan if setup.rehearsed else await preflight(state, runners, self._plan)
         await self._hooks.phase("baseline")
         self._phase, self._runners = "baseline", runners
         spec = LoadSpec(

@@ -31,10 +31,10 @@ class Runners:
         """When each runner that is under load last spoke."""
         self._stopping = False
 
-    async def connect(self) -> None:
+    async def connect(self, known: Sequence[ClockOffset] = ()) -> None:
         try:
             async with asyncio.timeout(START_SECONDS):
-                self.clock_offsets = [await estimate_offset(link) for link in self._links]
+                self.clock_offsets = [*known] or [await estimate_offset(link) for link in self._links]
         except TimeoutError:
             raise EnvironmentFailedError(f"the load runner did not answer in {START_SECONDS} s") from None
         for index in range(len(self._links)):

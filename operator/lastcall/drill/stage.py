@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, Self
 
+from lastcall.drill.clock import ClockOffset
 from lastcall.drill.record import LEAST_WATCH_DELAY, Record
 from lastcall.drill.state import DrillState
 from lastcall.load.link import RunnerLink
@@ -93,6 +94,8 @@ class Setup:
     rollout: Rollout
     aftermath: Callable[[], str]
     """Says what becomes of a rollout that the drill has stopped following."""
+    rehearsed: Sequence[ClockOffset] = ()
+    """The runners' clocks, if they were read and the routes tried earlier. The load then begins at once."""
 
 
 class Stage(Protocol):

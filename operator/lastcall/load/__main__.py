@@ -1,10 +1,10 @@
 import sys
 
-from lastcall.load.runner import serve
+from lastcall.load import runner, shared
 
 try:
     from uvloop import run
 except ImportError:  # on a stock Python image
     from asyncio import run
 
-sys.exit(run(serve()))
+sys.exit(run(shared.serve() if shared.ARGUMENT in sys.argv else runner.serve()))

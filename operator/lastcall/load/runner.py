@@ -84,6 +84,11 @@ class _StdinClosed(Exception):  # noqa: N818
 
 
 async def serve() -> int:
+    return await converse(*await open_streams())
+
+
+async def open_streams() -> tuple[asyncio.StreamReader, Callable[[bytes], None]]:
+    """Stdin, which a stop signal ends, and a function that writes to stdout."""
     ask_for_short_slices()
     loop = asyncio.get_running_loop()
     stdin = asyncio.StreamReader(limit=MAX_LINE_BYTES)
@@ -94,9 +99,18 @@ async def serve() -> int:
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, source.close)
 
-    def send(message: wire.Message) -> None:
+    def write(data: bytes) -> None:
         if not stdout.is_closing():
-            stdout.write(wire.encode(message))
+            stdout.write(data)
+
+    return stdin, write
+
+
+async def converse(stdin: asyncio.StreamReader, write: Callable[[bytes], None]) -> int:
+    """Carry out the commands of one drill until they end. Returns the exit code."""
+
+    def send(message: wire.Message) -> None:
+        write(wire.encode(message))
 
     exit_code = 0
     try:

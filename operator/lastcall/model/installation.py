@@ -22,6 +22,8 @@ class Installation(Model):
     max_concurrent: int = 2
     max_measured: int = 5
     """Deploys that are measured at a time. They cannot wait for a turn among the drills."""
+    waiting_priority_class: str | None = None
+    """For runners that wait for a deploy. It should be below that of all other pods."""
     max_rate: int = 500
     max_seconds: int = 900
     runner: RunnerSettings = Field(default_factory=RunnerSettings)

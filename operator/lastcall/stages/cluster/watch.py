@@ -14,6 +14,7 @@ from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.objects.fields import dig
 from lastcall.stages.cluster import pods
+from lastcall.stages.cluster.load_source import LoadSource
 from lastcall.stages.cluster.rollout import ClusterRollout
 from lastcall.stages.cluster.services import ServicePort
 from lastcall.stages.cluster.stage import ClusterStage
@@ -34,10 +35,12 @@ class WatchStage(ClusterStage):
         run_id: str,
         *,
         wait_seconds: float = 0,
-        old_pods: Collection[str] | None = None,
+        old_pods: frozenset[str] | None = None,
+        load: LoadSource | None = None,
     ) -> None:
         """With `old_pods`, the deploy has just begun, and those are the UIDs of the pods that it found."""
-        super().__init__(kube, target, options.model_copy(update={"disruption": "deploy"}), runner, run_id)
+        options = options.model_copy(update={"disruption": "deploy"})
+        super().__init__(kube, target, options, runner, run_id, load)
         self._wait_seconds, self._old_pods = wait_seconds, old_pods
         self._deploy: DeployWatch | None = None
 
@@ -48,9 +51,12 @@ class WatchStage(ClusterStage):
     async def observe(
         self, state: DrillState, workload: KubeObject, port: ServicePort | None
     ) -> ClusterRollout:
-        self._deploy = DeployWatch(self._kube, state, workload, port, self._old_pods)
+        self._deploy = self.watch(state, workload, port)
         await self._deploy.start()
         return OthersRollout(self._kube, state, self._deploy, self._options, self._wait_seconds)
+
+    def watch(self, state: DrillState, workload: KubeObject, port: ServicePort | None) -> DeployWatch:
+        return DeployWatch(self._kube, state, workload, port, self._old_pods)
 
 
 class DeployWatch(WorkloadWatch):
@@ -69,12 +75,15 @@ class DeployWatch(WorkloadWatch):
         self._revision = revision(workload)
         self._old_pods = None if old_pods is None else set(old_pods)
         """None until the deploy begins."""
-        if old_pods is None and _is_rolling_out(workload):
+        if old_pods is None and is_rolling_out(workload):
             self._old_pods, self._came_late = set(), True
 
     async def start(self) -> None:
         self._state.spawn(self._join_once_started(self._state.subscribe(events.Started)))
         self._state.spawn(self._report_stalls())
+        await self.watch_objects()
+
+    async def watch_objects(self) -> None:
         await super().start()
 
     def _see_workload(self, workload: KubeObject, gone: bool) -> None:
@@ -105,9 +114,12 @@ class DeployWatch(WorkloadWatch):
         self._came_late |= new_and_ready or bool(old - running)
         self._state.emit(events.Disrupted(self._state.now(), "deploy"))
         if self._came_late:
-            started = self._state.seen.started
-            late = TOO_LATE.format("the load" if started and started.rate else "the watch")
-            self._state.emit(events.Missed(self._state.now(), late))
+            self._report_lateness()
+
+    def _report_lateness(self) -> None:
+        started = self._state.seen.started
+        late = TOO_LATE.format("the load" if started and started.rate else "the watch")
+        self._state.emit(events.Missed(self._state.now(), late))
 
     async def _report_stalls(self) -> None:
         """After a pause of this process, a pod's deletion and its end would seem to come together."""
@@ -132,7 +144,7 @@ class OthersRollout(ClusterRollout):
         return f"lastcall changed nothing. {super().aftermath()}"
 
 
-def _is_rolling_out(workload: KubeObject) -> bool:
+def is_rolling_out(workload: KubeObject) -> bool:
     """Whether its controller is now replacing pods of an older template."""
     status = workload.get("status", {})
     if workload["spec"].get("paused") or dig(workload, "spec", "updateStrategy", "type") == "OnDelete":
