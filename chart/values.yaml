@@ -37,7 +37,8 @@ admission:
       - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
 
 metrics:
-  byWorkload: false  # a few series for each workload that has findings, with its namespace and name
+  teamLabel: ""  # the label or annotation, of a workload or its namespace, that names its team
+  byWorkload: false  # a few series for each workload that has findings or is measured, with its namespace and name
 
 # The pods that drills make. Each key is optional:
 # image, pullSecrets, serviceAccount, labels, resources, tolerations.

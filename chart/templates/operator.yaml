@@ -72,6 +72,9 @@ spec:
             {{- if not .Values.watchNamespace }}
             - {name: LASTCALL_WAITING_PRIORITY_CLASS, value: {{ .Release.Name }}-waiting}
             {{- end }}
+            {{- with (.Values.metrics).teamLabel }}
+            - {name: LASTCALL_TEAM_LABEL, value: {{ quote . }}}
+            {{- end }}
             {{- if (.Values.metrics).byWorkload }}
             - {name: LASTCALL_WORKLOAD_METRICS, value: "true"}
             {{- end }}

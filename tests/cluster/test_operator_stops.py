@@ -7,9 +7,6 @@ import time
 import pytest
 
 from lastcall.kube.resources import (
-    DEPLOYMENTS,
-    DRILL_RECORDS,
-    DRILLS,
     EVENTS,
     HISTORIES,
     JOBS,
@@ -17,14 +14,10 @@ from lastcall.kube.resources import (
     PROFILES,
 )
 from tests.support.installation import (
-    finished,
     kubeconfig_for,
     make,
-    nothing_left,
-    operator_may,
     profile_when,
     restarts,
-    turn_drills_on,
 )
 from tests.support.workloads import (
     assert_outcome,
@@ -33,6 +26,7 @@ from tests.support.workloads import (
     reach_phase,
     result_of,
     server_command,
+    set_env,
     start_cli,
     steady,
     story,
@@ -79,15 +73,6 @@ def server(image, name, command=NODE, containers=None, initContainers=None, **op
     for field, other in (("containers", containers), ("initContainers", initContainers)):
         pod[field] = pod.get(field, []) + ([other | {"image": image}] if other else [])
     return body
-
-
-async def set_env(kube, namespace, name, value="1", **container):
-    """As `kubectl set env` does."""
-    changed = {"name": "web", "env": [{"name": "RELEASE", "value": value}]} | container
-    patch = {"spec": {"template": {"spec": {"containers": [changed]}}}}
-    await kube.call(
-        "PATCH", DEPLOYMENTS.path(namespace, name), patch, "application/strategic-merge-patch+json"
-    )
 
 
 async def histories_when(kube, namespace, stops):
@@ -166,52 +151,6 @@ async def test_ordinary_rollouts_give_each_fault_and_no_false_one(
     killed, sleeps = [await result_of(watch) for watch in watches]
     assert_outcome(killed, "killed-at-deadline")
     assert (sleeps["verdict"], sleeps["requests"], sleeps["causes"]) == ("inconclusive", 0, []), story(sleeps)
-
-
-async def measured(kube, namespace, count=1):
-    async def look():
-        drills = await kube.items(DRILLS, namespace)
-        return len(drills) == count and max(drills, key=lambda each: each["metadata"]["creationTimestamp"])
-
-    return await finished(kube, namespace, (await eventually(look))["metadata"]["name"])
-
-
-async def opted_in(kube, namespace, image, **options):
-    await turn_drills_on(kube, namespace, "deploy-watcher")
-    body = server(image, "web", replicas=1, **options)
-    body["metadata"]["annotations"] = {"lastcall.dev/drill-deploys": "allowed"}
-    await deploy(kube, namespace, body)
-
-
-def starting_in(seconds):
-    """New pods take as long to get ready as a runner may to start."""
-    return {"command": ["sh", "-c", f"sleep {seconds}; exec {' '.join(NODE)}"]}
-
-
-async def test_a_deploy_is_measured_with_no_restart_and_no_right_to_make_one(kube, namespace, servers_image):
-    await opted_in(kube, namespace, servers_image, env={"ON_SIGTERM": "exit"}, pre_stop=3)
-    assert not await operator_may(kube, "patch", DEPLOYMENTS, namespace)
-    assert not await operator_may(kube, "create", PODS, namespace, "eviction")
-    await set_env(kube, namespace, "web", **starting_in(8))
-    status = await measured(kube, namespace)
-    assert_outcome({"causes": [], "drops": []} | status["result"], "cut-in-flight")
-    assert (status["result"]["disruption"], await restarts(kube, namespace)) == ("deploy", 1)
-    (record,) = await kube.items(DRILL_RECORDS, namespace)
-    assert (record["status"]["verdict"], record["status"]["cause"]) == ("fail", "cut-in-flight")
-    await nothing_left(kube, namespace)
-
-
-@pytest.mark.soak
-async def test_a_runner_that_comes_too_late_gives_no_pass(kube, namespace, servers_image):
-    await opted_in(kube, namespace, servers_image, pre_stop=20)
-    # The runner's first question, to the slow path, takes long enough for the new pod to get ready.
-    slow = {"metadata": {"annotations": {"lastcall.dev/drill-slow-path": "/slow"}}}
-    await kube.patch(DEPLOYMENTS, namespace, "web", slow)
-    await set_env(kube, namespace, "web", readinessProbe=None, **starting_in(0))
-    status = await measured(kube, namespace)
-    assert status["verdict"] == "inconclusive"
-    assert "before the load was up" in status["message"]
-    assert not await kube.items(DRILL_RECORDS, namespace)
 
 
 @pytest.mark.soak

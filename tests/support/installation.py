@@ -244,6 +244,13 @@ async def leader(kube):
     return (await kube.get(LEASES, SYSTEM, "lastcall"))["spec"].get("holderIdentity")
 
 
+async def leaders_metrics(kube):
+    """Each series' value, by its name and labels as they are exported."""
+    path = f"{PODS.path(SYSTEM, await leader(kube))}:8080/proxy/metrics"
+    lines = (await asyncio.to_thread(kubectl, "get", "--raw", path)).splitlines()
+    return {line.rpartition(" ")[0]: float(line.rpartition(" ")[2]) for line in lines if line[0] != "#"}
+
+
 async def operator_restarts(kube):
     pods = await kube.items(PODS, SYSTEM)
     return sum(each["restartCount"] for pod in pods for each in pod["status"].get("containerStatuses", ()))

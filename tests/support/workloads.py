@@ -116,6 +116,15 @@ async def deploy(kube, namespace, body, front=None):
     await steady(kube, namespace, body["kind"], name)
 
 
+async def set_env(kube, namespace, name, value="1", kind="Deployment", **container):
+    """As `kubectl set env` does."""
+    changed = {"name": "web", "env": [{"name": "RELEASE", "value": value}]} | container
+    patch = {"spec": {"template": {"spec": {"containers": [changed]}}}}
+    await kube.call(
+        "PATCH", WORKLOADS[kind].path(namespace, name), patch, "application/strategic-merge-patch+json"
+    )
+
+
 async def steady(kube, namespace, kind="Deployment", name="web"):
     async def look():
         return not unsteadiness(await kube.get(WORKLOADS[kind], namespace, name))

@@ -21,9 +21,10 @@ from lastcall.files.read.tree import existing
 from lastcall.files.render.manifests import Manifests
 from lastcall.model.audit import AuditResult, DrillEvidence, FailOn, InputProblem
 from lastcall.model.errors import EnvironmentFailedError, InputError
-from lastcall.objects.inventory import Entry, Inventory, Key
+from lastcall.objects.inventory import Entry, Inventory
 from lastcall.objects.read_fields import NAMED_ANNOTATIONS
 from lastcall.objects.selectors import matches, parse_selector
+from lastcall.objects.teams import team_of
 
 
 @dataclass
@@ -132,10 +133,8 @@ class Auditor:
 
     def with_team(self, audit: WorkloadAudit, inventory: Inventory, entry: Entry) -> WorkloadAudit:
         if self._team_label:
-            namespace = inventory.entry(Key("Namespace", "", entry.key.namespace))
-            labels = namespace.annotations | namespace.labels if namespace else {}
-            labels |= entry.pod_labels | entry.annotations | entry.labels
-            audit.workload = audit.workload.model_copy(update={"team": labels.get(self._team_label) or None})
+            team = team_of(inventory, entry, self._team_label)
+            audit.workload = audit.workload.model_copy(update={"team": team})
         return audit
 
     def result(self, outcome: _Outcome) -> AuditResult:

@@ -59,6 +59,9 @@ def command(
         bool,
         typer.Option(envvar="LASTCALL_WORKLOAD_METRICS", help="Also give metrics by namespace and workload."),
     ] = False,
+    team_label: Annotated[
+        str | None, _setting("TEAM_LABEL", "KEY", "The label or annotation that names a team in the metrics.")
+    ] = None,
     admission_certificates: Annotated[
         Path | None,
         _setting(
@@ -100,6 +103,7 @@ def command(
         runner=runner_settings,
         waiting_priority_class=waiting_priority_class,
         workload_metrics=workload_metrics,
+        team_label=team_label,
         admission_certificates=admission_certificates,
         admission_port=admission_port,
     )

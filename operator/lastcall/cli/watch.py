@@ -76,6 +76,7 @@ def command(
         no_jobs=no_jobs,
         max_seconds=wait + max_seconds,
         jobs=jobs.options(),
+        keep_going=True,
     )
 
     def stage(site: Site) -> Stage:

@@ -2,16 +2,20 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from lastcall.audit.evidence import Subject
 from lastcall.controller.auditor import Auditor
+from lastcall.controller.deploy_metrics import DeployMetrics
+from lastcall.controller.drill_status import StatusWriter
 from lastcall.controller.freeze import Freeze
 from lastcall.controller.own_objects import OwnObjects
 from lastcall.controller.permission import OPT_INS, Mode
-from lastcall.kube.cache import ClusterCache
+from lastcall.kube.cache import ClusterCache, key_of
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import PODS
+from lastcall.model.base import KubeObject
 from lastcall.model.drill import DrillResult
 from lastcall.model.installation import Installation
 from lastcall.model.options import RunnerSettings
@@ -28,6 +32,7 @@ class Measurement(NamedTuple):
 class Deploy(NamedTuple):
     """A workload as it was when its rollout began."""
 
+    workload: Key
     subject: Subject | None
     pods: frozenset[str]
     """Their UIDs."""
@@ -46,6 +51,7 @@ class Context:
     cluster_profiles: OwnObjects
     drills: OwnObjects
     records: OwnObjects
+    deploy_metrics: DeployMetrics
     opted_in: dict[Mode, dict[Key, bool]] = field(default_factory=lambda: {mode: {} for mode in OPT_INS})
     """The workloads that allow each kind of drill, and whether each is fully ready."""
     deploys: dict[Key, Deploy] = field(default_factory=dict)
@@ -54,6 +60,12 @@ class Context:
     def forget_deploy(self, drill: Key) -> None:
         if (deploy := self.deploys.pop(drill, None)) and deploy.measurement:
             deploy.measurement.interrupt.set()
+
+    def status_writer(self, drill: KubeObject) -> StatusWriter:
+        """It counts only a deploy that this operator saw begin: anyone may write `disruption: deploy`."""
+        deploy = self.deploys.get(key_of(drill))
+        count = partial(self.deploy_metrics.add, deploy.workload) if deploy else None
+        return StatusWriter(self.kube, self.drills, drill, count)
 
     async def runner_settings(self, headers_secret: str | None) -> RunnerSettings:
         """The administrator's. Runners inherit the operator's image and pull secrets."""

@@ -8,6 +8,7 @@ from functools import partial
 from lastcall.controller import metrics
 from lastcall.controller.auditor import Auditor
 from lastcall.controller.context import Context
+from lastcall.controller.deploy_metrics import DeployMetrics
 from lastcall.controller.deploys import Deploys
 from lastcall.controller.dispatcher import Dispatcher
 from lastcall.controller.freeze import Freeze
@@ -35,6 +36,8 @@ from lastcall.kube.resources import (
 from lastcall.model.base import KubeObject
 from lastcall.model.installation import Installation
 from lastcall.objects.inventory import Key
+from lastcall.objects.read_fields import NAMED_ANNOTATIONS
+from lastcall.objects.teams import team_of
 from lastcall.stages.cluster.pods import is_live
 from lastcall.stages.cluster.workload import unsteadiness
 
@@ -49,6 +52,9 @@ class Controller:
     def __init__(self, kube: Kube, installation: Installation) -> None:
         scope = installation.watch_namespace
         self.cache = ClusterCache()
+        self.deploy_metrics = DeployMetrics(by_workload=installation.workload_metrics)
+        if installation.team_label:
+            NAMED_ANNOTATIONS.add(installation.team_label)
         self._leading = False
         self._auditor = Auditor(self.cache, self._audited)
         self._context = context = Context(
@@ -61,6 +67,7 @@ class Controller:
             cluster_profiles=OwnObjects(kube, CLUSTER_PROFILES, None, self._profile_changed),
             drills=OwnObjects(kube, DRILLS, scope, self._drill_changed),
             records=OwnObjects(kube, DRILL_RECORDS, scope, self._remember),
+            deploy_metrics=self.deploy_metrics,
         )
         self.own = [context.profiles, context.drills, context.records]
         if not scope:
@@ -139,7 +146,14 @@ class Controller:
         if self._leading:
             self._auditor.touch(workloads)
             for workload in workloads:
-                self.standby.touch(workload)
+                self._follow_deploys(workload)
+
+    def _follow_deploys(self, workload: Key) -> None:
+        inventory, label = self.cache.inventory, self._context.installation.team_label
+        entry = inventory.entry(workload) if workload in self._context.opted_in["deploy"] else None
+        team = team_of(inventory, entry, label) if entry and label else None
+        self.deploy_metrics.follow(workload, (team or "") if entry else None)
+        self.standby.touch(workload)
 
     def dead_watches(self) -> list[str]:
         silent = [each for each in self._informers if time.monotonic() - each.heard > SILENCE_SECONDS]
@@ -202,7 +216,8 @@ class Controller:
             self._note_opt_in(
                 key, mode, not unsteadiness(readable) if readable and opted_in(readable, mode) else None
             )
-        self.standby.touch(key)
+        if self._leading:
+            self._follow_deploys(key)
 
     def _note_opt_in(self, key: Key, mode: Mode, ready: bool | None) -> None:
         known = self._context.opted_in[mode]

@@ -43,7 +43,7 @@ class Deploys:
             measurement = Measurement(asyncio.create_task(run_drill(*rehearsed, None, interrupt)), interrupt)
         name = name_after(f"{key.name}-deploy", digest(workload["metadata"]["uid"], now().isoformat()))
         drill = self._begun[key] = Key(context.drills.resource.kind, key.namespace, name)
-        context.deploys[drill] = Deploy(before, old_pods, measurement)
+        context.deploys[drill] = Deploy(key, before, old_pods, measurement)
         self.queue.add(key)
 
     def _drills(self, workload: Key, mode: Mode) -> list[KubeObject]:

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from lastcall.controller import metrics
 from lastcall.controller.context import Context
 from lastcall.controller.drill_run import DrillRun
-from lastcall.controller.drill_status import RUNNING, DrillChangedError, StatusWriter, phase_of
+from lastcall.controller.drill_status import RUNNING, DrillChangedError, phase_of
 from lastcall.controller.permission import mode_of
 from lastcall.controller.profile_drills import owner_of, workload_of
 from lastcall.controller.status import now
@@ -157,7 +157,7 @@ class Dispatcher:
         drill = self._unfinished.get(key)
         if drill is None or self._is_running(drill):
             return
-        status = StatusWriter(self._context.kube, self._context.drills, drill)
+        status = self._context.status_writer(drill)
         with suppress(DrillChangedError):
             if phase_of(drill) in RUNNING:
                 await status.give_up(RUNNING, "Orphaned", ORPHANED.format(phase=phase_of(drill)))

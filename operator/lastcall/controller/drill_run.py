@@ -10,7 +10,7 @@ from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
 from lastcall.audit.evidence import template_digest
 from lastcall.controller.context import Context
-from lastcall.controller.drill_status import RUNNING, DrillChangedError, StatusWriter
+from lastcall.controller.drill_status import RUNNING, DrillChangedError
 from lastcall.controller.permission import Permit, RefusedError, mode_of, require_opt_in, require_role
 from lastcall.controller.record_merge import Drilled
 from lastcall.controller.records import drilled, record_drill, subject_of
@@ -56,7 +56,7 @@ class DrillRun:
     def __init__(self, context: Context, drill: KubeObject) -> None:
         self._context, self._kube, self._drill = context, context.kube, drill
         self._namespace = drill["metadata"]["namespace"]
-        self._status = StatusWriter(context.kube, context.drills, drill)
+        self._status = context.status_writer(drill)
         self._why_stopped: str | None = None
         self._workload: KubeObject | None = None
         self._drilled: Drilled | None = None

@@ -1,6 +1,6 @@
 """Write a ResilienceDrill's status. Every step is a compare-and-swap, so no two replicas run one drill."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, get_args
 
 from lastcall.controller.metrics import DRILLS_FINISHED
@@ -47,8 +47,14 @@ def trimmed(result: DrillResult) -> DrillResult:
 
 
 class StatusWriter:
-    def __init__(self, kube: Kube, drills: OwnObjects, drill: KubeObject) -> None:
-        self._kube, self._drills, self._drill = kube, drills, drill
+    def __init__(
+        self,
+        kube: Kube,
+        drills: OwnObjects,
+        drill: KubeObject,
+        on_finish: Callable[[Verdict, DrillResult | None], None] | None = None,
+    ) -> None:
+        self._kube, self._drills, self._drill, self._on_finish = kube, drills, drill, on_finish
 
     async def wait(self, reason: str, message: str) -> None:
         await self._swap({"Pending"}, reason, DrillStatus(message=message))
@@ -78,6 +84,8 @@ class StatusWriter:
         status.phase, status.finished_at = "Finished", now()
         await self._swap(expected, reason, status)
         DRILLS_FINISHED.labels("demo" if "demo" in self._drill["spec"] else "workload", status.verdict).inc()
+        if self._on_finish and status.verdict:
+            self._on_finish(status.verdict, status.result)
         await announce(
             self._kube, self._drill, reason, status.message or "", warning=status.verdict != "pass"
         )

@@ -69,6 +69,7 @@ class Replica:
         """A leader that loses the Lease ends, and comes back as a new process with nothing stale in it."""
         installation = self._installation
         controller = Controller(kube, installation)
+        REGISTRY.register(controller.deploy_metrics)
         if installation.workload_metrics:
             REGISTRY.register(controller.workload_metrics)
         elected = asyncio.Event()

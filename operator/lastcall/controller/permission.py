@@ -122,6 +122,8 @@ class Permit:
             max_dropped=spec.max_dropped,
             jobs=jobs,
             max_seconds=spec.timeout_seconds or installation.max_seconds,
+            # To stop measuring would not stop the deploy, and would hide a part of its cost.
+            keep_going=self.mode == "deploy",
         )
         self._require_no_chosen_method(request)
 

@@ -1,6 +1,5 @@
 """Keep a rehearsed measurement ready for each workload whose deploys are measured."""
 
-import logging
 import time
 from dataclasses import dataclass
 
@@ -8,9 +7,11 @@ from lastcall.audit.evidence import Subject
 from lastcall.controller import metrics
 from lastcall.controller.context import Context
 from lastcall.controller.permission import Permit, RefusedError, require_role
+from lastcall.controller.records import workload_reference
+from lastcall.controller.status import announce
 from lastcall.controller.sweep import RUN_PREFIX
 from lastcall.controller.work import WorkQueue
-from lastcall.kube.cache import describe, key_of
+from lastcall.kube.cache import key_of
 from lastcall.kube.informer import Informer
 from lastcall.kube.resources import EVENTS, PODS, WORKLOADS
 from lastcall.model.base import KubeObject, WorkloadRef
@@ -35,8 +36,6 @@ GIVE_WAY_SECONDS = 600
 """After a quota has refused someone's pod, no runner waits in that namespace for this long."""
 WORKERS = 16
 """A rehearsal can wait minutes for its runner to get a node, and must not hold up other namespaces."""
-
-log = logging.getLogger(__name__)
 
 
 def spec_of_measurement(workload: Key, installation: Installation) -> KubeObject:
@@ -136,7 +135,7 @@ class Standby:
                 self._problems[key] = (str(error), delay := min(2 * delay, LAST_RETRY_SECONDS))
                 self.queue.add_after(key, delay)
                 if str(error) != told:
-                    log.warning("not ready to measure a deploy of %s: %s", describe(key), error)
+                    await self._announce(key, f"A deploy would be measured late or not at all: {error}")
         metrics.REHEARSED.labels("ready").set(len(self._ready))
         metrics.REHEARSED.labels("failed").set(len(self._problems))
 
@@ -159,6 +158,12 @@ class Standby:
         stage = RehearsedStage(context.kube, target, permit.cluster, settings, load)
         await stage.rehearse(permit.options)
         self._ready[key] = _Rehearsal(stage, permit, subject and subject.routes)
+
+    async def _announce(self, key: Key, message: str) -> None:
+        if identity := self._context.cache.identity(key):
+            reference = workload_reference(key, identity.uid)
+            workload = reference | {"metadata": reference | {"namespace": key.namespace}}
+            await announce(self._context.kube, workload, "NotReadyToMeasure", message, warning=True)
 
     async def _rollouts_need(self, namespace: str) -> list[PodDemand]:
         """The first new pod of every workload there, since all may be deployed at once."""

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from lastcall.drill.cost import seconds_lost
 from lastcall.drill.record import Record
 from lastcall.drill.stage import Plan
 from lastcall.drill.verdict import judge
@@ -36,6 +37,7 @@ def build_result(
         started_at=started_at,
         duration=round(record.duration, 3),
         rate=options.rate if record.loaded else 0,
+        seconds_lost=seconds_lost(record),
         max_dropped=options.max_dropped,
         target=plan.target,
         stage=plan.stage,

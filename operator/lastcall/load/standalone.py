@@ -57,6 +57,7 @@ async def run_load(
         started_at=started_at,
         duration=round(duration, 3),
         rate=spec.rate,
+        seconds_lost=None if shortfall else round(traffic.dropped / spec.rate, 3),
         max_dropped=max_dropped,
         cpu_seconds=round(process_time() - cpu_before, 3),
         **traffic.fields(),

@@ -47,6 +47,8 @@ class TrafficResult(Model):
     """Requests per second that were promised."""
     requests: int = 0
     dropped: int = 0
+    seconds_lost: float | None = None
+    """The share of requests dropped, summed over time, on the worst route. Multiply it by your own rate."""
     max_dropped: int = 0
     unsent: int = 0
     """Requests lost to a failure of lastcall's own. They are not drops."""

@@ -16,6 +16,8 @@ class Installation(Model):
     watch_namespace: str | None = None
     demo_namespace: str | None = None
     workload_metrics: bool = False
+    team_label: str | None = None
+    """The label or annotation that names a workload's team, for the metrics of deploys."""
     admission_certificates: Path | None = None
     """The folder with the webhook's tls.crt and tls.key. None: there is no webhook."""
     admission_port: int = 8443

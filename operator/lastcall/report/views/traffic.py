@@ -35,6 +35,7 @@ def facts(result: TrafficResult) -> dict[str, str]:
         return {"Started": moment(result.started_at)}
     latency = result.latency
     found = {
+        "Traffic lost": _lost(result.seconds_lost) if result.seconds_lost else "",
         "Drops": outcomes(result),
         "Seen as": _errors(result.drops),
         "By lane": _tallies({str(lane): tally for lane, tally in result.by_lane.items()}, result),
@@ -48,6 +49,10 @@ def facts(result: TrafficResult) -> dict[str, str]:
         "Started": moment(result.started_at),
     }
     return {label: value for label, value in found.items() if value}
+
+
+def _lost(lost: float) -> str:
+    return f"{seconds(lost)} (times your requests per second, that is what your users lose)"
 
 
 def _errors(sample: list[Drop]) -> str:

@@ -72,7 +72,7 @@ class CalibrationStage(Stage):
             f"{next(iter(result.by_route)).partition('/')[0].capitalize()} routing went on for "
             f"{', '.join(map(seconds, lags))} after the deletions. The drops were made on purpose."
         )
-        changes: dict[str, object] = {"checks": [], "causes": [], "reach": None}
+        changes: dict[str, object] = {"checks": [], "causes": [], "reach": None, "seconds_lost": None}
         if max(lags) > self._longest_lag - MARGIN_SECONDS:
             advice = f"Routing outlasted the {self._longest_lag} s that were watched: raise --longest-lag."
             return result.model_copy(

@@ -19,7 +19,6 @@ from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.drill import DrillResult
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
-from lastcall.model.wire import Tick
 from lastcall.stages.cluster import pods
 from lastcall.stages.cluster.runner_job import AttachLink
 from lastcall.stages.cluster.services import ServicePort
@@ -143,12 +142,9 @@ class _CatchingUpWatch(DeployWatch):
             self._see_slice(endpoints, False)
         if self._before.server:
             self._state.emit(self._before.server)
-        begun, reports = self._state.subscribe(events.Disrupted), self._state.subscribe(events.RunnerReported)
-        self._state.spawn(self._catch_up(begun, reports))
+        self._state.spawn(self._catch_up(self._state.subscribe(events.Disrupted)))
 
-    async def _catch_up(
-        self, begun: asyncio.Queue[events.Disrupted], reports: asyncio.Queue[events.RunnerReported]
-    ) -> None:
+    async def _catch_up(self, begun: asyncio.Queue[events.Disrupted]) -> None:
         state, since = self._state, (await begun.get()).time
         self._unlisted = set(self.objects)
         await super().watch_objects()
@@ -157,18 +153,17 @@ class _CatchingUpWatch(DeployWatch):
             self._see_pod(self.objects[uid], True)
         new_and_ready = any(pod.ready is not None and pod.uid not in self._found for pod in self.running())
         ended = any(pod.exited or pod.gone for pod in state.seen.pods.values() if pod.uid in self._found)
-        if ended or new_and_ready or await self._load_came_late(reports):
+        if ended or new_and_ready or await self._load_came_late():
             self._report_lateness()
         await self._require_healthy_start()
-        while True:
-            await reports.get()  # Or they would pile up.
 
-    async def _load_came_late(self, reports: asyncio.Queue[events.RunnerReported]) -> bool:
-        if not (self._state.seen.started and self._state.seen.started.rate):
+    async def _load_came_late(self) -> bool:
+        seen = self._state.seen
+        if not (seen.started and seen.started.rate):
             return False
-        first = await reports.get()
-        slow = isinstance(first.report, Tick) and first.report.start + first.offset > LEAST_WATCH_DELAY
-        return slow and self._has_changed()
+        await self._state.until(lambda: seen.traffic.requests)
+        first_request = next(each.start for each in seen.traffic.fields()["buckets"] if each.requests)
+        return first_request > LEAST_WATCH_DELAY and self._has_changed()
 
     def _has_changed(self) -> bool:
         return any(pod.deleted is not None or pod.ready is not None for pod in self._state.seen.pods.values())

@@ -1,0 +1,214 @@
+"""Deploys that the operator measures under load. Their pods are ready at once."""
+
+import asyncio
+import time
+from collections import defaultdict
+
+import httpx
+import pytest
+
+from lastcall.kube.resources import DEPLOYMENTS, DRILL_RECORDS, DRILLS, EVENTS, JOBS, PODS, SERVICES
+from tests.support.installation import (
+    QUOTAS,
+    event_reasons,
+    finished,
+    frozen,
+    leaders_metrics,
+    nothing_left,
+    operator_may,
+    turn_drills_on,
+)
+from tests.support.workloads import (
+    assert_outcome,
+    deploy,
+    eventually,
+    server_command,
+    set_env,
+    steady,
+    workload,
+)
+
+pytestmark = pytest.mark.usefixtures("operator")
+
+OPT_IN = "lastcall.dev/drill-deploys"
+NODE = server_command("node")
+SLEEP = 3
+RECREATE = {"strategy": {"type": "Recreate"}}
+NO_SURGE = {"strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}}
+# The options of each workload, and the cause that must be found.
+CASES = {
+    "clean": ({"pre_stop": SLEEP}, None),
+    "no-surge": ({"pre_stop": SLEEP, **NO_SURGE}, None),
+    "gunicorn": ({"pre_stop": SLEEP, "command": server_command("gunicorn")}, None),
+    "uvicorn": ({"pre_stop": SLEEP, "command": server_command("uvicorn")}, None),
+    "stateful": ({"pre_stop": SLEEP, "kind": "StatefulSet"}, None),
+    "recreate": (RECREATE, "no-endpoints"),
+    "recreate-sleeps": ({"pre_stop": SLEEP, **RECREATE}, "no-endpoints"),
+    "exits": ({"pre_stop": SLEEP, "env": {"ON_SIGTERM": "exit"}}, "cut-in-flight"),
+    "no-hook": ({}, "closed-while-routed"),
+    "broken-hook": ({"pre_stop": ["/bin/missing"]}, "hook-failed"),
+    "killed": (
+        {"pre_stop": SLEEP, "grace": 5, "command": ["sh", "-c", f"{' '.join(NODE)}; true"]},
+        "killed-at-deadline",
+    ),
+}
+
+
+async def opt_in(kube, namespace, image, name, command=NODE, **options):
+    body = workload(image, command, name=name, **options)
+    body["metadata"]["annotations"] = {OPT_IN: "allowed"}
+    await deploy(kube, namespace, body)
+
+
+async def rehearsed(kube, count):
+    async def look():
+        return (await leaders_metrics(kube)).get('lastcall_rehearsed_workloads{state="ready"}') == count
+
+    await eventually(look)
+
+
+async def measured(kube, namespace, name, kind="Deployment", value="1"):
+    """Deploy the workload, and give the result of the drill that the operator makes for that."""
+    before = {each["metadata"]["name"] for each in await kube.items(DRILLS, namespace)}
+    await set_env(kube, namespace, name, value, kind=kind)
+
+    async def look():
+        drills = await kube.items(DRILLS, namespace)
+        own = {each["metadata"]["name"] for each in drills if each["spec"]["workload"]["name"] == name}
+        return own - before
+
+    (drill,) = await eventually(look)
+    status = await finished(kube, namespace, drill)
+    assert "result" in status, status["message"]
+    return {"causes": [], "drops": []} | status["result"]
+
+
+async def test_one_waiting_runner_judges_a_namespaces_deploys_and_leaves_with_the_last_opt_in(
+    kube, namespace, servers_image
+):
+    names = ["no-surge", "recreate", "exits"]
+    await turn_drills_on(kube, namespace, "deploy-watcher")
+    assert not await operator_may(kube, "patch", DEPLOYMENTS, namespace)
+    assert not await operator_may(kube, "create", PODS, namespace, "eviction")
+    await asyncio.gather(*(opt_in(kube, namespace, servers_image, name, **CASES[name][0]) for name in names))
+    await rehearsed(kube, len(names))
+    before = await leaders_metrics(kube)
+
+    results = await asyncio.gather(*(measured(kube, namespace, name) for name in names))
+    for name, result in zip(names, results, strict=True):
+        assert_outcome(result, CASES[name][1])
+    records = [each["status"] for each in await kube.items(DRILL_RECORDS, namespace)]
+    assert {each["workload"]["name"]: each.get("cause") for each in records} == {
+        name: CASES[name][1] for name in names
+    }
+    added = {name: value - before.get(name, 0) for name, value in (await leaders_metrics(kube)).items()}
+    assert [added[f'lastcall_deploys_total{{team="",verdict="{each}"}}'] for each in ("pass", "fail")] == [
+        1,
+        2,
+    ]
+    lost = [result["secondsLost"] for result in results]
+    assert lost[0] == 0 < lost[1]
+    assert added['lastcall_traffic_lost_seconds_total{team=""}'] == pytest.approx(sum(lost))
+
+    (runner,) = await kube.items(JOBS, namespace)
+    assert runner["spec"]["template"]["spec"]["priorityClassName"] == "lastcall-waiting"
+    for name in names:
+        await kube.patch(DEPLOYMENTS, namespace, name, {"metadata": {"annotations": {OPT_IN: None}}})
+    await nothing_left(kube, namespace)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("name", CASES)
+async def test_two_deploys_in_a_row_get_the_right_verdict(kube, namespace, servers_image, name):
+    options, cause = CASES[name]
+    await turn_drills_on(kube, namespace, "deploy-watcher")
+    await opt_in(kube, namespace, servers_image, name, **options)
+    for release in "12":
+        await rehearsed(kube, 1)
+        assert_outcome(
+            await measured(kube, namespace, name, options.get("kind", "Deployment"), release), cause
+        )
+
+
+async def seconds_lost_by_a_client(url, until):
+    """Half of its requests open a connection, and half reuse one. It shares no code with the runner."""
+    by_second, closing = defaultdict(list), {"Connection": "close"}
+
+    async def get(client, headers):
+        second = int(time.monotonic())
+        try:
+            by_second[second].append((await client.get(url, headers=headers)).is_error)
+        except httpx.TransportError:
+            by_second[second].append(True)
+
+    async with (
+        httpx.AsyncClient(trust_env=False) as fresh,
+        httpx.AsyncClient(trust_env=False) as reused,
+        asyncio.TaskGroup() as tasks,
+    ):
+        while not until.done():
+            tasks.create_task(get(fresh, closing))
+            tasks.create_task(get(reused, {}))
+            await asyncio.sleep(0.04)
+    return sum(sum(dropped) / len(dropped) for dropped in by_second.values())
+
+
+@pytest.mark.soak
+@pytest.mark.usefixtures("lab")
+@pytest.mark.parametrize(
+    "options",
+    [{"env": {"START_MS": 3000}, **RECREATE}, {"env": {"START_MS": 4000}, "probe": None, "pre_stop": SLEEP}],
+    ids=["outage", "ready-early"],
+)
+async def test_seconds_lost_agree_with_another_client(kube, namespace, servers_image, options):
+    await turn_drills_on(kube, namespace, "deploy-watcher")
+    await opt_in(kube, namespace, servers_image, "web", **options)
+    await rehearsed(kube, 1)
+    address = (await kube.get(SERVICES, namespace, "web"))["spec"]["clusterIP"]
+    measuring = asyncio.create_task(measured(kube, namespace, "web"))
+    theirs = await seconds_lost_by_a_client(f"http://{address}/", measuring)
+    print(f"lastcall: {measuring.result()['secondsLost']} s; the other client: {theirs:.2f} s")
+    assert theirs > 1
+    assert measuring.result()["secondsLost"] == pytest.approx(theirs, rel=0.2)
+
+
+@pytest.mark.soak
+async def test_a_deploy_that_finds_no_runner_waiting_cannot_pass(kube, namespace, servers_image):
+    await opt_in(kube, namespace, servers_image, "web", pre_stop=8, **NO_SURGE)
+
+    async def told():
+        return "NotReadyToMeasure" in await event_reasons(kube, namespace, "web")
+
+    await eventually(told)
+    await turn_drills_on(kube, namespace, "deploy-watcher")
+    result = await measured(kube, namespace, "web")
+    assert result["verdict"] == "inconclusive"
+    assert "before the load was up" in " ".join(result["reasons"])
+
+
+@pytest.mark.soak
+async def test_a_waiting_runner_gives_way_to_a_quota_and_to_the_freeze(kube, namespace, servers_image):
+    async def runners():
+        return await kube.items(JOBS, namespace)
+
+    await turn_drills_on(kube, namespace, "deploy-watcher")
+    await opt_in(kube, namespace, servers_image, "web", replicas=1, pre_stop=SLEEP)
+    await rehearsed(kube, 1)
+    async with frozen(kube):
+        await nothing_left(kube, namespace)
+    await eventually(runners)
+    await rehearsed(kube, 1)
+
+    # There is room for the rollout's new pod or for the runner, but not for both.
+    await kube.create(QUOTAS, namespace, {"metadata": {"name": "pods"}, "spec": {"hard": {"pods": "2"}}})
+
+    async def counted():
+        return (await kube.get(QUOTAS, namespace, "pods"))["status"].get("used") == {"pods": "2"}
+
+    await eventually(counted)
+    begun = time.monotonic()
+    await set_env(kube, namespace, "web")
+    await steady(kube, namespace)
+    print(f"the rollout took {time.monotonic() - begun:.1f} s")
+    assert await kube.items(EVENTS, namespace, fieldSelector="reason=FailedCreate")
+    await nothing_left(kube, namespace)
