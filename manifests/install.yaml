@@ -55,6 +55,14 @@ rules:
   - list
   - watch
 - apiGroups:
+  - lastcall.dev
+  resources:
+  - routinglags
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - policy
   resources:
   - poddisruptionbudgets
@@ -213,6 +221,13 @@ rules:
   verbs:
   - list
   - watch
+  - create
+  - patch
+- apiGroups:
+  - lastcall.dev
+  resources:
+  - routinglags
+  verbs:
   - create
   - patch
 - apiGroups:
@@ -490,6 +505,7 @@ rules:
   - resiliencedrills
   - drillrecords
   - shutdownhistories
+  - routinglags
   verbs:
   - get
   - list
@@ -531,6 +547,7 @@ rules:
   - lastcall.dev
   resources:
   - drillrecords
+  - routinglags
   verbs:
   - list
   - create

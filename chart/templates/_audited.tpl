@@ -4,6 +4,7 @@
   - {apiGroups: ["argoproj.io"], resources: [rollouts], verbs: [get, list, watch]}
   - {apiGroups: ["batch"], resources: [jobs, cronjobs], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [namespaces, services, configmaps, pods], verbs: [get, list, watch]}
+  - {apiGroups: ["lastcall.dev"], resources: [routinglags], verbs: [get, list, watch]}
   - {apiGroups: ["policy"], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
   - {apiGroups: ["autoscaling"], resources: [horizontalpodautoscalers], verbs: [get, list, watch]}
   - {apiGroups: ["keda.sh"], resources: [scaledobjects], verbs: [get, list, watch]}

@@ -1761,4 +1761,93 @@ spec:
             description: What was seen. It is in the status, so that a user who may only create objects cannot forge
               it.
         type: object
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: routinglags.lastcall.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: lastcall.dev
+  names:
+    kind: RoutingLag
+    plural: routinglags
+    singular: routinglag
+    shortNames:
+    - rlag
+    categories:
+    - lastcall
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {}
+    additionalPrinterColumns:
+    - name: Longest
+      type: number
+      jsonPath: .spec.measurements[0].seconds
+    - name: With margin
+      type: integer
+      jsonPath: .spec.measurements[0].withMargin
+    - name: By
+      type: string
+      jsonPath: .spec.measurements[0].by
+    - name: Measured
+      type: date
+      jsonPath: .spec.measurements[0].measuredAt
+    schema:
+      openAPIV3Schema:
+        description: What was measured on the route that its name gives. Audits read it, on a cluster or among manifests.
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          kind:
+            type: string
+          spec:
+            properties:
+              measurements:
+                description: The last five calibrations and five drills, the longest first.
+                items:
+                  properties:
+                    by:
+                      description: A calibration sees the whole lag. A drill sees only that it lasted until the
+                        last drop.
+                      enum:
+                      - calibrate
+                      - drill
+                      type: string
+                    measuredAt:
+                      description: When the run began.
+                      format: date-time
+                      type: string
+                    seconds:
+                      description: The longest time from a pod's deletion to a request that was still sent to it.
+                      maximum: 3600
+                      minimum: 0
+                      type: number
+                    withMargin:
+                      description: The seconds to allow for it, since it varies and grows on a busy cluster.
+                      maximum: 7200
+                      minimum: 1
+                      type: integer
+                  required:
+                  - by
+                  - measuredAt
+                  - seconds
+                  - withMargin
+                  type: object
+                maxItems: 10
+                minItems: 1
+                type: array
+            required:
+            - measurements
+            type: object
+            description: The measurements. They hold for the workloads of this namespace.
+        required:
+        - spec
+        type: object
 {{- end }}

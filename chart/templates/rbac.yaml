@@ -20,6 +20,7 @@ rules:
   - {apiGroups: [lastcall.dev], resources: [resilienceprofiles], verbs: [list, watch]}
   - {apiGroups: [lastcall.dev], resources: [resiliencedrills], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [lastcall.dev], resources: [drillrecords, shutdownhistories], verbs: [list, watch, create, patch]}
+  - {apiGroups: [lastcall.dev], resources: [routinglags], verbs: [create, patch]}
   - apiGroups: [lastcall.dev]
     resources: [resilienceprofiles/status, resiliencedrills/status, drillrecords/status, shutdownhistories/status]
     verbs: [patch]
@@ -108,7 +109,7 @@ rules:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [lastcall.dev]
-    resources: [resilienceprofiles, resiliencedrills, drillrecords, shutdownhistories]
+    resources: [resilienceprofiles, resiliencedrills, drillrecords, shutdownhistories, routinglags]
     verbs: [get, list, watch]
 ---
 {{ include "lastcall.role" (list . "edit" "") }}
@@ -118,10 +119,10 @@ rules:
     resources: [resilienceprofiles, resiliencedrills]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
-# With this, `lastcall drill` and `lastcall watch` record their verdicts. Its holder can also forge one.
+# With this, the CLI records its verdicts and measured lags. Its holder can also forge one.
 {{ include "lastcall.role" (list . "drill-recorder" "") }}
 rules:
-  - {apiGroups: [lastcall.dev], resources: [drillrecords], verbs: [list, create, patch]}
+  - {apiGroups: [lastcall.dev], resources: [drillrecords, routinglags], verbs: [list, create, patch]}
   - {apiGroups: [lastcall.dev], resources: [drillrecords/status], verbs: [patch]}
 ---
 # Teams are judged by these, and `lastcall audit --cluster` needs them to give the operator's findings.

@@ -85,8 +85,10 @@ def _unite(audits: list[WorkloadAudit]) -> WorkloadAudit:
     found = {finding.rule for finding in united}
     exemptions = {each.rule: each for audit in audits for each in audit.exemptions if each.rule not in found}
     unknowns = {(each.rule, each.message): each for audit in audits for each in audit.unknowns}
+    # Its row must show the lag that its findings speak of.
+    slowest = max(audits, key=lambda each: each.workload.budget.routing_lag if each.workload.budget else 0)
     return replace(
-        audits[0], findings=united, exemptions=list(exemptions.values()), unknowns=list(unknowns.values())
+        slowest, findings=united, exemptions=list(exemptions.values()), unknowns=list(unknowns.values())
     )
 
 

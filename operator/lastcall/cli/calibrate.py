@@ -1,5 +1,6 @@
 """`lastcall calibrate`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from lastcall.cli.drilling import ClusterFlags, Site, pairs
@@ -40,6 +41,10 @@ def command(
         ),
     ] = 3,
     output: OutputOption = None,
+    save: Annotated[
+        Path | None,
+        option(metavar="FILE", text="Add the measurement to this manifest, for audits and fixes of files."),
+    ] = None,
     host: Annotated[
         str | None,
         option("--host", metavar="HOST", text="Make an Ingress for this unused host name.", panel=INGRESS),
@@ -52,10 +57,13 @@ def command(
     ] = None,
     cluster: ClusterFlags,
 ) -> None:
-    """Measure how long this cluster routes to a deleted pod, and print the routingLagSeconds to use."""
+    """Measure how long this cluster routes to a deleted pod, and keep that for later audits."""
+    from lastcall.cli.lag_file import LagFile
     from lastcall.stages.cluster.calibration import CalibrationStage
 
     outputs = Outputs(output)
+    outputs.spare(str(save) if save else None)
+    file = save and LagFile(save)
     if (ingress_class or annotation) and not host:
         raise InputError("--ingress-class and --annotation need --host")
     ingress: KubeObject = {
@@ -77,4 +85,7 @@ def command(
             site.kube, site.namespace, watched, ingress if host else None, site.runner, site.run_id, runners
         )
 
-    outputs.finish(cluster.drill(stage, options, subject="demo"))
+    result = cluster.drill(stage, options, subject="demo")
+    if file:
+        file.add(result)
+    outputs.finish(result)

@@ -116,6 +116,7 @@ class ClusterFlags:
     ) -> DrillResult:
         """With `record`, the verdict is also kept in the cluster, if the user has the right."""
         from lastcall.cli.drill_record import recorder
+        from lastcall.stages.cluster.lag_records import keep_lags
 
         async def run(site: Site, interrupt: asyncio.Event) -> DrillResult:
             stage, keep = stage_at(site), None
@@ -129,6 +130,9 @@ class ClusterFlags:
             result = await drill_with_display(stage, options, interrupt, confirm)
             if keep:
                 await keep(result)
+            # A copy's or the demo's routes are gone by now.
+            if subject == "workload" or result.routing_lag_seconds is not None:
+                await keep_lags(site.kube, result)
             return result
 
         return self.run(run)

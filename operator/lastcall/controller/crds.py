@@ -2,11 +2,20 @@
 
 from dataclasses import dataclass
 
-from lastcall.kube.resources import CLUSTER_PROFILES, DRILL_RECORDS, DRILLS, HISTORIES, PROFILES, Resource
+from lastcall.kube.resources import (
+    CLUSTER_PROFILES,
+    DRILL_RECORDS,
+    DRILLS,
+    HISTORIES,
+    PROFILES,
+    ROUTING_LAGS,
+    Resource,
+)
 from lastcall.model.base import KubeObject
 from lastcall.model.custom_resource import GROUP, VERSION, CustomResource
 from lastcall.model.drill_resource import DrillRecord, ResilienceDrill
 from lastcall.model.history import ShutdownHistory
+from lastcall.model.measured_lag import RoutingLag
 from lastcall.model.profile import ClusterResilienceProfile, ResilienceProfile
 
 
@@ -42,7 +51,7 @@ class Definition:
             "name": VERSION,
             "served": True,
             "storage": True,
-            "subresources": {"status": {}},
+            "subresources": {"status": {}} if "status" in self.model.model_fields else {},
             "additionalPrinterColumns": list(self.columns),
             "schema": {"openAPIV3Schema": self.schema()},
         }
@@ -72,7 +81,7 @@ class Definition:
             "kind": {"type": "string"},
             "metadata": {"type": "object"},
         }
-        if "observedGeneration" in fields["status"]["properties"]:
+        if "observedGeneration" in fields.get("status", {}).get("properties", ()):
             # kstatus takes an object with no status for ready; this one says "not seen yet".
             fields["status"]["default"] = {"observedGeneration": -1}
         return schema
@@ -126,6 +135,17 @@ DEFINITIONS = (
             _column("Last", ".status.rollouts[0].trigger"),
             _column("Stopped", ".status.rollouts[0].stopped", "integer"),
             _column("Ended", ".status.rollouts[0].finishedAt", "date"),
+        ),
+    ),
+    Definition(
+        ROUTING_LAGS,
+        RoutingLag,
+        "rlag",
+        (
+            _column("Longest", ".spec.measurements[0].seconds", "number"),
+            _column("With margin", ".spec.measurements[0].withMargin", "integer"),
+            _column("By", ".spec.measurements[0].by"),
+            _column("Measured", ".spec.measurements[0].measuredAt", "date"),
         ),
     ),
 )

@@ -28,6 +28,7 @@ from lastcall.model.errors import EnvironmentFailedError, InputError, describe_i
 from lastcall.model.options import RunnerSettings
 from lastcall.stages.cluster.copy import CopyStage
 from lastcall.stages.cluster.demo import DemoStage
+from lastcall.stages.cluster.lag_records import keep_lags
 from lastcall.stages.cluster.stage import ClusterStage
 from lastcall.stages.cluster.watch import WatchStage
 
@@ -75,6 +76,8 @@ class DrillRun:
             if isinstance(outcome, DrillResult):
                 # The evidence comes first: once the drill is Finished, a schedule may look at the workload.
                 await self._keep_as_evidence(outcome)
+                if self._workload and self._mode != "copy":
+                    await keep_lags(self._kube, outcome)
                 await _with_retries(self._status.conclude)(outcome)
             else:
                 await _with_retries(self._status.give_up)(RUNNING, *outcome)

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from lastcall.drill.cost import seconds_lost
+from lastcall.drill.lags import measured_lags
 from lastcall.drill.record import Record
 from lastcall.drill.stage import Plan
 from lastcall.drill.verdict import judge
@@ -46,6 +47,7 @@ def build_result(
         pods=record.pods,
         reach=reach,
         jobs=record.jobs.counts if record.jobs and record.jobs.counts.started else None,
+        measured_lags=measured_lags(record) if plan.stage == "cluster" else {},
         untested_routes=list(plan.untested_routes),
         notes=list(dict.fromkeys([*plan.notes, *record.notes, *changes])),
         **traffic.fields(),

@@ -58,3 +58,4 @@ CLUSTER_PROFILES = Resource(
 DRILLS = Resource("lastcall.dev/v1alpha1", "ResilienceDrill", "resiliencedrills")
 DRILL_RECORDS = Resource("lastcall.dev/v1alpha1", "DrillRecord", "drillrecords")
 HISTORIES = Resource("lastcall.dev/v1alpha1", "ShutdownHistory", "shutdownhistories")
+ROUTING_LAGS = Resource("lastcall.dev/v1alpha1", "RoutingLag", "routinglags")

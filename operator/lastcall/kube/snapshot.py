@@ -23,7 +23,7 @@ async def read_cluster(
 
 async def _read(kube: Kube, cache: ClusterCache, resource: Resource, namespace: str | None) -> None:
     # A mesh's or gateway's objects can govern a Service from another namespace.
-    reaches_across = namespace and resource.kind in OPTIONAL_KINDS - {"Rollout", "ScaledObject"}
+    reaches_across = namespace and resource.kind in OPTIONAL_KINDS - {"Rollout", "ScaledObject", "RoutingLag"}
     for scope in (None, namespace) if reaches_across else (namespace,):
         try:
             async for page in pages_if_served(kube, resource, scope, **FILTERS.get(resource, {})):

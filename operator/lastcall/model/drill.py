@@ -228,6 +228,8 @@ class DrillResult(TrafficResult):
     """Limits of the verdict: simulated routing, proxies that may retry, pods out of reach."""
     seal: Seal | None = None
     """Set where a private copy was drilled."""
+    measured_lags: dict[str, float] = Field(default_factory=dict)
+    """By route, for how long after a pod's deletion it was seen to send that pod requests."""
     routing_lag_seconds: int | None = None
     """Set by `lastcall calibrate` alone, whose drops are made on purpose: the value for a profile."""
 

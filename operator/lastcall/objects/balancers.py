@@ -13,7 +13,8 @@ Cloud = Literal["AWS", "GKE"]
 
 _NLB = "service.beta.kubernetes.io/aws-load-balancer-"
 _AZURE = "service.beta.kubernetes.io/azure-load-balancer-"
-_ALB_TARGET_TYPE = "alb.ingress.kubernetes.io/target-type"
+CLASS_ANNOTATION = "kubernetes.io/ingress.class"
+ALB_TARGET_TYPE = "alb.ingress.kubernetes.io/target-type"
 _GKE_ANNOTATION = re.compile(r"networking\.gke\.io/|global-static-ip-name")
 _BACKEND_CONFIG = ("cloud.google.com/backend-config", "beta.cloud.google.com/backend-config")
 # These announce an address by BGP or ARP, and withdraw it as soon as the endpoints change.
@@ -23,7 +24,7 @@ _POD_ENDPOINT_GROUP = re.compile(r'"[1-9]\d*"\s*:')
 
 
 def ingress_class(ingress: Entry) -> str:
-    return ingress.annotations.get("kubernetes.io/ingress.class") or ingress.spec.get("ingressClassName", "")
+    return ingress.annotations.get(CLASS_ANNOTATION) or ingress.spec.get("ingressClassName", "")
 
 
 def pod_balancer(service: Entry, fronts: list[Entry], view: View) -> Cloud | None:
@@ -49,7 +50,7 @@ def _aws_front(service: Entry, front: Entry, view: View) -> bool:
         return bool(front.spec.get("targetType", default) == "ip")
     if front.key.kind != "Ingress":
         return False
-    if chosen := service.annotations.get(_ALB_TARGET_TYPE, front.annotations.get(_ALB_TARGET_TYPE)):
+    if chosen := service.annotations.get(ALB_TARGET_TYPE, front.annotations.get(ALB_TARGET_TYPE)):
         return chosen == "ip"
     # Files show Auto Mode by the class; on a cluster its controller has put a finalizer on the Ingress.
     if any("ingress.eks.amazonaws.com/" in name for name in front.obj["metadata"].get("finalizers", ())):

@@ -82,6 +82,7 @@ KINDS = (
             "ownerReferences": [read.REFERENCE],
         },
     ),
+    _kind("lastcall.dev/v1alpha1", "RoutingLag", "routinglags", read.routing_lag),
     _kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", read.BUDGET),
     _kind("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", read.AUTOSCALER),
     _kind("keda.sh/v1alpha1", "ScaledObject", "scaledobjects", read.AUTOSCALER),

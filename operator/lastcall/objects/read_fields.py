@@ -2,7 +2,19 @@
 
 import re
 
-from lastcall.objects.schema import count_or_percent, keys, number_or_text, port_number_or_name, strings
+from pydantic import ValidationError
+
+from lastcall.model.base import KubeObject
+from lastcall.model.errors import describe_invalid
+from lastcall.model.measured_lag import RoutingLagSpec
+from lastcall.objects.schema import (
+    MalformedError,
+    count_or_percent,
+    keys,
+    number_or_text,
+    port_number_or_name,
+    strings,
+)
 from lastcall.objects.unknown_fields import noting_unknown
 
 # Stands for a ConfigMap value that is a whole file, not a setting.
@@ -193,3 +205,10 @@ def _shorten(key: str, text: str) -> str:
 
 
 CONFIG_MAP_DATA = strings(shorten=_shorten)
+
+
+def routing_lag(spec: object) -> KubeObject:
+    try:
+        return RoutingLagSpec.model_validate(spec, extra="ignore").model_dump(mode="json")
+    except ValidationError as error:
+        raise MalformedError(f"a list of measurements ({describe_invalid(error)})", "measurements") from error

@@ -4,8 +4,10 @@ from math import ceil
 from typing import NamedTuple
 
 from lastcall.model.lag import AWS_LAG, DNS_LAG, GKE_LAG, KUBE_PROXY_LAG, NODE_CHECK_LAG, PROXY_LAG
+from lastcall.model.measured_lag import LagMeasurement
 from lastcall.objects.balancers import health_check_seconds, targets_local_nodes
 from lastcall.objects.containers import Container
+from lastcall.objects.measured_lag import is_calibrated, longest_measurement
 from lastcall.objects.routes import Route
 from lastcall.objects.workload import Workload
 
@@ -17,42 +19,69 @@ class Lag(NamedTuple):
     """How long a deleted pod still gets new requests."""
 
     seconds: float
-    assumed_for: str | None
+    basis: str
+    """Where the figure comes from."""
 
     def __str__(self) -> str:
-        basis = f"assumed for {self.assumed_for}" if self.assumed_for else "set by the profile"
-        return f"{self.seconds:g} s ({basis})"
+        return f"{self.seconds:g} s ({self.basis})"
 
     @property
     def sleep(self) -> int:
         return max(ceil(self.seconds), SHORTEST_SLEEP)
 
 
-SERVICE_LAG = Lag(KUBE_PROXY_LAG, "a Service")
+def _assumed(seconds: float, route: str) -> Lag:
+    return Lag(seconds, f"assumed for {route}")
+
+
+SERVICE_LAG = _assumed(KUBE_PROXY_LAG, "a Service")
 
 
 def routing_lag(workload: Workload, container: Container | None = None) -> Lag:
-    """The profile's, or else that of the slowest route to the container."""
-    if (seconds := workload.policy.shutdown.routing_lag_seconds) is not None:
-        return Lag(seconds, None)
+    """That of the slowest route to the container. A profile's replaces what is assumed, and is the least."""
     known: dict[Container | None, Lag] = workload.memo.setdefault("lags", {})
     if container not in known:
         routes = [route for route in workload.routes if container in route.containers] or workload.routes
-        known[container] = max((_assumed_lag(workload, route) for route in routes), default=SERVICE_LAG)
+        if (demanded := workload.policy.shutdown.routing_lag_seconds) is None:
+            lags = [_lag_of(workload, route) for route in routes]
+        else:
+            measured = filter(None, (longest_measurement(route, workload.view) for route in routes))
+            lags = [Lag(demanded, "set by the profile"), *map(_measured, measured)]
+        known[container] = max(lags, key=lambda lag: lag.seconds, default=SERVICE_LAG)
     return known[container]
+
+
+def _measured(found: LagMeasurement) -> Lag:
+    return Lag(max(found.with_margin, KUBE_PROXY_LAG), f"{_account(found)}, and a margin")
+
+
+def _account(found: LagMeasurement) -> str:
+    return f"{found.seconds:.1f} s measured on {found.measured_at:%Y-%m-%d}"
+
+
+def _lag_of(workload: Workload, route: Route) -> Lag:
+    assumed = _assumed_lag(workload, route)
+    if not (found := longest_measurement(route, workload.view)):
+        return assumed
+    # A calibration's pod is not behind these.
+    beyond = workload.proxy or targets_local_nodes(route.service) or workload.is_balanced_by_grpc(route)
+    measured = _measured(found)
+    if measured.seconds >= assumed.seconds or (not beyond and is_calibrated(route, workload.view)):
+        return measured
+    return assumed._replace(basis=f"{assumed.basis}; the {_account(found)} is too little evidence for less")
 
 
 def _assumed_lag(workload: Workload, route: Route) -> Lag:
     if route.balancer == "AWS":
-        return Lag(AWS_LAG, "an AWS load balancer")
+        return _assumed(AWS_LAG, "an AWS load balancer")
     if route.balancer == "GKE":
-        return Lag(GKE_LAG, "a GKE load balancer")
+        return _assumed(GKE_LAG, "a GKE load balancer")
     if targets_local_nodes(route.service):
         checks = health_check_seconds(route.service)
         seconds = checks + KUBE_PROXY_LAG if checks else NODE_CHECK_LAG
-        return Lag(seconds, "a load balancer's health checks, as externalTrafficPolicy is Local")
+        return _assumed(seconds, "a load balancer's health checks, as externalTrafficPolicy is Local")
     if workload.is_balanced_by_grpc(route):
-        return Lag(DNS_LAG, "gRPC clients, which keep a headless Service's addresses")
+        return _assumed(DNS_LAG, "gRPC clients, which keep a headless Service's addresses")
     if workload.proxy:
-        return Lag(PROXY_LAG, "a mesh")
-    return Lag(PROXY_LAG, "an Ingress or Gateway") if route.from_outside else SERVICE_LAG
+        return _assumed(PROXY_LAG, "a mesh")
+    return _assumed(PROXY_LAG, "an Ingress or Gateway") if route.from_outside else SERVICE_LAG

@@ -17,19 +17,19 @@ def prestop_too_short(workload: Workload) -> Iterator[Problem | Doubt]:
     native sleeps, commands, shell one-liners and the variables that these use. Time after the hook has
     stopped the server itself, as in `nginx -s quit; sleep 10`, does not count.
 
-    Lengthen the sleep, or measure the lag with `lastcall calibrate` and set
-    `shutdown.routingLagSeconds`.
+    Lengthen the sleep, or measure the lag with `lastcall calibrate`.
 
-    It is an error if the profile sets the lag, or if the profile requires a hook and this hook does not
-    wait at all.
+    It is an error if it is shorter than the lag that the profile sets, or if the profile
+    requires a hook and this hook does not wait at all.
     """
     required = workload.policy.shutdown.require_pre_stop
+    demanded = workload.policy.shutdown.routing_lag_seconds
     for container in workload.stopped_first:
         hook, lag = container.hook, routing_lag(workload, container)
-        proved = not lag.assumed_for or (required and hook.delay == 0)
+        shutdown = shutdown_of(workload, container)
+        proved = (demanded is not None and shutdown.accepts_for < demanded) or (required and hook.delay == 0)
         if hook.kind == "none" or ((workload.passed_drill or sleep_is_useless(workload)) and not proved):
             continue
-        shutdown = shutdown_of(workload, container)
         if shutdown.accepts_for >= lag.seconds:
             continue
         if not hook.exact:

@@ -17,8 +17,10 @@ from lastcall.kube.waiting import wait_for
 from lastcall.model.base import KubeObject
 from lastcall.model.drill import DrillResult
 from lastcall.model.errors import EnvironmentFailedError
+from lastcall.model.measured_lag import ANY_SERVICE, class_route
 from lastcall.model.options import DrillOptions, RunnerSettings
 from lastcall.model.plural import count
+from lastcall.objects.balancers import ALB_TARGET_TYPE, CLASS_ANNOTATION
 from lastcall.objects.fields import dig
 from lastcall.stages.cluster.demo import TemporaryDemo
 from lastcall.stages.demo import DemoSetup
@@ -44,6 +46,8 @@ class CalibrationStage(Stage):
         self._kube = kube
         self._longest_lag = longest_lag
         self._ingress = ingress
+        self._routes = [ANY_SERVICE]
+        """Those of which the measurement speaks."""
 
     async def check(self, options: DrillOptions) -> Plan:
         return await self._demo.check(options, [INGRESSES] if self._ingress else [])
@@ -72,13 +76,20 @@ class CalibrationStage(Stage):
             f"{next(iter(result.by_route)).partition('/')[0].capitalize()} routing went on for "
             f"{', '.join(map(seconds, lags))} after the deletions. The drops were made on purpose."
         )
-        changes: dict[str, object] = {"checks": [], "causes": [], "reach": None, "seconds_lost": None}
+        changes: dict[str, object] = {
+            "checks": [],
+            "causes": [],
+            "reach": None,
+            "seconds_lost": None,
+            "measured_lags": {},
+        }
         if max(lags) > self._longest_lag - MARGIN_SECONDS:
             advice = f"Routing outlasted the {self._longest_lag} s that were watched: raise --longest-lag."
             return result.model_copy(
                 update=changes | {"verdict": "inconclusive", "reasons": [advice, measured]}
             )
         value = sleep_for(max(lags))
+        changes["measured_lags"] = dict.fromkeys(self._routes, round(max(lags), 2))
         reasons = [f"Use `routingLagSeconds: {value}`, and an equally long preStop sleep.", measured]
         return result.model_copy(
             update=changes | {"verdict": "pass", "reasons": reasons, "routing_lag_seconds": value}
@@ -100,7 +111,13 @@ class CalibrationStage(Stage):
         ingress["spec"]["rules"][0]["http"] = {
             "paths": [{"path": "/", "pathType": "Prefix", "backend": backend}]
         }
-        await self._demo.make(INGRESSES, ingress)
+        made = await self._demo.make(INGRESSES, ingress)
+        # A cluster fills in its default class, and manifests that rely on that do not name it.
+        notes = ingress["metadata"]["annotations"]
+        classes = {
+            notes.get(CLASS_ANNOTATION) or each["spec"].get("ingressClassName") for each in (ingress, made)
+        }
+        self._routes = sorted(class_route(each or "", notes.get(ALB_TARGET_TYPE)) for each in classes)
         namespace = self.outline.target.namespace
         if not _address(await wait_for(self._kube, INGRESSES, namespace, name, _address, ADDRESS_SECONDS)):
             raise EnvironmentFailedError(f"no controller gave the Ingress an address in {ADDRESS_SECONDS} s")

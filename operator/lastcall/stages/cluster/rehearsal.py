@@ -10,13 +10,12 @@ from dataclasses import replace
 
 from lastcall.drill import events
 from lastcall.drill.preflight import preflight
-from lastcall.drill.record import LEAST_WATCH_DELAY, Record
+from lastcall.drill.record import LEAST_WATCH_DELAY
 from lastcall.drill.runners import Runners
 from lastcall.drill.stage import Plan, Setup
 from lastcall.drill.state import DrillState
 from lastcall.kube.client import Kube
 from lastcall.model.base import KubeObject, WorkloadRef
-from lastcall.model.drill import DrillResult
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.stages.cluster import pods
