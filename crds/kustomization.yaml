@@ -5,4 +5,5 @@ resources:
   - drillrecords.yaml
   - resiliencedrills.yaml
   - resilienceprofiles.yaml
+  - routinglags.yaml
   - shutdownhistories.yaml
