@@ -18,6 +18,7 @@ RUN pip install --no-deps --no-compile /src \
 
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/lastcall /opt/lastcall
-ENV PATH=/opt/lastcall/bin:$PATH
+# The user has no entry in /etc/passwd, and the kubernetes package looks for a home as it is imported.
+ENV PATH=/opt/lastcall/bin:$PATH HOME=/
 USER 65532:65532
 ENTRYPOINT ["lastcall"]
