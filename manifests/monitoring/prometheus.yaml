@@ -49,6 +49,32 @@ spec:
           labels: {severity: info}
           annotations:
             summary: "{{ $value }} findings of {{ $labels.rule }}; see `lastcall audit --cluster -A`."
+        # Route these three by `team`, which needs the chart's metrics.teamLabel.
+        - alert: LastcallDeploysLoseTraffic
+          expr: sum by (team) (increase(lastcall_traffic_lost_seconds_total[1h])) > 1
+          labels: {severity: warning}
+          annotations:
+            summary: Deploys lost {{ $value | printf "%.1f" }} s of traffic in the last hour.
+            description: "`kubectl get resiliencedrills -A` names the workloads and the causes."
+        - alert: LastcallDeploysLoseJobs
+          expr: sum by (team) (increase(lastcall_jobs_lost_total[1h])) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: Deploys lost {{ $value | printf "%.0f" }} jobs in the last hour.
+            description: "`kubectl get resiliencedrills -A` names the workloads and the causes."
+        - alert: LastcallDeploysGoUnjudged
+          expr: >-
+            sum by (team) (increase(lastcall_deploys_total{verdict="inconclusive"}[1d]))
+            > sum by (team) (increase(lastcall_deploys_total[1d])) / 2 > 2
+          labels: {severity: info}
+          annotations:
+            summary: Most measured deploys got no verdict, so the figures of loss are too low.
+        - alert: LastcallNotReadyToMeasure
+          expr: max(lastcall_rehearsed_workloads{state="failed"}) > 0
+          for: 30m
+          labels: {severity: info}
+          annotations:
+            summary: "`kubectl get events -A --field-selector reason=NotReadyToMeasure` says why."
         # These two need the chart's metrics.byWorkload. Route them by `namespace`.
         - alert: LastcallWorkloadStopsBadly
           expr: max by (namespace, workload, cause) (lastcall_workload_faulty_stops) > 0

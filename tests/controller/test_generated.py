@@ -3,11 +3,12 @@ import re
 import sys
 
 import pytest
-from prometheus_client import generate_latest
+from prometheus_client import REGISTRY, generate_latest
 
 from lastcall.controller import metrics  # noqa: F401 (importing it registers them)
 from lastcall.controller.auditor import Auditor
 from lastcall.controller.crds import DEFINITIONS
+from lastcall.controller.deploy_metrics import DeployMetrics
 from lastcall.controller.workload_metrics import WorkloadMetrics
 from lastcall.kube.cache import ClusterCache
 from tests.support.installation import ROOT, run
@@ -39,7 +40,6 @@ def test_the_alerts_and_the_dashboard_ask_for_metrics_that_exist(file):
     asked = set(re.findall(r"lastcall_\w+", (ROOT / "manifests/monitoring" / file).read_text()))
     cache = ClusterCache()
     by_workload = WorkloadMetrics(Auditor(cache, print), cache)
+    exported = b"".join(map(generate_latest, (REGISTRY, by_workload, DeployMetrics(by_workload=True))))
     assert asked
-    assert asked <= set(
-        re.findall(r"# TYPE (\w+)", (generate_latest() + generate_latest(by_workload)).decode())
-    )
+    assert asked <= set(re.findall(r"# TYPE (\w+)", exported.decode()))

@@ -74,6 +74,7 @@ def audit_workload(
         budget=time_budget(workload),
         last_drill=evidence,
         rollouts=rollouts,
+        ignored_rules=[name for name, severity in policy.rules.items() if severity == "ignore"],
     )
     result = WorkloadAudit(audited, written_name=entry.origin.written_name if entry.origin else None)
     affects = [audited.id] if origin else []

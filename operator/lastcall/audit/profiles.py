@@ -87,8 +87,14 @@ def _unite(audits: list[WorkloadAudit]) -> WorkloadAudit:
     unknowns = {(each.rule, each.message): each for audit in audits for each in audit.unknowns}
     # Its row must show the lag that its findings speak of.
     slowest = max(audits, key=lambda each: each.workload.budget.routing_lag if each.workload.budget else 0)
+    ignored = set.intersection(*(set(each.workload.ignored_rules) for each in audits))
+    workload = slowest.workload.model_copy(update={"ignored_rules": sorted(ignored)})
     return replace(
-        slowest, findings=united, exemptions=list(exemptions.values()), unknowns=list(unknowns.values())
+        slowest,
+        workload=workload,
+        findings=united,
+        exemptions=list(exemptions.values()),
+        unknowns=list(unknowns.values()),
     )
 
 

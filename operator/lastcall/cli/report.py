@@ -22,7 +22,7 @@ def command(
     later: Annotated[
         str | None,
         typer.Argument(
-            metavar="[LATER]", help="A second result, to show beside the first. It gives the exit code."
+            metavar="[LATER]", help="A second result, to compare with the first. It gives the exit code."
         ),
     ] = None,
     output: OutputOption = None,
@@ -42,7 +42,7 @@ def command(
     context: cluster_options.Context = None,
     kubeconfig: cluster_options.Kubeconfig = None,
 ) -> None:
-    """Show a saved result in any format, or two side by side. The exit code is that of the saved run."""
+    """Show a saved result in any format, or compare two. The exit code is that of the saved run."""
     outputs = Outputs(output)
     names = [source] if later is None else [source, later]
     if cluster:
@@ -53,7 +53,7 @@ def command(
         outputs.spare(*names)
         results = _from_files(names)
     if team is not None:
-        results = [_only_team(result, team) for result in results]
+        results = _only_team(results, team)
     try:
         _show(results, outputs)
     except OverflowError:
@@ -68,12 +68,13 @@ def _show(results: list[Result], outputs: Outputs) -> None:
     raise typer.Exit(exit_code(after))
 
 
-def _only_team(result: Result, team: str) -> Result:
-    from lastcall.report.teams import only_team
+def _only_team(results: list[Result], team: str) -> list[Result]:
+    from lastcall.report.teams import only_team, team_in_both
 
-    if result.kind != "audit":
-        raise InputError(f"--team needs an audit, and this is a {result.kind} result")
-    return only_team(result, team)
+    if other := next((result for result in results if result.kind != "audit"), None):
+        raise InputError(f"--team needs an audit, and this is a {other.kind} result")
+    first, *later = (result for result in results if result.kind == "audit")
+    return [*team_in_both(first, later[0], team)] if later else [only_team(first, team)]
 
 
 def _from_files(names: list[str]) -> list[Result]:

@@ -96,6 +96,8 @@ class AuditedWorkload(WorkloadId):
     last_drill: DrillEvidence | None = None
     rollouts: list[SeenRollout] = Field(default_factory=list)
     """On a cluster: the last few times that the operator saw its pods stop, newest first."""
+    ignored_rules: list[str] = Field(default_factory=list)
+    """Those that its profiles switch off."""
     team: str | None = None
     """The value of its `teamLabel`."""
 

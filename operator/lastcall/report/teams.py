@@ -1,6 +1,6 @@
 """One team's part of an audit."""
 
-from lastcall.model.audit import SEVERITIES, AuditResult, Finding
+from lastcall.model.audit import SEVERITIES, AuditedWorkload, AuditResult, Finding
 from lastcall.model.errors import InputError
 
 MAX_TEAMS_NAMED = 20
@@ -14,6 +14,23 @@ def only_team(result: AuditResult, team: str) -> AuditResult:
     if not workloads:
         known = sorted({workload.team for workload in result.workloads if workload.team})[:MAX_TEAMS_NAMED]
         raise InputError(f"no workload has {result.team_label}={team}. Teams: {', '.join(known) or 'none'}")
+    return _only(result, workloads, team)
+
+
+def team_in_both(before: AuditResult, after: AuditResult, team: str) -> list[AuditResult]:
+    """A workload that has changed teams counts for its new one, so that it is neither gone nor new."""
+    teams = {
+        each.id: each.team for result in (before, after) if result.team_label for each in result.workloads
+    }
+    if team not in teams.values():
+        only_team(after if after.team_label else before, team)  # It says what is wrong.
+    return [
+        _only(result, [each for each in result.workloads if teams.get(each.id) == team], team)
+        for result in (before, after)
+    ]
+
+
+def _only(result: AuditResult, workloads: list[AuditedWorkload], team: str) -> AuditResult:
     ids = {workload.id for workload in workloads}
 
     def own(findings: list[Finding]) -> list[Finding]:

@@ -38,6 +38,7 @@ class Issue:
     """The fix as YAML, a command or source code."""
     other_subjects: tuple[str, ...] = ()
     """More subjects that have this same issue."""
+    container: str = ""
     skipped: bool = False
     """It says that something was not checked, and is no fault."""
 

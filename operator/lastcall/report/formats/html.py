@@ -6,9 +6,13 @@ from lastcall.report.pages import fill
 from lastcall.report.pages.figure import figures
 from lastcall.report.pages.workloads import audit_page
 from lastcall.report.views import comparison_of, view_of
+from lastcall.report.views.audit_changes import CHANGE_NAMES, changes_between
 
 if TYPE_CHECKING:
     from lastcall.model.results import Result
+
+MOST_LISTED = 200
+"""Of each kind of change, for each team."""
 
 
 def render(result: Result) -> str:
@@ -24,6 +28,11 @@ def render(result: Result) -> str:
 
 
 def compare(before: Result, after: Result) -> str:
+    if before.kind == "audit" and after.kind == "audit":
+        changes = changes_between(before, after)
+        return fill(
+            "changes", title=changes.title, time=None, changes=changes, names=CHANGE_NAMES, most=MOST_LISTED
+        )
     comparison = comparison_of(before, after)
     views = list(comparison.sides.values())
     panels = list(zip(comparison.sides, views, figures(views), strict=True))

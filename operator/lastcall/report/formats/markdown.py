@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import starmap
 from textwrap import indent
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from lastcall.report.text.timeline import draw
 from lastcall.report.timeline import Timeline, on_one_scale
 from lastcall.report.view import WORST_FIRST, Issue, Patch, Table, View, worst_verdict
 from lastcall.report.views import comparison_of, view_of, views_of
+from lastcall.report.views.audit_changes import CHANGE_NAMES, AuditChanges, Change, changes_between
 from lastcall.report.words import as_python, moment, without_commands
 
 if TYPE_CHECKING:
@@ -55,6 +57,8 @@ def render_several(results: Sequence[Result]) -> str:
 
 
 def compare(before: Result, after: Result) -> str:
+    if before.kind == "audit" and after.kind == "audit":
+        return _document(_audit_changes(changes_between(before, after)))
     comparison = comparison_of(before, after)
     sides, pair = comparison.sides, comparison.sides.values()
     labels = dict.fromkeys(label for view in pair for label in view.facts)
@@ -70,6 +74,27 @@ def compare(before: Result, after: Result) -> str:
         blocks += [*_issues(view.issues, MAX_ISSUE_CHARACTERS // 2), *_timeline(timeline)]
         blocks += [*_measurements(view), *_notes(view, MAX_NOTE_CHARACTERS)]
     return _document(blocks)
+
+
+def _audit_changes(changes: AuditChanges) -> list[str]:
+    sides = [[label, _signed(view), view.headline] for label, view in changes.sides.items()]
+    blocks = [
+        f"## {changes.headline}",
+        *map(prose, changes.caveats),
+        *table(["", "Verdict", "Result"], sides),
+    ]
+    teams = {team: found for team, found in changes.teams.items() if any(found.values())}
+    room = max(MAX_ISSUE_CHARACTERS // max(len(teams), 1), MIN_TEAM_CHARACTERS)
+
+    def section(team: str, found: dict[Change, list[Issue]]) -> str:
+        parts = [team and f"### {escape(team)}", *(["**New**"] if found["new"] else ())]
+        parts += _issues(found["new"], room // 2)
+        for change in ("fixed", "unconfirmed", "unchanged"):
+            parts += _folded(CHANGE_NAMES[change], found[change], room // 6)
+        return "\n\n".join(filter(None, parts))
+
+    sections = as_many_as_fit(starmap(section, teams.items()), len(teams), MAX_ISSUE_CHARACTERS * 4 // 3)
+    return [*blocks, *_titled_table(changes.table, MAX_TABLE_ROWS), *sections]
 
 
 def _report(view: View, heading_marks: str, share: float) -> list[str]:

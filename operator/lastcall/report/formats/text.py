@@ -21,6 +21,9 @@ def render(result: Result, terminal: Terminal = PLAIN) -> str:
 
 
 def compare(before: Result, after: Result, terminal: Terminal = PLAIN) -> str:
-    from lastcall.report.text import run
+    from lastcall.report.text import audit_changes, run
+    from lastcall.report.views.audit_changes import changes_between
 
+    if before.kind == "audit" and after.kind == "audit":
+        return audit_changes.render(changes_between(before, after), terminal)
     return run.compare(comparison_of(before, after), terminal)

@@ -21,6 +21,7 @@ from lastcall.report.words import (
 TEMPLATES = Path(__file__).with_name("templates")
 ASSETS = {
     "audit": ["page.css", "audit.css", "page.js", "audit-rows.js", "audit.js"],
+    "changes": ["page.css", "changes.css"],
     "run": ["page.css", "run.css", "page.js", "run.js"],
     "prove": ["page.css", "run.css", "prove.css", "page.js", "run.js"],
 }

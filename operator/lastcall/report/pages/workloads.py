@@ -80,6 +80,7 @@ def _row(row: Row, texts: _Texts) -> dict[str, Any]:
         "budget": row.copies == 1
         and budget
         and (budget.grace, budget.routing_lag, budget.hook, budget.drain, budget.sidecar),
+        "faults": any(faults := row.faults) and faults,
         "copies": row.copies > 1 and row.copies,
         "drill": drill and (*drill_status(drill), drill_drops(drill)),
         "remarks": [_issue(issue, texts) for issue in _remarks(row)],

@@ -67,6 +67,9 @@ def _same_fault(finding: Finding) -> Hashable:
     """One line or one Helm chart is one place to fix, however many workloads come of it."""
     if finding.template:
         return finding.template.rpartition("/templates/")[0], _same_words(finding)
+    if finding.line and _origins(finding.affects, finding.file):
+        # Each overlay gives a base's workload a namespace, and perhaps a name, of its own.
+        return finding.file, finding.line, finding.container, _same_words(finding)
     return finding.file, finding.line, finding.object or finding.workload, finding.field, _same_words(finding)
 
 
@@ -118,7 +121,8 @@ def _wrapped(label: str, text: str, margin: str, width: int) -> str:
 def _finding(group: list[Finding], terminal: Terminal) -> Iterator[str]:
     first = group[0]
     margin = " " * max(len(str(first.line or "")), 2)
-    more = f", and {len(group) - 1:,} more" if len(group) > 1 else ""
+    elsewhere = [each for each in group[1:] if each.template or _where(each) != _where(first)]
+    more = f", and {len(elsewhere):,} more" if elsewhere else ""
     yield _heading(first, _subject(first) + more, terminal)
     yield f"{margin}{terminal.paint('-->', 'blue')} {printable(_where(first))}"
     if first.source:
@@ -140,7 +144,7 @@ def _finding(group: list[Finding], terminal: Terminal) -> Iterator[str]:
             f"{margin}        {terminal.paint(printable(line), 'green')}"
             for line in first.snippet.split("\n")
         )
-    yield from (f"{margin} = also: {printable(f'{_subject(each)} at {_where(each)}')}" for each in group[1:])
+    yield from (f"{margin} = also: {printable(f'{_subject(each)} at {_where(each)}')}" for each in elsewhere)
 
 
 def _advice(group: list[Finding], terminal: Terminal) -> Iterator[str]:

@@ -38,8 +38,6 @@ def _manifest_of(target: WorkloadRef, audited: list[AuditedWorkload]) -> Audited
 
 def comparison_of(first: Result, second: Result) -> Comparison:
     kinds = [_comparable_kind(first), _comparable_kind(second)]
-    if "audit" in kinds:
-        raise InputError("audits cannot be compared: to see what is new, use `lastcall audit --baseline`")
     if "prove" in kinds or "proofs" in kinds:
         raise InputError("a prove result already shows before and after: give it alone")
     if kinds[0] != kinds[1]:

@@ -7,7 +7,7 @@ from lastcall.model.plural import count
 from lastcall.report.view import STDIN, Issue, Table, View
 from lastcall.report.views.gaps import describe_unknowns
 from lastcall.report.views.history import describe_rollout
-from lastcall.report.views.workloads import RANKS, STATE_NAMES, Row, Workloads, file_and_line
+from lastcall.report.views.workloads import STATE_NAMES, Row, Workloads, file_and_line, once_per_place
 from lastcall.report.words import moment
 
 MAX_SOURCES_IN_TITLE = 3
@@ -21,6 +21,7 @@ def view(result: AuditResult, workloads: Workloads | None = None) -> View:
         "Merged into a row with the same name": (sum(row.copies - 1 for row in rows), "workload"),
     }
     teams = _teams(workloads) if result.team_label else {}
+    findings = once_per_place(workloads.findings)
     return View(
         kind="audit",
         title=_title(result.sources),
@@ -31,7 +32,7 @@ def view(result: AuditResult, workloads: Workloads | None = None) -> View:
         reasons=["Some input could not be read, so its workloads are missing."] if result.problems else [],
         issues=[
             *(_input_issue(problem, skipped=False) for problem in result.problems),
-            *workloads.findings,
+            *findings,
             *(_input_issue(problem, skipped=True) for problem in result.not_checked),
         ],
         facts={label: count(number, noun) for label, (number, noun) in left_out.items() if number},
@@ -41,7 +42,7 @@ def view(result: AuditResult, workloads: Workloads | None = None) -> View:
         ],
         time=result.audited_at,
         baselined=workloads.baselined,
-        issues_by_team={team: _issues_of(members) for team, members in teams.items()},
+        issues_by_team=_issues_by_team(teams, findings),
         tables=[_team_table(teams, result), _rollout_table(rows)],
     )
 
@@ -86,11 +87,15 @@ def _input_issue(problem: InputProblem, skipped: bool) -> Issue:
 
 
 def _teams(workloads: Workloads) -> dict[str, list[Row]]:
-    """Each team's workloads. The team with the most failing ones comes first."""
+    """Each team's workloads. The team with the most errors comes first, and then that with most warnings."""
     teams: dict[str, list[Row]] = {}
     for row in workloads.worst_first():
         teams.setdefault(row.team, []).append(row)
-    return dict(sorted(teams.items(), key=lambda team: _state_counts(team[1])[:2], reverse=True))
+    return dict(sorted(teams.items(), key=lambda team: _fault_counts(team[1]), reverse=True))
+
+
+def _fault_counts(rows: list[Row]) -> list[int]:
+    return [sum(counts) for counts in zip(*(row.faults for row in rows), strict=True)]
 
 
 def _state_counts(rows: list[Row]) -> list[int]:
@@ -98,14 +103,23 @@ def _state_counts(rows: list[Row]) -> list[int]:
     return [states[state] for state in STATE_NAMES]
 
 
-def _issues_of(rows: list[Row]) -> list[Issue]:
-    once_each = {id(issue): issue for row in rows for issue in row.findings}
-    return sorted(once_each.values(), key=lambda issue: RANKS[issue.severity])
+def _issues_by_team(teams: dict[str, list[Row]], findings: list[Issue]) -> dict[str, list[Issue]]:
+    team_of = {row.subject: team for team, rows in teams.items() for row in rows}
+    found: dict[str, list[Issue]] = {team: [] for team in teams}
+    for issue in findings if teams else ():
+        for team in {team_of[subject] for subject in (issue.subject, *issue.other_subjects)}:
+            found[team].append(issue)
+    return found
 
 
 def _team_table(teams: dict[str, list[Row]], result: AuditResult) -> Table:
-    rows = [[team, *(f"{number:,}" for number in _state_counts(members))] for team, members in teams.items()]
-    return Table(f"Workloads by {result.team_label}", ["Team", *STATE_NAMES.values()], rows)
+    rows = [
+        [team, *(f"{number:,}" for number in (*_state_counts(members), *_fault_counts(members)))]
+        for team, members in teams.items()
+    ]
+    return Table(
+        f"Workloads by {result.team_label}", ["Team", *STATE_NAMES.values(), "Errors", "Warnings"], rows
+    )
 
 
 def _rollout_table(rows: list[Row]) -> Table:

@@ -1,6 +1,7 @@
 """A breaker test."""
 
 from collections import Counter
+from itertools import groupby
 
 from lastcall.model.audit import Severity
 from lastcall.model.breaker import BreakerResult, BreakerState, Check, DependencyState
@@ -38,11 +39,28 @@ def view(result: BreakerResult) -> View:
         measurements=[
             Measurement(check.name, _status(check), check.measured, check.expected) for check in result.checks
         ],
-        facts={"Load": f"{load} in {seconds(result.duration)}", "Started": moment(result.started_at)},
+        facts=_openings(result)
+        | {"Load": f"{load} in {seconds(result.duration)}", "Started": moment(result.started_at)},
         notes=result.notes,
         time=result.started_at,
         timeline=_timeline(result) if result.buckets else None,
     )
+
+
+def _opened_at(result: BreakerResult) -> list[float]:
+    """Each time that it went from closed to open. A trial call that fails does not open it anew."""
+    known = [span for span in result.breaker_states if span.state in ("open", "closed")]
+    states = [(state, next(spans).start) for state, spans in groupby(known, lambda span: span.state)]
+    return [start for state, start in states if state == "open"]
+
+
+def _openings(result: BreakerResult) -> dict[str, str]:
+    said = []
+    for time in _opened_at(result):
+        fault = next((each for each in result.dependency_states if each.start <= time < each.end), None)
+        cause = fault and fault.state != "healthy" and f"{seconds(time - fault.start)} into {fault.state}"
+        said.append(f"at {time:.1f} s" + (f" ({cause})" if cause else ""))
+    return {"Breaker opened": " · ".join(said)} if said else {}
 
 
 def _status(check: Check) -> Status:
@@ -78,4 +96,5 @@ def _timeline(result: BreakerResult) -> Timeline:
     for name, states in (("dependency", result.dependency_states), ("breaker", result.breaker_states)):
         if spans := [Span(span.state, TONES[span.state], span.start, span.end) for span in states]:
             line.tracks.append(Track(name, spans, group=name))
+    line.marks = [(time, f"opened {time:.1f} s") for time in _opened_at(result)]
     return line

@@ -1,7 +1,7 @@
 """Each workload of an audit, with everything that the audit says about it."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from lastcall.model.audit import SEVERITIES, AuditedWorkload, AuditResult, Finding
@@ -49,6 +49,12 @@ class Row:
         if any(issue.severity != "info" for issue in self.baselined):
             return "baselined"
         return "unknown" if self.unknown else "clear"
+
+    @property
+    def faults(self) -> tuple[int, int]:
+        """Its errors and warnings. A failed drill counts, also where its finding is exempted."""
+        found = Counter(issue.severity for issue in self.findings)
+        return max(found["error"], self.state == "failing"), max(found["warning"], self.state == "at-risk")
 
     @property
     def failed_its_drill(self) -> bool:
@@ -121,6 +127,7 @@ class Workloads:
             fails=not baselined and RANKS[finding.severity] <= self._failing_rank,
             detail=", ".join(detail for detail in details if detail),
             key=f"{finding.container} {finding.object} {finding.field}",
+            container=finding.container or "",
             file=finding.file if in_file else finding.template,
             line=finding.line if in_file else None,
             place=_place(finding),
@@ -130,6 +137,21 @@ class Workloads:
         for row in rows:
             (row.baselined if baselined else row.findings).append(issue)
         return issue
+
+
+def once_per_place(issues: list[Issue]) -> list[Issue]:
+    """A fault in a base is told once, with the overlays that have it. The code goes if theirs differs."""
+    merged: dict[object, list[Issue]] = {}
+    for issue in issues:
+        words = (issue.rule, issue.severity, issue.place, issue.detail, issue.message, issue.fix)
+        merged.setdefault(words if issue.line else id(issue), []).append(issue)
+    return [_as_one(same) if same[1:] else same[0] for same in merged.values()]
+
+
+def _as_one(issues: list[Issue]) -> Issue:
+    first, *others = dict.fromkeys(name for each in issues for name in (each.subject, *each.other_subjects))
+    code = issues[0].code if len({each.code for each in issues}) == 1 else ""
+    return replace(issues[0], subject=first, other_subjects=tuple(others), code=code)
 
 
 def file_and_line(file: str | None, line: int | None) -> str:

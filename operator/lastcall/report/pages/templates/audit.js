@@ -147,11 +147,16 @@ function filter() {
   redraw(PAGE + linked.size);
 }
 
+// The errors and warnings of each team, namespace or rule, under the names of the states that they cause.
 function tally(facet) {
   const tallies = new Map();
-  for (const [name, state] of workloads.flatMap(FACETS[facet])) {
-    if (!tallies.has(name)) tallies.set(name, { name, failing: 0, "at-risk": 0, baselined: 0, unknown: 0, clear: 0 });
-    tallies.get(name)[state] += 1;
+  for (const workload of workloads) {
+    for (const [name, state] of FACETS[facet](workload)) {
+      if (!tallies.has(name)) tallies.set(name, { name, failing: 0, "at-risk": 0 });
+      const [errors, warnings] = facet === "rule" ? [state === "failing", state === "at-risk"] : (workload.faults ?? [0, 0]);
+      tallies.get(name).failing += errors;
+      tallies.get(name)["at-risk"] += warnings;
+    }
   }
   return [...tallies.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
@@ -167,7 +172,7 @@ function rankingButton(facet, tally, whole) {
   );
   button.value = tally.name;
   button.ariaPressed = chosen(facet) === tally.name;
-  button.ariaLabel = `${tally.name}: ${tally.failing} failing, ${tally["at-risk"]} at risk`;
+  button.ariaLabel = `${tally.name}: errors ${tally.failing}, warnings ${tally["at-risk"]}`;
   button.addEventListener("click", () => choose(facet, tally.name));
   return button;
 }

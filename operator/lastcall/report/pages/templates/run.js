@@ -159,13 +159,18 @@ class Timeline {
     new ResizeObserver(() => this.drawAxis()).observe(this.axis);
     on("pointermove", (event) => this.point(event));
     on("pointerdown", (event) => {
-      this.dragStart = event.pointerType === "mouse" && event.target.closest(".plot") ? event : null;
+      this.dragStart = event.target.closest(".plot") ? event : null;
       this.selection = null;
       this.point(event);
     });
     addEventListener("pointerup", () => {
       if (this.dragStart && this.selection) this.zoomTo(...this.selection);
       this.dragStart = null;
+    });
+    // A finger that moves up or down scrolls the page.
+    on("pointercancel", () => {
+      this.dragStart = null;
+      this.hideTip();
     });
     // A drag that ends on a pod's row must not also open it.
     on("click", (event) => event.detail && this.selection && event.preventDefault());
