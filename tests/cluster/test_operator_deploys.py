@@ -39,7 +39,7 @@ NO_SURGE = {"strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}}
 CASES = {
     "clean": ({"pre_stop": SLEEP}, None),
     "no-surge": ({"pre_stop": SLEEP, **NO_SURGE}, None),
-    "gunicorn": ({"pre_stop": SLEEP, "command": server_command("gunicorn")}, None),
+    "nginx": ({"pre_stop": SLEEP, "command": server_command("nginx")}, None),
     "uvicorn": ({"pre_stop": SLEEP, "command": server_command("uvicorn")}, None),
     "stateful": ({"pre_stop": SLEEP, "kind": "StatefulSet"}, None),
     "recreate": (RECREATE, "no-endpoints"),
@@ -60,9 +60,9 @@ async def opt_in(kube, namespace, image, name, command=NODE, **options):
     await deploy(kube, namespace, body)
 
 
-async def rehearsed(kube, count):
+async def rehearsed(kube, namespace, name="web", times=1):
     async def look():
-        return (await leaders_metrics(kube)).get('lastcall_rehearsed_workloads{state="ready"}') == count
+        return (await event_reasons(kube, namespace, name)).count("ReadyToMeasure") >= times
 
     await eventually(look)
 
@@ -91,7 +91,7 @@ async def test_one_waiting_runner_judges_a_namespaces_deploys_and_leaves_with_th
     assert not await operator_may(kube, "patch", DEPLOYMENTS, namespace)
     assert not await operator_may(kube, "create", PODS, namespace, "eviction")
     await asyncio.gather(*(opt_in(kube, namespace, servers_image, name, **CASES[name][0]) for name in names))
-    await rehearsed(kube, len(names))
+    await asyncio.gather(*(rehearsed(kube, namespace, name) for name in names))
     before = await leaders_metrics(kube)
 
     results = await asyncio.gather(*(measured(kube, namespace, name) for name in names))
@@ -124,7 +124,7 @@ async def test_two_deploys_in_a_row_get_the_right_verdict(kube, namespace, serve
     await turn_drills_on(kube, namespace, "deploy-watcher")
     await opt_in(kube, namespace, servers_image, name, **options)
     for release in "12":
-        await rehearsed(kube, 1)
+        await rehearsed(kube, namespace, name, int(release))
         assert_outcome(
             await measured(kube, namespace, name, options.get("kind", "Deployment"), release), cause
         )
@@ -163,7 +163,7 @@ async def seconds_lost_by_a_client(url, until):
 async def test_seconds_lost_agree_with_another_client(kube, namespace, servers_image, options):
     await turn_drills_on(kube, namespace, "deploy-watcher")
     await opt_in(kube, namespace, servers_image, "web", **options)
-    await rehearsed(kube, 1)
+    await rehearsed(kube, namespace)
     address = (await kube.get(SERVICES, namespace, "web"))["spec"]["clusterIP"]
     measuring = asyncio.create_task(measured(kube, namespace, "web"))
     theirs = await seconds_lost_by_a_client(f"http://{address}/", measuring)
@@ -188,16 +188,12 @@ async def test_a_deploy_that_finds_no_runner_waiting_cannot_pass(kube, namespace
 
 @pytest.mark.soak
 async def test_a_waiting_runner_gives_way_to_a_quota_and_to_the_freeze(kube, namespace, servers_image):
-    async def runners():
-        return await kube.items(JOBS, namespace)
-
     await turn_drills_on(kube, namespace, "deploy-watcher")
     await opt_in(kube, namespace, servers_image, "web", replicas=1, pre_stop=SLEEP)
-    await rehearsed(kube, 1)
+    await rehearsed(kube, namespace)
     async with frozen(kube):
         await nothing_left(kube, namespace)
-    await eventually(runners)
-    await rehearsed(kube, 1)
+    await rehearsed(kube, namespace, times=2)
 
     # There is room for the rollout's new pod or for the runner, but not for both.
     await kube.create(QUOTAS, namespace, {"metadata": {"name": "pods"}, "spec": {"hard": {"pods": "2"}}})

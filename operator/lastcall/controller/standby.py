@@ -135,7 +135,8 @@ class Standby:
                 self._problems[key] = (str(error), delay := min(2 * delay, LAST_RETRY_SECONDS))
                 self.queue.add_after(key, delay)
                 if str(error) != told:
-                    await self._announce(key, f"A deploy would be measured late or not at all: {error}")
+                    why = f"A deploy would be measured late or not at all: {error}"
+                    await self._announce(key, "NotReadyToMeasure", why, warning=True)
         metrics.REHEARSED.labels("ready").set(len(self._ready))
         metrics.REHEARSED.labels("failed").set(len(self._problems))
 
@@ -157,13 +158,16 @@ class Standby:
         load = WaitingLoad(self.runners, settings)
         stage = RehearsedStage(context.kube, target, permit.cluster, settings, load)
         await stage.rehearse(permit.options)
+        was_ready = key in self._ready
         self._ready[key] = _Rehearsal(stage, permit, subject and subject.routes)
+        if not was_ready:
+            await self._announce(key, "ReadyToMeasure", "The next deploy will be measured from its start")
 
-    async def _announce(self, key: Key, message: str) -> None:
+    async def _announce(self, key: Key, reason: str, message: str, *, warning: bool = False) -> None:
         if identity := self._context.cache.identity(key):
             reference = workload_reference(key, identity.uid)
             workload = reference | {"metadata": reference | {"namespace": key.namespace}}
-            await announce(self._context.kube, workload, "NotReadyToMeasure", message, warning=True)
+            await announce(self._context.kube, workload, reason, message, warning=warning)
 
     async def _rollouts_need(self, namespace: str) -> list[PodDemand]:
         """The first new pod of every workload there, since all may be deployed at once."""
