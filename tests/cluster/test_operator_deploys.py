@@ -2,9 +2,8 @@
 
 import asyncio
 import time
-from collections import defaultdict
+from asyncio.subprocess import PIPE
 
-import httpx
 import pytest
 
 from lastcall.kube.resources import DEPLOYMENTS, DRILL_RECORDS, DRILLS, EVENTS, JOBS, PODS, SERVICES
@@ -39,7 +38,7 @@ NO_SURGE = {"strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}}
 CASES = {
     "clean": ({"pre_stop": SLEEP}, None),
     "no-surge": ({"pre_stop": SLEEP, **NO_SURGE}, None),
-    "nginx": ({"pre_stop": SLEEP, "command": server_command("nginx")}, None),
+    "one-replica": ({"pre_stop": SLEEP, "replicas": 1}, None),
     "uvicorn": ({"pre_stop": SLEEP, "command": server_command("uvicorn")}, None),
     "stateful": ({"pre_stop": SLEEP, "kind": "StatefulSet"}, None),
     "recreate": (RECREATE, "no-endpoints"),
@@ -130,46 +129,26 @@ async def test_two_deploys_in_a_row_get_the_right_verdict(kube, namespace, serve
         )
 
 
-async def seconds_lost_by_a_client(url, until):
-    """Half of its requests open a connection, and half reuse one. It shares no code with the runner."""
-    by_second, closing = defaultdict(list), {"Connection": "close"}
-
-    async def get(client, headers):
-        second = int(time.monotonic())
-        try:
-            by_second[second].append((await client.get(url, headers=headers)).is_error)
-        except httpx.TransportError:
-            by_second[second].append(True)
-
-    async with (
-        httpx.AsyncClient(trust_env=False) as fresh,
-        httpx.AsyncClient(trust_env=False) as reused,
-        asyncio.TaskGroup() as tasks,
-    ):
-        while not until.done():
-            tasks.create_task(get(fresh, closing))
-            tasks.create_task(get(reused, {}))
-            await asyncio.sleep(0.04)
-    return sum(sum(dropped) / len(dropped) for dropped in by_second.values())
-
-
 @pytest.mark.soak
-@pytest.mark.usefixtures("lab")
 @pytest.mark.parametrize(
     "options",
-    [{"env": {"START_MS": 3000}, **RECREATE}, {"env": {"START_MS": 4000}, "probe": None, "pre_stop": SLEEP}],
+    [{"env": {"START_MS": 8000}, **RECREATE}, {"env": {"START_MS": 4000}, "probe": None, "pre_stop": SLEEP}],
     ids=["outage", "ready-early"],
 )
 async def test_seconds_lost_agree_with_another_client(kube, namespace, servers_image, options):
     await turn_drills_on(kube, namespace, "deploy-watcher")
     await opt_in(kube, namespace, servers_image, "web", **options)
+    await deploy(kube, namespace, workload(servers_image, NODE, name="client", replicas=1))
     await rehearsed(kube, namespace)
     address = (await kube.get(SERVICES, namespace, "web"))["spec"]["clusterIP"]
-    measuring = asyncio.create_task(measured(kube, namespace, "web"))
-    theirs = await seconds_lost_by_a_client(f"http://{address}/", measuring)
-    print(f"lastcall: {measuring.result()['secondsLost']} s; the other client: {theirs:.2f} s")
+    command = ("exec", "-i", "-n", namespace, "deploy/client", "--", "python3", "/app/client.py", address)
+    client = await asyncio.create_subprocess_exec("kubectl", *command, stdin=PIPE, stdout=PIPE)
+    await client.stdout.readline()
+    result = await measured(kube, namespace, "web")
+    theirs = float((await client.communicate(b"\n"))[0])
+    print(f"lastcall: {result['secondsLost']} s; the other client: {theirs:.2f} s")
     assert theirs > 1
-    assert measuring.result()["secondsLost"] == pytest.approx(theirs, rel=0.2)
+    assert result["secondsLost"] == pytest.approx(theirs, rel=0.2)
 
 
 @pytest.mark.soak

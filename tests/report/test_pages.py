@@ -158,3 +158,23 @@ def test_a_proof_shows_its_patch_to_copy_and_every_round(visit):
     expect(page.locator(".round[open] .stack")).to_be_visible()
     assert page.locator(".round").count() == 3
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_a_finger_zooms_by_dragging(visit):
+    page = visit(html.render(drill()))
+    page.set_viewport_size(PHONE)
+    plot = page.locator(".chart .plot").first
+    plot.scroll_into_view_if_needed()
+    box, browser = plot.bounding_box(), page.context.new_cdp_session(page)
+    for kind, share in (("touchStart", 0.2), ("touchMove", 0.3), ("touchMove", 0.6), ("touchEnd", None)):
+        points = [{"x": box["x"] + share * box["width"], "y": box["y"] + 10}] if share else []
+        browser.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    expect(page.locator(".timeline.zoomed")).to_be_visible()
+
+
+def test_a_breakers_page_says_when_it_opened(visit):
+    result = saved("breaker")
+    opened = next(span.start for span in result.breaker_states if span.state == "open")
+    page = visit(html.render(result))
+    expect(page.locator(".facts")).to_contain_text(f"Breaker seen to open at{opened:.1f} s")
+    expect(page.locator(".mark").first).to_have_text("open")

@@ -62,9 +62,8 @@ def changes_between(before: AuditResult, after: AuditResult) -> AuditChanges:
         for each, name in CHANGE_NAMES.items()
         if totals[each] or each != "unconfirmed"
     )
-    worst_first = sorted(
-        teams, key=lambda team: (-len(teams[team]["new"]), -len(teams[team]["unchanged"]), team)
-    )
+    order: tuple[Change, ...] = ("new", "unchanged", "unconfirmed", "fixed")
+    worst_first = sorted(sorted(teams), key=lambda team: [-len(teams[team][each]) for each in order])
     return AuditChanges(
         "Changes between two audits",
         f"Errors and warnings: {', '.join(counted)}",
@@ -144,7 +143,7 @@ def _why_unconfirmed(issue: Issue, now: Row | None, *, unseen: bool) -> str:
 
 
 def _remarked(issue: Issue, remark: str) -> Issue:
-    return replace(issue, detail=", ".join(filter(None, (issue.detail, remark))))
+    return replace(issue, detail="; ".join(filter(None, (issue.detail, remark))))
 
 
 def _gap(problem: InputProblem) -> tuple[str | None, str]:

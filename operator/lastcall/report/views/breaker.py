@@ -55,12 +55,8 @@ def _opened_at(result: BreakerResult) -> list[float]:
 
 
 def _openings(result: BreakerResult) -> dict[str, str]:
-    said = []
-    for time in _opened_at(result):
-        fault = next((each for each in result.dependency_states if each.start <= time < each.end), None)
-        cause = fault and fault.state != "healthy" and f"{seconds(time - fault.start)} into {fault.state}"
-        said.append(f"at {time:.1f} s" + (f" ({cause})" if cause else ""))
-    return {"Breaker opened": " · ".join(said)} if said else {}
+    times = " · ".join(f"{time:.1f} s" for time in _opened_at(result))
+    return {"Breaker seen to open at": times} if times else {}
 
 
 def _status(check: Check) -> Status:
@@ -96,5 +92,5 @@ def _timeline(result: BreakerResult) -> Timeline:
     for name, states in (("dependency", result.dependency_states), ("breaker", result.breaker_states)):
         if spans := [Span(span.state, TONES[span.state], span.start, span.end) for span in states]:
             line.tracks.append(Track(name, spans, group=name))
-    line.marks = [(time, f"opened {time:.1f} s") for time in _opened_at(result)]
+    line.marks = [(time, "open") for time in _opened_at(result)]
     return line

@@ -176,5 +176,8 @@ class _CatchingUpWatch(DeployWatch):
             raise EnvironmentFailedError("the service dropped requests before any pod was replaced")
 
     def _see_pod(self, pod: KubeObject, gone: bool) -> None:
-        self._unlisted.discard(pod["metadata"]["uid"])
-        super()._see_pod(pod, gone)
+        uid = pod["metadata"]["uid"]
+        self._unlisted.discard(uid)
+        # One that was stopping before the deploy, as after a scale-down, would seem to stop too soon.
+        if uid in self._found or self._observer.follows(uid) or not pods.is_deleted(pod):
+            super()._see_pod(pod, gone)
