@@ -132,7 +132,7 @@ async def test_two_deploys_in_a_row_get_the_right_verdict(kube, namespace, serve
 @pytest.mark.soak
 @pytest.mark.parametrize(
     "options",
-    [{"env": {"START_MS": 8000}, **RECREATE}, {"env": {"START_MS": 4000}, "probe": None, "pre_stop": SLEEP}],
+    [{"env": {"START_MS": 8000}, **RECREATE}, {"env": {"START_MS": 12000}, "probe": None, "pre_stop": SLEEP}],
     ids=["outage", "ready-early"],
 )
 async def test_seconds_lost_agree_with_another_client(kube, namespace, servers_image, options):

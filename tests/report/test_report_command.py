@@ -76,7 +76,7 @@ def test_a_comparison_exits_as_the_later_result(lastcall):
         ([FAILED, CLEAN, "-o", "sarif"], "choose from html, markdown, text"),
         ([FAILED, SAVED / "load.json"], "a drill result cannot be compared with a load result"),
         ([FAILED, SAVED / "calibration.json"], "cannot be compared with a calibration"),
-        ([SAVED / "audit.json"] * 2, "--baseline"),
+        ([SAVED / "audit.json", FAILED], "audit result cannot be compared with a drill"),
         (["web", "-n", "shop"], "add --cluster"),
         (["missing.json"], "missing.json: cannot read it"),
     ],
