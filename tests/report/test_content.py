@@ -71,8 +71,8 @@ def test_input_that_was_not_checked_is_a_warning_and_never_a_pass():
 def test_markdown_groups_findings_by_team_and_lists_the_baseline():
     document = render(team_audit(), "markdown")
     assert (
-        "| storefront | 1 | 0 | 0 | 0 | 1 |\n| discovery | 0 | 1 | 0 | 0 | 0 |\n"
-        "| payments | 0 | 0 | 1 | 0 | 0 |" in document
+        "| storefront | 1 | 0 | 0 | 0 | 1 | 1 | 0 |\n| discovery | 0 | 1 | 0 | 0 | 0 | 0 | 1 |\n"
+        "| payments | 0 | 0 | 1 | 0 | 0 | 0 | 0 |" in document
     )
     order = ["not-checked", "#### storefront", "prod/web.yaml:12", "#### discovery", "In the baseline: 1"]
     assert sorted(order, key=document.index) == order

@@ -50,12 +50,13 @@ def _headline(result: DrillResult) -> str:
         requests = f"; {traffic.headline(result)}" if result.requests else ""
         lost = f"{jobs.lost:,} of {count(jobs.started, 'job')} lost"
         return f"{lost}, {jobs.repeated:,} repeated{unknown}{requests}"
-    if result.verdict == "fail" and not result.dropped and (fault := result.main_cause):
-        requests = f"; none of {count(result.requests, 'request')} was dropped" if result.requests else ""
-        return f"{fault.cause} in {count(len(fault.pods), 'pod')}{requests}"
+    unloaded = ""
     if not result.requests and (stopped := _stopped(result)):
-        return f"{count(stopped, 'pod')} stopped without load, so drops were not measured"
-    return traffic.headline(result)
+        unloaded = f"{count(stopped, 'pod')} stopped without load, so drops were not measured"
+    if result.verdict == "fail" and not result.dropped and (fault := result.main_cause):
+        requests = f"none of {count(result.requests, 'request')} was dropped" if result.requests else unloaded
+        return "; ".join(filter(None, [f"{fault.cause} in {count(len(fault.pods), 'pod')}", requests]))
+    return unloaded or traffic.headline(result)
 
 
 def _job_facts(result: DrillResult) -> dict[str, str]:
