@@ -12,6 +12,7 @@ import yaml
 
 from lastcall.kube.resources import NAMESPACES
 from lastcall.model.options import DEFAULT_BASE_IMAGE
+from tests.support.job_workers import ANNOTATED
 from tests.support.workloads import reach_phase, service
 
 ROOT = Path(__file__).parents[2]
@@ -50,7 +51,7 @@ def drill_in(folder, name="web"):
 
 
 async def test_a_chart_is_audited_and_each_of_its_services_is_drilled(example, kube, tmp_path):
-    """`web` is broken, `api` is sound and has a path of its own, and `worker` takes no requests."""
+    """`web` is broken, `api` is sound and has a path of its own, and `worker` runs jobs."""
     templates = tmp_path / "shop/templates"
     templates.mkdir(parents=True)
     (tmp_path / "shop/Chart.yaml").write_text("{apiVersion: v2, name: shop, version: 1.0.0}")
@@ -62,6 +63,18 @@ async def test_a_chart_is_audited_and_each_of_its_services_is_drilled(example, k
         "annotations": {"lastcall.dev/drill-path": "{{ .Values.path }}"},
     }
     api["spec"]["replicas"] = worker["spec"]["replicas"] = 1
+    worker["metadata"]["annotations"] = ANNOTATED | {"lastcall.dev/drill-enqueue": "touch /queue/{id}"}
+    pod = worker["spec"]["template"]["spec"]
+    code = (ROOT / "operator/lastcall/demo/worker.py").read_text()
+    pod["containers"] = [
+        {
+            "name": "worker",
+            "image": DEFAULT_BASE_IMAGE,
+            "command": ["python3", "-c", code, "/queue"],
+            "volumeMounts": [{"name": "queue", "mountPath": "/queue"}],
+        }
+    ]
+    pod["volumes"] = [{"name": "queue", "emptyDir": {}}]
     (templates / "others.yaml").write_text(yaml.safe_dump_all([api, service("api", "api"), worker]))
     options = ["--manifests=shop", "--set=path=/orders", "--context", kube.context, "--parallel=2"]
 
@@ -79,6 +92,7 @@ async def test_a_chart_is_audited_and_each_of_its_services_is_drilled(example, k
     assert summary == (tmp_path / "lastcall-reports/summary.md").read_text()
     assert "signal-not-forwarded" in summary
     assert (drill_in(tmp_path, "worker")["verdict"], drill_in(tmp_path, "worker")["requests"]) == ("pass", 0)
+    assert drill_in(tmp_path, "worker")["jobs"]["done"]
     (sarif,) = tmp_path.glob("lastcall-reports/*.sarif")
     (only_run,) = json.loads(sarif.read_bytes())["runs"]
     assert {"signal-not-forwarded", "killed-at-deadline"} <= {each["ruleId"] for each in only_run["results"]}

@@ -17,6 +17,7 @@ from tests.support.installation import (
     operator_may,
     turn_drills_on,
 )
+from tests.support.job_workers import ANNOTATED, deploy_busy
 from tests.support.workloads import (
     assert_outcome,
     deploy,
@@ -187,3 +188,34 @@ async def test_a_waiting_runner_gives_way_to_a_quota_and_to_the_freeze(kube, nam
     print(f"the rollout took {time.monotonic() - begun:.1f} s")
     assert await kube.items(EVENTS, namespace, fieldSelector="reason=FailedCreate")
     await nothing_left(kube, namespace)
+
+
+@pytest.mark.soak
+async def test_a_workers_deploy_takes_only_the_right_to_its_logs_and_no_id_is_stored(kube, namespace, image):
+    annotations = ANNOTATED | {OPT_IN: "allowed", "lastcall.dev/drill-logs": "allowed"}
+    await turn_drills_on(kube, namespace, "log-reader")
+    assert not await operator_may(kube, "create", JOBS, namespace)
+    for name, drops in {"sound": False, "dropper": True}.items():
+        await deploy_busy(kube, namespace, image, name, annotations, drops=drops)
+        await rehearsed(kube, namespace, name)
+
+    sound, dropper = await asyncio.gather(*(measured(kube, namespace, name) for name in ("sound", "dropper")))
+
+    assert_outcome(sound, None)
+    assert_outcome(dropper, "job-lost")
+    assert dropper["jobs"]["lost"] == 1
+    assert not dropper["jobs"].get("faults")
+    assert (await leaders_metrics(kube))['lastcall_jobs_lost_total{team=""}'] >= 1
+
+
+@pytest.mark.soak
+async def test_no_log_is_read_without_the_workloads_consent(kube, namespace, image):
+    for role in ("deploy-watcher", "log-reader"):
+        await turn_drills_on(kube, namespace, role)
+    await deploy_busy(kube, namespace, image, "web", ANNOTATED | {OPT_IN: "allowed"}, drops=True)
+    await rehearsed(kube, namespace)
+
+    result = await measured(kube, namespace, "web")
+
+    assert (result["verdict"], result.get("jobs")) == ("inconclusive", None)
+    assert "logs-not-read" in [each["reason"] for each in result["checks"]]

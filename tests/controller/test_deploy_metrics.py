@@ -1,4 +1,5 @@
 from lastcall.controller.deploy_metrics import DeployMetrics
+from lastcall.model.jobs import Jobs
 from lastcall.objects.references import Key
 from tests.support.results import drill
 
@@ -15,7 +16,8 @@ def test_a_series_starts_at_zero_and_a_teams_total_outlasts_its_workloads():
     for workload in (WEB, API):
         metrics.follow(workload, "storefront")
     assert series(metrics, "lastcall_traffic_lost_seconds_total") == {"storefront": 0}
-    metrics.add(WEB, "fail", drill().model_copy(update={"seconds_lost": 1.5}))
+    metrics.add(WEB, "fail", drill().model_copy(update={"seconds_lost": 1.5, "jobs": Jobs(lost=2)}))
+    assert series(metrics, "lastcall_jobs_lost_total") == {"storefront": 2}
     metrics.add(API, "inconclusive", None)
     metrics.follow(WEB, "payments")
     assert series(metrics, "lastcall_traffic_lost_seconds_total") == {"storefront": 1.5, "payments": 0}

@@ -81,7 +81,8 @@ async def _kubeconfig_of(kube, namespace, account, folder):
 
 async def turn_drills_on(kube, namespace, role="driller"):
     await _bind(kube, namespace, "ClusterRole", f"lastcall-{role}", SYSTEM, "lastcall")
-    await eventually(lambda: operator_may(kube, "create", JOBS, namespace))
+    verb, resource, subresource = ("get", PODS, "log") if role == "log-reader" else ("create", JOBS, "")
+    await eventually(lambda: operator_may(kube, verb, resource, namespace, subresource))
 
 
 async def _bind(kube, namespace, kind, role, account_namespace, account):

@@ -20,6 +20,24 @@ RQ = "rq worker --url redis://broker $QUEUE"
 SIDEKIQ = "sidekiq -r /app/on_sidekiq.rb -q $QUEUE -c 2"
 DRAMATIQ = "python3 -m dramatiq on_dramatiq --processes 1 --threads 2 --verbose"
 RABBITMQ = {"BROKER": "amqp://broker", "ACKS_LATE": "1"}
+ANNOTATED = {"lastcall.dev/drill-job-started": PATTERNS[1], "lastcall.dev/drill-job-done": PATTERNS[3]}
+
+
+def always_busy(*, drops, first=":"):
+    """A shell that makes up its own jobs. A shell runs a trap after a command, but in the midst of `wait`."""
+    trap, work = ("exit 0", "sleep 3 & wait $!") if drops else ("stop=1", "sleep 3")
+    job = f'n=$((n + 1)); id=$(hostname)-$n; echo "job $id started"; {work}; echo "job $id done"'
+    return ["sh", "-c", f"trap '{trap}' TERM; {first}\nwhile [ ! $stop ]; do {job}; done"]
+
+
+async def deploy_busy(kube, namespace, image, name, annotations=ANNOTATED, **script):
+    """One such pod with no Service, once it has finished a job."""
+    body = workload(image, always_busy(**script), name=name, replicas=1, probe=None)
+    body["metadata"]["annotations"] = annotations
+    body["spec"]["template"]["spec"]["volumes"] = [{"name": "app", "emptyDir": {}}]
+    await kube.create(DEPLOYMENTS, namespace, body)
+    await steady(kube, namespace, name=name)
+    await asyncio.sleep(3)
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ class DeployMetrics(Collector):
             cost.verdicts[verdict] += 1
             if result:
                 cost.seconds += result.seconds_lost or 0
+                cost.jobs += result.jobs.lost if result.jobs else 0
 
     def collect(self) -> Iterator[CounterMetricFamily]:
         # A copy, since a scrape runs in a thread.

@@ -128,14 +128,15 @@ class DrillRun:
                     cache, key_of(self._workload), name, subject, of_copy=self._mode == "copy"
                 )
         permit = Permit(spec, self._context.installation, self._workload)
+        if self._workload:
+            # A rehearsal has asked too, but the role can have been taken away since.
+            await require_role(self._kube, self._workload, self._mode, self._context.installation)
         if self._begun:
-            # A role can have been taken away since the rehearsal.
-            await require_role(self._kube, self._namespace, self._mode, self._context.installation)
             await self._status.enter("Following")
             return await self._begun.result
         runner = await self._context.runner_settings(permit.headers_secret)
         if spec.workload:
-            stage = await self._workload_stage(spec.workload, permit, runner)
+            stage = self._workload_stage(spec.workload, permit, runner)
         else:
             stage = self._demo_stage(spec.demo or Demo(), runner)
         hooks = Hooks(confirm=permit.confirm, phase=self._enter)
@@ -151,8 +152,7 @@ class DrillRun:
                 ) from error
             raise
 
-    async def _workload_stage(self, workload: LocalWorkload, permit: Permit, runner: RunnerSettings) -> Stage:
-        await require_role(self._kube, self._namespace, self._mode, self._context.installation)
+    def _workload_stage(self, workload: LocalWorkload, permit: Permit, runner: RunnerSettings) -> Stage:
         target = WorkloadRef(kind=workload.kind, namespace=self._namespace, name=workload.name)
         settings = (self._kube, target, permit.cluster, runner, run_id_of(self._drill))
         if self._deploy:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from lastcall.drill.stage import Plan
 from lastcall.kube.client import Kube
-from lastcall.kube.resources import DEPLOYMENTS, JOBS, Resource
+from lastcall.kube.resources import DEPLOYMENTS, JOBS, PODS, Resource
 from lastcall.model.base import KubeObject
 from lastcall.model.drill_resource import DrillSettings, DrillSpec
 from lastcall.model.errors import InputError
@@ -60,9 +60,13 @@ def require_opt_in(workload: KubeObject, mode: Mode) -> None:
         )
 
 
-async def require_role(kube: Kube, namespace: str, mode: Mode, installation: Installation) -> None:
+async def require_role(kube: Kube, workload: KubeObject, mode: Mode, installation: Installation) -> None:
     """Asked by one right that the role has. The stage then asks for all that it will use."""
     what, role, verb, resource = ROLES[mode]
+    namespace = workload["metadata"]["namespace"]
+    # A worker's deploys need no runner, so the right to read its logs is enough.
+    if mode == "deploy" and _shows_logs(workload) and await kube.may("get", PODS, namespace, "", "log"):
+        return
     if not await kube.may(verb, resource, namespace, "", ""):
         raise RefusedError(
             f"{what} are off in this namespace: an administrator must bind the role "
@@ -81,9 +85,13 @@ def require_caps(settings: DrillSettings, installation: Installation) -> None:
         raise RefusedError(f"timeoutSeconds is above this installation's cap of {installation.max_seconds}")
 
 
+def _shows_logs(workload: KubeObject) -> bool:
+    return _annotations(workload).get(LOGS_OPT_IN) == "allowed"
+
+
 def _job_options(workload: KubeObject | None) -> JobOptions:
     """Only the workload names patterns, since counts of what matches tell something of its log."""
-    if workload and _annotations(workload).get(LOGS_OPT_IN) == "allowed":
+    if workload and _shows_logs(workload):
         return with_job_annotations(JobOptions(), workload)
     return JobOptions(read_logs=False)
 

@@ -145,8 +145,8 @@ class Standby:
         context = self._context
         if time.monotonic() < self._giving_way.get(key.namespace, 0):
             raise EnvironmentFailedError("a quota has refused a pod, so no runner waits in this namespace")
-        await require_role(context.kube, key.namespace, "deploy", context.installation)
         workload = await context.kube.get(WORKLOADS[key.kind], key.namespace, key.name)
+        await require_role(context.kube, workload, "deploy", context.installation)
         if not (dig(workload, "status", "readyReplicas") or dig(workload, "status", "numberReady")):
             self._ready.pop(key, None)
             return

@@ -23,7 +23,8 @@ def to_watch(resource: Resource, name: str = "") -> list[Right]:
     return [Right(verb, resource, name=name) for verb in ("list", "watch")]
 
 
-TO_OBSERVE = [*to_watch(PODS), *to_watch(EVENTS), *to_watch(ENDPOINT_SLICES), Right("list", SERVICES)]
+TO_SEE_ENDPOINTS = to_watch(ENDPOINT_SLICES)
+TO_OBSERVE = [*to_watch(PODS), *to_watch(EVENTS), *TO_SEE_ENDPOINTS, Right("list", SERVICES)]
 # A WebSocket is a GET, and from Kubernetes 1.35 it needs `create` as well.
 TO_RUN_RUNNERS = [
     Right("create", JOBS),

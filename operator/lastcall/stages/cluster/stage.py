@@ -66,16 +66,17 @@ class ClusterStage(Stage):
         plan, self._options, self._runner = follow_annotations(workload, plan, self._options, self._runner)
         self._load = self._load_source()
         lacking = await rights.missing(kube, target.namespace, self.rights_for(plan))
-        # The runner's rights matter only if there turns out to be a route to load.
-        if set(lacking) - set(self._load.needs):
+        # Some matter only if there turns out to be a Service, or a route to load.
+        if set(lacking) - {*self._load.needs, *rights.TO_SEE_ENDPOINTS}:
             rights.refuse(lacking, target.namespace)
         ready = await ready_pods(kube, target, workload)
         plan, port = await plan_routes(kube, plan, workload, ready, self._options, self._runner)
         jobs = options.jobs if self._options.given is None else with_job_annotations(options.jobs, workload)
         plan = await plan_jobs(kube, plan, jobs, ready[0])
         plan = await _plan_disruption(kube, plan, workload, ready[0])
-        if plan.routes:
+        if plan.routes or (port and set(lacking) & set(rights.TO_SEE_ENDPOINTS)):
             rights.refuse(lacking, target.namespace)
+        if plan.routes:
             await self._load.check(workload, ready[0], options, plan)
         self._checked = workload, port, ready
         return plan
