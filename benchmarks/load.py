@@ -1,5 +1,5 @@
-"""`lastcall load` against hey and wrk, and the runner on a stock image against ours, on a local nginx.
-Takes about five minutes; --quick leaves out the ten million requests.
+"""`lastcall load` against vegeta, hey and wrk, and the runner on a stock image against ours, on a local nginx.
+Takes about six minutes; --quick leaves out the ten million requests.
 
 CPU time is the whole command's, user and system, from start-up to the report.
 """
@@ -22,6 +22,7 @@ from lastcall.load.bundle import launch_command, launch_input
 from lastcall.model import wire
 from lastcall.model.traffic import LoadSpec, Route
 
+GO_PROGRAM = Path(__file__).parents[1] / "scripts/go-program"
 CONNECTIONS = 50
 SECONDS = 15
 WRK_SECONDS = 5
@@ -95,6 +96,14 @@ def hey(url: str, lane: str) -> Run:
     return measure(["hey", *options, url], SECONDS, lambda text: int(re.findall(r"\[200]\s+(\d+)", text)[0]))
 
 
+def vegeta(program: str, url: str, lane: str) -> Run:
+    attack = f"attack -rate {RATES[lane]} -duration {SECONDS}s -max-workers {CONNECTIONS}"
+    script = f'echo "GET $1" | "$0" {attack} -keepalive={lane == "reused"} | "$0" report -type json'
+    return measure(
+        ["sh", "-c", script, program, url], SECONDS, lambda text: json.loads(text)["status_codes"]["200"]
+    )
+
+
 def wrk(url: str, lane: str) -> Run:
     options = [
         "-t",
@@ -142,8 +151,8 @@ def compare_runners(url: str) -> None:
             )
 
 
-def print_row(lane: str, tool: str, run: Run, peer: Run | None = None) -> None:
-    ratio = f"{run.efficiency / peer.efficiency:.2f}x" if peer else ""
+def print_row(lane: str, tool: str, run: Run, *peers: Run) -> None:
+    ratio = " | ".join(f"{run.efficiency / peer.efficiency:.2f}x" for peer in peers) or " | "
     figures = (f"{figure:,.0f}" for figure in (run.served, run.served / run.seconds, run.efficiency))
     print(f"| {lane} | {tool} | {' | '.join(figures)} | {ratio} | {run.peak_megabytes:.0f} |", flush=True)
 
@@ -151,14 +160,16 @@ def print_row(lane: str, tool: str, run: Run, peer: Run | None = None) -> None:
 def main() -> None:
     if missing := [tool for tool in ("nginx", "hey", "wrk") if not shutil.which(tool)]:
         sys.exit(f"install {', '.join(missing)} first")
-    print("| Connections | Tool | Requests | Per second | Per CPU-second | Against hey | Peak MB |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    program = subprocess.check_output([GO_PROGRAM, "vegeta"], text=True).strip()
+    print("| Connections | Tool | Requests | Per second | Per CPU-second | To vegeta | To hey | Peak MB |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
     with nginx() as url:
         for lane, rate in RATES.items():
-            peer = hey(url, lane)
-            print_row(lane, "lastcall", lastcall(url, lane, rate, SECONDS), peer)
-            print_row(lane, "hey", peer, peer)
-            print_row(lane, "wrk, unpaced", wrk(url, lane), peer)
+            peers = vegeta(program, url, lane), hey(url, lane)
+            print_row(lane, "lastcall", lastcall(url, lane, rate, SECONDS), *peers)
+            print_row(lane, "vegeta", peers[0], *peers)
+            print_row(lane, "hey", peers[1], *peers)
+            print_row(lane, "wrk, unpaced", wrk(url, lane), *peers)
         if "--quick" not in sys.argv:
             print_row(
                 "reused", "lastcall, long run", lastcall(url, "reused", LONG_RUN_RATE, LONG_RUN_SECONDS)
