@@ -1,6 +1,6 @@
-"""`lastcall load` against vegeta, hey and wrk, and the runner on a stock image against ours, on a local nginx.
-Takes about six minutes; --quick leaves out the ten million requests.
+"""`lastcall load` against vegeta, hey and wrk, and the runner on a stock image against ours.
 
+All send to a local nginx. Takes about six minutes; --quick leaves out the ten million requests.
 CPU time is the whole command's, user and system, from start-up to the report.
 """
 

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from lastcall.audit.dependencies import Tier, callers, needed_for, proxy_needed_for, tiers
 from lastcall.audit.problems import Edit
 from lastcall.audit.timing import LONGEST_MEANT_SLEEP, Shutdown, has_native_sleep, shutdown_of
+from lastcall.model.kubelet import DEFAULT_GRACE
 from lastcall.objects.containers import Container
 from lastcall.objects.mesh import Proxy
-from lastcall.objects.workload import DEFAULT_GRACE, Workload
+from lastcall.objects.workload import Workload
 from lastcall.servers import recognise
 
 # By how long a container outlasts its callers, so that they can finish their open requests.

@@ -9,9 +9,9 @@ from lastcall.drill.record import Clients
 from lastcall.drill.runners import Runners
 from lastcall.drill.stage import Plan
 from lastcall.drill.state import DrillState
-from lastcall.drill.stops import LEAST_GRACE
 from lastcall.drill.symptoms import symptoms
 from lastcall.model import wire
+from lastcall.model.kubelet import LEAST_GRACE
 from lastcall.model.traffic import LoadSpec, Route
 
 SAMPLE_PAUSE = 0.25

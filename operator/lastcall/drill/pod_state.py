@@ -4,10 +4,8 @@ from typing import Any, Self
 
 from lastcall.drill import events
 from lastcall.model.drill import ContainerTimeline, Crash, PodTimeline
+from lastcall.model.kubelet import AT_DEADLINE_SECONDS, KILLED
 
-KILLED = 137
-# The kubelet counts in whole seconds.
-ROUNDING_SECONDS = 1.5
 MILESTONES: dict[type[events.PodEvent], str] = {
     events.PodStarted: "started",
     events.PodReady: "ready",
@@ -80,7 +78,7 @@ class PodState(PodTimeline):
             case events.ContainerExited() if container:
                 # Either clock will do: the node's is right when the watch is late, ours when the node's is
                 # off.
-                overdue = event.at_deadline or event.time >= deadline - ROUNDING_SECONDS
+                overdue = event.at_deadline or event.time >= deadline - AT_DEADLINE_SECONDS
                 self._exit(container, event, overdue=overdue)
 
     def timeline(self) -> PodTimeline:

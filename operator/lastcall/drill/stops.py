@@ -11,8 +11,6 @@ PROBE_SLACK = 0.06
 EXIT_REPORT_DELAY = 1.0
 # It reports all containers of a pod together, and their own times are in whole seconds.
 CONTAINER_EXIT_DELAY = 2.0
-# However much of the grace period a hook takes, the kubelet leaves this long between the two signals.
-LEAST_GRACE = 2
 
 
 @dataclass(frozen=True)

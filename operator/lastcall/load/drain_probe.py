@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from http import HTTPStatus
 from math import inf
 from time import monotonic
 
@@ -25,7 +26,6 @@ HOLD_BELOW_SECONDS = 0.05
 RARELY_OPEN_SECONDS = 0.01
 """Timers cannot keep such quick handlers busy, so only a held request or a late reply is evidence."""
 BLOCKED_SECONDS = 0.5
-TOO_MANY_REQUESTS, UNAVAILABLE = 429, 503
 
 
 class DrainProbe:
@@ -147,7 +147,7 @@ class DrainProbe:
             self._losses[loss] = count
         else:
             self._pace.failed()
-            if failure.status == TOO_MANY_REQUESTS:
+            if failure.status == HTTPStatus.TOO_MANY_REQUESTS:
                 self._pace.throttled = True
             else:
                 pool.errors.append((ended, failure, count))
@@ -216,7 +216,7 @@ class DrainProbe:
     def _discard_earlier_errors(self, pool: DirectPool, served_since: float) -> None:
         """A pod that serves again was not failing because it stops. The probe may have overloaded it."""
         earlier = [failure for ended, failure, _ in pool.errors if ended <= served_since]
-        self._pace.throttled |= any(failure.status == UNAVAILABLE for failure in earlier)
+        self._pace.throttled |= any(failure.status == HTTPStatus.SERVICE_UNAVAILABLE for failure in earlier)
         del pool.errors[: len(earlier)]
 
     def _connections(self) -> list[Connection]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from lastcall.model.audit import DrillEvidence
 from lastcall.model.base import KubeObject
+from lastcall.model.kubelet import DEFAULT_GRACE
 from lastcall.model.policy import Policy
 from lastcall.objects.containers import Container, long_running
 from lastcall.objects.fields import dig
@@ -18,7 +19,6 @@ from lastcall.objects.references import referent
 from lastcall.objects.rollout import AUTOSCALERS, Outage, find_outage
 from lastcall.objects.routes import Route, find_route
 
-DEFAULT_GRACE = 30
 # Each workload looks at the others, so a selector over thousands would take quadratic time.
 MOST_NEIGHBOURS = 20
 

@@ -5,8 +5,9 @@ from lastcall.audit.problems import Doubt, Edit, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.timing import LONGEST_MEANT_SLEEP, Shutdown, shutdown_of
 from lastcall.model.audit import Severity
+from lastcall.model.kubelet import DEFAULT_GRACE
 from lastcall.objects.containers import Container
-from lastcall.objects.workload import DEFAULT_GRACE, Workload
+from lastcall.objects.workload import Workload
 from lastcall.servers import drain_limit, likely_drain, recognise_worker
 
 # A job can hold up a node's drain for the whole grace period, so a longer one is for a person to choose.

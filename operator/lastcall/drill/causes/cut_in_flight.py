@@ -16,8 +16,7 @@ from lastcall.drill.cause import (
 from lastcall.drill.record import Record
 from lastcall.drill.stops import stops
 from lastcall.model.checks import CheckName
-
-ENDED_BY_SIGTERM = 143
+from lastcall.model.kubelet import ENDED_BY_SIGTERM
 
 
 def windows(record: Record) -> Iterator[Window]:

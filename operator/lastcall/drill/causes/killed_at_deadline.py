@@ -20,10 +20,8 @@ from lastcall.drill.stops import stops
 from lastcall.jobs.account import Fault
 from lastcall.model.checks import CheckName
 from lastcall.model.drill import Advice, ContainerTimeline, PodTimeline
+from lastcall.model.kubelet import DEFAULT_GRACE, ROUNDING
 
-# The kubelet counts the hook's time in whole seconds.
-ROUNDING = 1
-DEFAULT_GRACE = 30
 HOOK_TOO_LONG = (
     "The preStop hook uses up the whole grace period. Shorten the hook, or raise "
     "terminationGracePeriodSeconds."

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from http import HTTPStatus
 
 from lastcall.drill.cause import (
     CauseRule,
@@ -11,7 +12,6 @@ from lastcall.drill.record import Record, Span
 from lastcall.model.checks import CheckName
 from lastcall.model.traffic import Drop
 
-TOO_MANY_REQUESTS, UNAVAILABLE = 429, 503
 # A rate limit remembers requests for about this long.
 LIMIT_SECONDS = 2
 SLOW_SHARE_OF_TIMEOUT = 0.2
@@ -40,9 +40,11 @@ def claims(record: Record) -> Callable[[Drop], bool]:
         queued += [(sample.time, sample.ended) for sample in record.samples]
 
     def caused_by_drill(drop: Drop) -> bool:
-        if drop.status == UNAVAILABLE:
+        if drop.status == HTTPStatus.SERVICE_UNAVAILABLE:
             return _within(drop, throttled)
-        return drop.status == TOO_MANY_REQUESTS or (drop.detail == "no reply" and _within(drop, queued))
+        return drop.status == HTTPStatus.TOO_MANY_REQUESTS or (
+            drop.detail == "no reply" and _within(drop, queued)
+        )
 
     return caused_by_drill
 
@@ -50,7 +52,10 @@ def claims(record: Record) -> Callable[[Drop], bool]:
 def excuses(record: Record, matches: list[Match]) -> bool:
     """Whether all are 429s that came during the probe. No other status is certain to mean a rate limit."""
     throttled = _throttled(record)
-    return all(match.drop.status == TOO_MANY_REQUESTS and _within(match.drop, throttled) for match in matches)
+    return all(
+        match.drop.status == HTTPStatus.TOO_MANY_REQUESTS and _within(match.drop, throttled)
+        for match in matches
+    )
 
 
 def describe(record: Record, matches: list[Match]) -> Description:

@@ -1,5 +1,6 @@
 import math
 from collections.abc import Iterator
+from http import HTTPStatus
 from itertools import takewhile
 
 from lastcall.drill.cause import (
@@ -14,7 +15,7 @@ from lastcall.drill.cause import (
     serving_container,
     wrong_answers,
 )
-from lastcall.drill.causes.overloaded_by_drill import TOO_MANY_REQUESTS, is_slow
+from lastcall.drill.causes.overloaded_by_drill import is_slow
 from lastcall.drill.record import Record, Sample
 from lastcall.drill.stops import CONTAINER_EXIT_DELAY, PROBE_SLACK
 from lastcall.model.checks import CheckName
@@ -66,7 +67,7 @@ def _samples(pod: PodTimeline, record: Record) -> list[Sample]:
     ours = (
         each
         for each in samples
-        if each.status != TOO_MANY_REQUESTS and not (each.timed_out and is_slow(record))
+        if each.status != HTTPStatus.TOO_MANY_REQUESTS and not (each.timed_out and is_slow(record))
     )
     return sorted(ours, key=lambda sample: sample.time)
 

@@ -13,11 +13,11 @@ from lastcall.files.read.documents import Source
 from lastcall.files.read.written import written_of
 from lastcall.files.render.layers import Built, LayerId
 from lastcall.files.render.manifests import Manifests, Unit
+from lastcall.model.kubelet import DEFAULT_GRACE
 from lastcall.model.policy import Policy
 from lastcall.objects.fields import Path
 from lastcall.objects.inventory import Entry, Inventory
 from lastcall.objects.values import NamedPath, child, differences
-from lastcall.objects.workload import DEFAULT_GRACE
 
 # A sleep in a base may call for a longer grace period in an overlay's patch.
 _MOST_ROUNDS = 3

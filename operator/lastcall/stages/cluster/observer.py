@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lastcall.drill import events
-from lastcall.drill.pod_state import ROUNDING_SECONDS
 from lastcall.model.base import KubeObject
 from lastcall.model.drill import ContainerTimeline
+from lastcall.model.kubelet import AT_DEADLINE_SECONDS
 from lastcall.objects.fields import dig
 from lastcall.objects.pods import containers_of, serving_container
 from lastcall.servers import recognise
@@ -158,7 +158,7 @@ def _stopping(pod: KubeObject, known: _Followed, time: float, gone: bool) -> Ite
             # The kubelet reports all containers when the last has ended. Its times, in whole seconds, show
             # how much sooner this one ended at the least.
             sooner = max(0, max(finished.values()) - finished[name] - 1) if finished[name] else 0
-            at_deadline = finished[name] >= known.deadline - ROUNDING_SECONDS
+            at_deadline = finished[name] >= known.deadline - AT_DEADLINE_SECONDS
             exited = max(time - sooner, known.deleted)
             yield events.ContainerExited(
                 exited, uid, name, end["exitCode"], at_deadline, end.get("reason") == "OOMKilled"

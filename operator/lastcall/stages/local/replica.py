@@ -14,11 +14,11 @@ from lastcall.drill import events
 from lastcall.drill.job_log import JobLog
 from lastcall.drill.process import LOOPBACK, Process, free_port, pid_1_launcher
 from lastcall.drill.state import DrillState
-from lastcall.drill.stops import LEAST_GRACE
 from lastcall.jobs.ledger import Line
 from lastcall.jobs.patterns import LineSplitter, Reader
 from lastcall.model.drill import ContainerTimeline
 from lastcall.model.errors import EnvironmentFailedError
+from lastcall.model.kubelet import LEAST_GRACE
 from lastcall.model.options import LocalOptions
 from lastcall.servers import recognise_command
 
