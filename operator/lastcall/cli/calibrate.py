@@ -13,7 +13,7 @@ from lastcall.model.errors import InputError
 from lastcall.model.options import DrillOptions
 
 INGRESS = "Through an Ingress"
-LONGEST_SERVICE_LAG, LONGEST_INGRESS_LAG = 5, 30
+SERVICE_WATCH_SECONDS, INGRESS_WATCH_SECONDS = 5, 30
 RATE_PER_RUNNER = 25
 
 
@@ -26,7 +26,7 @@ def command(
         option(
             metavar="SECONDS",
             text=f"How long to watch each deleted pod. "
-            f"Default: {LONGEST_SERVICE_LAG}, or {LONGEST_INGRESS_LAG} with --host.",
+            f"Default: {SERVICE_WATCH_SECONDS}, or {INGRESS_WATCH_SECONDS} with --host.",
             min=2,
             max=600,
         ),
@@ -70,7 +70,7 @@ def command(
         "metadata": {"annotations": pairs(annotation, "--annotation")},
         "spec": {"ingressClassName": ingress_class, "rules": [{"host": host}]},
     }
-    watched = longest_lag or (LONGEST_INGRESS_LAG if host else LONGEST_SERVICE_LAG)
+    watched = longest_lag or (INGRESS_WATCH_SECONDS if host else SERVICE_WATCH_SECONDS)
     options = validated(
         DrillOptions,
         rate=RATE_PER_RUNNER * runners,
