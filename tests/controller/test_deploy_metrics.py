@@ -36,3 +36,13 @@ def test_no_workload_is_named_unless_that_is_on():
         "team",
         "verdict",
     }
+
+
+def test_jobs_add_up_over_deploys_and_one_that_followed_none_adds_nothing():
+    metrics = DeployMetrics(by_workload=True)
+    metrics.follow(WEB, "storefront")
+    for jobs in (Jobs(started=9, done=7, lost=2), None, Jobs(started=4, done=3, lost=1, repeated=1)):
+        metrics.add(WEB, "fail", drill().model_copy(update={"jobs": jobs}))
+    assert series(metrics, "lastcall_jobs_followed_total") == {"storefront": 13}
+    assert series(metrics, "lastcall_jobs_lost_total") == {"storefront": 3}
+    assert series(metrics, "lastcall_workload_jobs_lost_total") == {"storefront/shop/Deployment/web": 3}

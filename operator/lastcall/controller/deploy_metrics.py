@@ -17,7 +17,8 @@ from lastcall.objects.references import Key
 class _Cost:
     verdicts: Counter[Verdict] = field(default_factory=Counter)
     seconds: float = 0
-    jobs: int = 0
+    jobs_followed: int = 0
+    jobs_lost: int = 0
 
 
 class DeployMetrics(Collector):
@@ -47,7 +48,9 @@ class DeployMetrics(Collector):
             cost.verdicts[verdict] += 1
             if result:
                 cost.seconds += result.seconds_lost or 0
-                cost.jobs += result.jobs.lost if result.jobs else 0
+            if result and result.jobs:
+                cost.jobs_followed += result.jobs.started
+                cost.jobs_lost += result.jobs.lost
 
     def collect(self) -> Iterator[CounterMetricFamily]:
         # A copy, since a scrape runs in a thread.
@@ -67,10 +70,14 @@ def _families[Values: tuple[str, ...]](
         "The share of requests that measured deploys dropped, summed over time.",
         labels=labels,
     )
-    jobs = CounterMetricFamily(f"{prefix}_jobs_lost", "Jobs that measured deploys lost.", labels=labels)
+    followed = CounterMetricFamily(
+        f"{prefix}_jobs_followed", "Jobs seen in the logs during measured deploys.", labels=labels
+    )
+    lost = CounterMetricFamily(f"{prefix}_jobs_lost", "Jobs that measured deploys lost.", labels=labels)
     for values, cost in costs.items():
         for verdict in get_args(Verdict):
             deploys.add_metric((*values, verdict), cost.verdicts[verdict])
         seconds.add_metric(values, cost.seconds)
-        jobs.add_metric(values, cost.jobs)
-    yield from (deploys, seconds, jobs)
+        followed.add_metric(values, cost.jobs_followed)
+        lost.add_metric(values, cost.jobs_lost)
+    yield from (deploys, seconds, followed, lost)
