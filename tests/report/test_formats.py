@@ -10,6 +10,7 @@ import pytest
 import xmlschema
 from markdown_it import MarkdownIt
 
+from lastcall.model.checks import Check
 from lastcall.model.results import RESULT_TYPES
 from lastcall.report import FORMATS, renderer
 from lastcall.report.formats import sarif
@@ -60,6 +61,18 @@ def render(result, format_name):
 
 def sarif_run(result):
     return json.loads(render(result, "sarif"))["runs"][0]
+
+
+@pytest.mark.parametrize("format_name", FORMATS)
+def test_a_drill_lists_its_checks(format_name):
+    checks = [
+        Check(check="hooks-work", state="proven", reason="no-hook-failed", detail="No hook failed."),
+        Check(check="finishes-jobs", state="not-measured", reason="no-job-open", detail="No job was open."),
+    ]
+
+    document = render(drill(checks=checks, disrupted_at=[2]), format_name)
+
+    assert all(each.check in document and each.detail in document for each in checks)
 
 
 def test_every_kind_of_result_has_an_example():

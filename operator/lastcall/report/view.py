@@ -74,6 +74,9 @@ class Measurement:
     measured: str
     expected: str
 
+    def __str__(self) -> str:
+        return f"{self.name}: {self.status}. {self.measured}"
+
 
 @dataclass
 class Table:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from lastcall.report.view import Issue, alerts_of
+from lastcall.report.view import Issue, View, alerts_of
 from lastcall.report.views import views_of
 from lastcall.report.words import as_python, printable, without_commands
 
@@ -22,8 +22,15 @@ def render(result: Result) -> str:
 
 def render_several(results: Sequence[Result]) -> str:
     views = views_of(results)
-    verdicts = (printable(f"{view.status.upper()}: {view.title}: {view.headline}") + "\n" for view in views)
+    verdicts = (printable(line) + "\n" for view in views for line in _verdict(view))
     return "".join(map(_annotation, alerts_of(views))) + without_commands("".join(verdicts), as_python)
+
+
+def _verdict(view: View) -> list[str]:
+    return [
+        f"{view.status.upper()}: {view.title}: {view.headline}",
+        *(f"- {row}" for row in view.measurements),
+    ]
 
 
 def _annotation(issue: Issue) -> str:

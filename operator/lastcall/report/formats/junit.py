@@ -43,10 +43,9 @@ def _suite(view: View) -> Element:
     skipped = sum(case.find("skipped") is not None for case in cases)
     suite = Element("testsuite", counts, name=printable(view.title), skipped=str(skipped))
     suite.extend(cases)
-    checks = (f"{row.name}: {row.status}. {row.measured}" for row in view.measurements)
     summary = [
         view.headline,
-        *checks,
+        *map(str, view.measurements),
         *(f"{label}: {value}" for label, value in view.facts.items()),
         *view.notes,
     ]

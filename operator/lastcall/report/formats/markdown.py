@@ -233,7 +233,8 @@ def _titled_table(data: Table, most: int) -> list[str]:
 
 def _measurements(view: View) -> list[str]:
     rows = [[row.name, row.status, row.measured, row.expected] for row in view.measurements]
-    return table(["Check", "Status", "Measured", "Expected"], rows)
+    columns = 4 if any(row.expected for row in view.measurements) else 3
+    return table(["Check", "Status", "Measured", "Expected"][:columns], [row[:columns] for row in rows])
 
 
 def _notes(view: View, room: int) -> list[str]:

@@ -57,6 +57,7 @@ def render_several(results: Sequence[Result]) -> str:
         "properties": {
             "verdict": worst_verdict(views),
             "summary": printable("; ".join(view.headline for view in views)),
+            "checks": [printable(f"{view.title}: {row}") for view in views for row in view.measurements],
         },
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
