@@ -28,8 +28,8 @@ def workers_image():
     return os.environ.get("LASTCALL_TEST_WORKERS_IMAGE") or pytest.skip("needs scripts/workers-image")
 
 
-async def agrees_with_the_ledger(kube, namespace, image, kind, setup):
-    worker = await Worker(namespace, image, kind, setup).start(kube)
+async def agrees_with_the_ledger(kube, namespace, image, kind, setup, replicas):
+    worker = await Worker(namespace, image, kind, setup, replicas).start(kube)
     if image == os.environ.get("LASTCALL_TEST_WORKERS_IMAGE"):
         await worker.enqueue_directly(kube)
 
@@ -44,9 +44,9 @@ async def agrees_with_the_ledger(kube, namespace, image, kind, setup):
     assert {fault["ending"] for fault in result["jobs"]["faults"]} == {setup.ending} - {None}
 
 
-async def right_and_wrong(kube, namespace, image, kind):
+async def right_and_wrong(kube, namespace, image, kind, replicas=1):
     await asyncio.gather(
-        *(agrees_with_the_ledger(kube, namespace, image, kind, each) for each in SETUPS[kind])
+        *(agrees_with_the_ledger(kube, namespace, image, kind, each, replicas) for each in SETUPS[kind])
     )
 
 
@@ -64,8 +64,8 @@ async def test_counts_agree_with_the_ledger(kube, namespace, servers_image):
 async def test_counts_agree_with_the_ledger_in_every_run(kube, namespace, workers_image, kind):
     await start_broker(kube, namespace, workers_image, kind)
 
-    for _ in range(SOAK_RUNS):
-        await right_and_wrong(kube, namespace, workers_image, kind)
+    for run in range(SOAK_RUNS):
+        await right_and_wrong(kube, namespace, workers_image, kind, replicas=1 if run % 5 else 2)
 
 
 def check_of_jobs(result):

@@ -210,7 +210,7 @@ async def test_a_worker_is_drilled_without_load():
     )
 
     assert (result["verdict"], result["requests"], result["pods"][0]["exitCode"]) == ("pass", 0, 0)
-    assert "Jobs that a stopping worker loses cannot be seen" in result["notes"][0]
+    assert "declared to hold no jobs" in result["reasons"][-1]
 
 
 def test_a_dry_run_prints_the_plan_and_starts_nothing(lastcall, tmp_path):

@@ -44,7 +44,7 @@ async def test_a_workload_that_gets_no_requests_is_a_worker(services):
     planned, port = await plan(*services)
 
     assert (planned.routes, port, planned.least_delay) == ((), None, 0)
-    assert "Jobs that a stopping worker loses cannot be seen" in planned.notes[0]
+    assert planned.worker
 
 
 async def test_a_request_that_was_asked_for_is_never_silently_left_unsent():

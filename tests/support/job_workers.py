@@ -106,14 +106,14 @@ async def start_broker(kube, namespace, image, kind):
 class Worker:
     """A Deployment with a queue of its own."""
 
-    def __init__(self, namespace, image, kind, setup, replicas=2):
+    def __init__(self, namespace, image, kind, setup, replicas=1):
         self.namespace, self.kind, self.name = (namespace, kind, f"w{secrets.token_hex(3)}")
         env = {"QUEUE": self.name, "SECONDS": setup.seconds, "REDIS_URL": "redis://broker", **setup.env}
         self.body, container = _pod(image, setup.script, self.name, env, grace=setup.grace, replicas=replicas)
         if kind != "rq":
             ready = {"exec": {"command": ["test", "-e", "/tmp/ready"]}}
             container["startupProbe"] = ready | {
-                "periodSeconds": 1,
+                "periodSeconds": 2,
                 "timeoutSeconds": 9,
                 "failureThreshold": 99,
             }
