@@ -3,9 +3,10 @@ BIN := .venv/bin
 RUNTIME := .venv/runtime.stamp
 DEV := .venv/dev.stamp
 CHECKOV := .venv/checkov/bin/checkov
-SOAKS := soak-drills soak-local soak-operator soak-prove soak-two-nodes
+SOAKS := soak-drills soak-local soak-operator soak-prove soak-two-nodes soak-workers
 OPERATOR_TESTS := $(wildcard tests/cluster/test_operator_*.py)
 PROVE_TESTS := tests/cluster/test_prove.py
+WORKER_TESTS := tests/cluster/test_jobs.py
 TWO_NODES := tests/cluster/test_two_nodes.py
 LOCK := $(BIN)/uv pip compile --quiet --universal --upgrade --python-version $(shell cat .python-version) --no-header --no-annotate pyproject.toml
 
@@ -29,7 +30,7 @@ e2e: $(DEV)
 soak: $(SOAKS)
 
 soak-drills: $(DEV)
-	LAB_GATEWAY_API=$$(command -v go >/dev/null && echo 1) scripts/with-cluster pytest -m soak tests/cluster $(addprefix --ignore=,$(OPERATOR_TESTS) $(PROVE_TESTS) $(TWO_NODES))
+	LAB_GATEWAY_API=$$(command -v go >/dev/null && echo 1) scripts/with-cluster pytest -m soak tests/cluster $(addprefix --ignore=,$(OPERATOR_TESTS) $(PROVE_TESTS) $(WORKER_TESTS) $(TWO_NODES))
 
 soak-local: $(DEV)
 	$(BIN)/pytest -m soak --ignore tests/cluster
@@ -42,6 +43,9 @@ soak-prove: $(DEV)
 
 soak-two-nodes: $(DEV)
 	LAB_NODES=2 LAB_PROXY_MODE=nftables scripts/with-cluster pytest $(TWO_NODES)
+
+soak-workers: $(DEV)
+	LASTCALL_TEST_WORKERS_IMAGE=lab.local/workers:e2e scripts/with-cluster pytest -m soak $(WORKER_TESTS)
 
 bench: $(DEV) $(CHECKOV)
 	$(BIN)/python -m compileall -q operator

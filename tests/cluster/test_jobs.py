@@ -24,8 +24,8 @@ SOAK_RUNS = int(os.environ.get("LASTCALL_TEST_RUNS", 10))
 
 
 @pytest.fixture
-def workers_image():
-    return os.environ.get("LASTCALL_TEST_WORKERS_IMAGE") or pytest.skip("needs scripts/workers-image")
+def workers_image(lab):
+    return os.environ.get("LASTCALL_TEST_WORKERS_IMAGE") or pytest.skip("needs `make soak-workers`")
 
 
 async def agrees_with_the_ledger(kube, namespace, image, kind, setup, replicas):
