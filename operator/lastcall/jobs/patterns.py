@@ -141,6 +141,9 @@ def reader_for(options: JobOptions) -> Reader:
 
     def read(line: bytes) -> Sign | None:
         plain = _COLOUR.sub(b"", line)
+        if not plain.isascii():
+            # Not even `.` matches a byte that is not UTF-8.
+            plain = plain.decode(errors="backslashreplace").encode()
         for kind, pattern in patterns:
             if (match := pattern.search(plain)) and match[1]:
                 return Sign(kind, _id(match[1]), CUSTOM)

@@ -1,6 +1,7 @@
 """Follow the logs of a workload's old and new pods, and notice where lines may have been missed."""
 
 import asyncio
+from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -31,6 +32,7 @@ ROTATION_CHECK_SECONDS = 1
 REPORT_SECONDS = 3
 STAMP_BYTES = len("2006-01-02T15:04:05.000000000+07:00 ")
 ROTATED = "it was rotated"
+CUT = "its stream was cut"
 
 
 async def plan_jobs(kube: Kube, plan: Plan, options: JobOptions, pod: KubeObject) -> Plan:
@@ -92,6 +94,9 @@ class _Follower:
         self._first: bytes | None = None
         self._last: bytes | None = None
         """The time stamps of the first and the last line that were read."""
+        self._with_last_stamp = 0
+        """Some runtimes give one stamp to all the lines of a write."""
+        self._half_read = False
         self._offset = inf
         """Turns the node's time into `monotonic`: the least by which a line's arrival followed its stamp."""
 
@@ -104,6 +109,9 @@ class _Follower:
                 await self._follow()
             finally:
                 rotations.cancel()
+            await self._look_for_rotation()
+        if self._half_read:
+            self._log.miss(CUT)
         self._log.close()
 
     @property
@@ -119,11 +127,11 @@ class _Follower:
         """A stream that a proxy cuts can end like one whose container has exited, so each is reopened."""
         complete = False
         while True:
-            ended, last = self._ended, self._last
+            ended, last, opened = self._ended, self._last, monotonic()
             if self.gone and complete:
                 return
             try:
-                await self._read()
+                await self._read(ended=ended)
                 if ended:
                     return
                 complete = True
@@ -132,10 +140,10 @@ class _Follower:
                     return  # The kubelet has removed the container.
                 complete = False
                 if self._ended:
-                    self._log.miss("its stream was cut" if self._last else "the pod went before it was read")
+                    self._log.miss(CUT if self._last else "the pod went before it was read")
                     return
-            except _LostPlaceError:
-                if complete and await self._ends_soon():
+            except _LostPlaceError as lost:
+                if complete and not lost.lines_follow and await self._ends_soon():
                     return
                 restarted = self._status.get("restartCount") != self._restarts
                 self._log.miss("its container restarted" if restarted else ROTATED)
@@ -144,32 +152,31 @@ class _Follower:
                 if self.gone:
                     return
             if self._last == last:
-                await asyncio.sleep(RETRY_SECONDS)
+                await asyncio.sleep(opened + RETRY_SECONDS - monotonic())
 
     async def _ends_soon(self) -> bool:
         return await self._state.until(lambda: self._ended, REPORT_SECONDS)
 
-    async def _read(self) -> None:
+    async def _read(self, *, ended: bool) -> None:
         """Read on from the last line, until the stream ends."""
         query = {"follow": "true", "timestamps": "true"}
-        splitter, place = LineSplitter(), self._last
+        splitter, place, known = LineSplitter(), self._last, self._with_last_stamp if self._last else 0
         if place:
             query["sinceTime"] = datetime.fromisoformat(place.decode()).replace(microsecond=0).isoformat()
         async for chunk in self._kube.log(*self._source, **query):
-            arrived = monotonic()
-            lines = [line.partition(b" ")[::2] for line in splitter.feed(chunk)]
-            if place:
-                stamps = [stamp for stamp, _ in lines]
-                if place not in stamps:
-                    if stamps and _is_after(stamps[-1], place):
-                        raise _LostPlaceError
-                    continue
-                lines, place = lines[stamps.index(place) + 1 :], None
-            await self._add(lines, arrived)
+            arrived, lines = monotonic(), deque(line.partition(b" ")[::2] for line in splitter.feed(chunk))
+            while place and known and lines:
+                stamp, _ = lines.popleft()
+                known -= stamp == place
+                if _is_after(stamp, place):
+                    raise _LostPlaceError(lines_follow=True)
+            await self._add(list(lines), arrived)
+        if known:
+            raise _LostPlaceError(lines_follow=False)
         rest = [line.partition(b" ")[::2] for line in splitter.flush()]
-        if place and place not in (stamp for stamp, _ in rest):
-            raise _LostPlaceError
-        if not place:
+        # Unless the container had ended, half a line may be the work of a proxy. The next stream has it all.
+        self._half_read = not ended and any(_seconds(stamp) for stamp, _ in rest)
+        if not self._half_read:
             await self._add(rest, monotonic())
 
     async def _add(self, lines: list[tuple[bytes, bytes]], arrived: float) -> None:
@@ -179,6 +186,8 @@ class _Follower:
             # The kubelet writes its own errors into the stream, with no stamp.
             await self._add(lines[:-1], arrived)
             raise ApiError(400 if len(lines) == 1 else 0, "the kubelet could not read the log")
+        earlier = self._with_last_stamp if lines[-1][0] == self._last else 0
+        self._with_last_stamp = earlier + sum(stamp == lines[-1][0] for stamp, _ in lines)
         self._first, self._last = self._first or lines[0][0], lines[-1][0]
         self._offset = min(self._offset, arrived - latest)
         signs = [(_seconds(stamp) or latest, sign) async for stamp, sign in self._log.signs(lines)]
@@ -186,22 +195,28 @@ class _Follower:
         self._log.add(Line(at + shift, sign, at < self._history_until) for at, sign in signs)
 
     async def _notice_rotations(self) -> None:
-        """The kubelet goes on with the new file, and may skip lines. Only the log's first line shows it."""
-        query = {"timestamps": "true", "limitBytes": str(STAMP_BYTES)}
         while True:
             await asyncio.sleep(ROTATION_CHECK_SECONDS)
-            if (first := self._first) is None:
-                continue
-            with suppress(ApiError):
-                head = b"".join([chunk async for chunk in self._kube.log(*self._source, **query)])
-                stamp = head.partition(b" ")[0]
-                if _seconds(stamp) and stamp != first == self._first and not self._ended:
-                    self._first = stamp
-                    self._log.miss(ROTATED)
+            await self._look_for_rotation()
+
+    async def _look_for_rotation(self) -> None:
+        """The kubelet goes on with the new file, and may skip lines. Only the log's first line shows it."""
+        if (first := self._first) is None or self.gone:
+            return
+        with suppress(ApiError):
+            chunks = self._kube.log(*self._source, timestamps="true", limitBytes=str(STAMP_BYTES))
+            stamp = b"".join([chunk async for chunk in chunks]).partition(b" ")[0]
+            if _seconds(stamp) and stamp != first == self._first:
+                self._first = stamp
+                self._log.miss(ROTATED)
 
 
 class _LostPlaceError(Exception):
     """The log no longer holds the last line that was read."""
+
+    def __init__(self, *, lines_follow: bool) -> None:
+        self.lines_follow = lines_follow
+        """Otherwise it is empty, as that of a container which the kubelet has removed."""
 
 
 def _seconds(stamp: bytes) -> float | None:
