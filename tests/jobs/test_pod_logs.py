@@ -70,7 +70,7 @@ async def test_a_last_line_needs_no_end(tmp_path):
     ("streams", "why"),
     [
         ([WHOLE[:-4], GONE], CUT),
-        ([BEGINNING, lines(9, "c started")], ROTATED),
+        ([BEGINNING, *[lines(9, "c started")] * 2], ROTATED),
         ([GONE], "the pod went before it was read"),
     ],
 )
