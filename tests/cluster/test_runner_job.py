@@ -21,7 +21,16 @@ from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import DEFAULT_BASE_IMAGE, RunnerSettings
 from lastcall.stages.cluster import own_pods
 from lastcall.stages.cluster.load_source import JobRunners
-from tests.support.workloads import deploy, drill, eventually, reach_phase, start_cli, workload
+from tests.support.installation import nothing_left
+from tests.support.workloads import (
+    assert_outcome,
+    deploy,
+    drill,
+    eventually,
+    reach_phase,
+    start_cli,
+    workload,
+)
 
 ACCOUNTS = Resource("v1", "ServiceAccount", "serviceaccounts")
 PEER = {"metadata": {"name": "peer"}, "spec": {"containers": [{"name": "web"}]}}
@@ -50,8 +59,7 @@ async def add_quota(kube, namespace, hard):
 
 async def test_the_runner_and_the_demo_run_on_the_oldest_python_that_is_promised(here, servers_image):
     """The servers' image has Debian 12's Python, which is 3.11."""
-    code, result = await drill("demo", "--base-image", servers_image, *here)
-    assert (code, result["verdict"]) == (0, "pass")
+    assert_outcome(await drill("demo", "--base-image", servers_image, *here), None)
 
 
 async def test_it_fits_a_strict_namespace_and_takes_a_service_account(kube, namespace):
@@ -75,6 +83,26 @@ async def test_it_fits_a_strict_namespace_and_takes_a_service_account(kube, name
     assert pod["spec"]["serviceAccountName"] == "tester"
     assert pod["spec"]["terminationGracePeriodSeconds"] > 0, "its deletion would be a forced one"
     assert [volume["name"] for volume in pod["spec"]["volumes"]] == ["tmp"]
+
+
+async def test_an_idle_runners_pod_is_not_waited_for(kube, namespace):
+    async with answering_runner(kube, namespace) as runners:
+        name = (await kube.items(PODS, namespace))[0]["metadata"]["name"]
+        await kube.patch(PODS, namespace, name, {"metadata": {"finalizers": ["lastcall.dev/test"]}})
+        runners.note_idle()
+
+    assert await kube.items(JOBS, namespace) == []
+    await kube.patch(PODS, namespace, name, {"metadata": {"finalizers": None}})
+    await nothing_left(kube, namespace)
+
+
+async def test_an_idle_runner_has_left_a_quota_when_the_drill_ends(kube, namespace):
+    await add_quota(kube, namespace, {"pods": "5"})
+
+    async with answering_runner(kube, namespace) as runners:
+        runners.note_idle()
+
+    assert await kube.items(PODS, namespace) == []
 
 
 async def test_it_leaves_a_quotas_last_pod_alone_and_goes_when_lastcall_is_killed(kube, namespace, here):

@@ -125,6 +125,7 @@ class _Drill:
         request = self._plan.request
         if not await self._end((request.slow_timeout if request.slow_path else 0) + request.timeout + 10):
             raise EnvironmentFailedError("the load runner did not report its last requests")
+        setup.on_completion()
 
     async def _time_limit(self) -> None:
         await asyncio.sleep(self._options.max_seconds)

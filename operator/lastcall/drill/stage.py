@@ -96,6 +96,8 @@ class Setup:
     """Says what becomes of a rollout that the drill has stopped following."""
     rehearsed: Sequence[ClockOffset] = ()
     """The runners' clocks, if they were read and the routes tried earlier. The load then begins at once."""
+    on_completion: Callable[[], None] = lambda: None
+    """Called before the clean-up if the drill ran to its end, when every runner has stopped sending."""
 
 
 class Stage(Protocol):

@@ -4,6 +4,8 @@ Stdin begins with a line that holds a size, and then a zip file of that size wit
 The size is 0 where the image has the code.
 """
 
+import contextlib
+import importlib
 import os
 import runpy
 import select
@@ -12,6 +14,8 @@ import tempfile
 
 # If lastcall is killed before it attaches, stdin never closes.
 SILENCE_SECONDS = 60
+# Imported while the kubelet has yet to report the start. The last is there only in lastcall's own image.
+SLOW_IMPORTS = ("asyncio", "dataclasses", "http.client", "json", "typing", "zipfile", "lastcall.load.runner")
 TOO_OLD = '{"op":"failed","bad_input":true,"message":"the base image needs Python 3.11 or later"}'
 
 
@@ -28,6 +32,9 @@ def read(size: int) -> bytes:
 
 
 def main() -> None:
+    with contextlib.suppress(ImportError):
+        for name in SLOW_IMPORTS:
+            importlib.import_module(name)
     line = b""
     while not line.endswith(b"\n"):
         line += read(1)

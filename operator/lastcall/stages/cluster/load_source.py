@@ -61,6 +61,7 @@ class JobRunners:
         self._count = count
         self._evicting = evicting
         self._job: KubeObject = {}
+        self._idle = self._under_quota = False
         self.owner_reference: KubeObject = {}
         """Names the Job, once started. Kubernetes deletes what it owns soon after lastcall is killed."""
 
@@ -80,13 +81,25 @@ class JobRunners:
         """Check for room for the runners and these pods, and return both. Runners join the mesh of `peer`."""
         rules = await NamespaceRules.read(self._kube, self._namespace)
         self._job = runner_job(self._run_id, self._count, seconds, self._settings, peer, rules, same_node)
+        self._under_quota = bool(rules.quotas)
         adapt(self._job)
         return [await check_runners(self._kube, self._namespace, self._job, rules, peer, others), *others]
 
     async def start(self, cleanup: AsyncExitStack) -> Sequence[RunnerLink]:
-        name = self._job["metadata"]["name"]
-        cleanup.push_async_callback(remove, self._kube, self._namespace, [(JOBS, name)], f"job-name={name}")
+        cleanup.push_async_callback(self._remove)
         self.owner_reference, links = await start_runners(
             self._kube, self._namespace, self._job, self._settings, cleanup
         )
         return links
+
+    def note_idle(self) -> None:
+        """The runners have confirmed that they send no more."""
+        self._idle = True
+
+    async def _remove(self) -> None:
+        """Delete the Job. Its pods take a second to go, which matters if they send load or fill a quota."""
+        name = self._job["metadata"]["name"]
+        if self._idle and not self._under_quota:
+            await self._kube.delete(JOBS, self._namespace, name)
+        else:
+            await remove(self._kube, self._namespace, [(JOBS, name)], f"job-name={name}")

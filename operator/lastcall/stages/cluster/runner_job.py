@@ -137,7 +137,7 @@ async def start_runners(
 ) -> tuple[KubeObject, list[AttachLink]]:
     """The owner reference that names the Job, and a link to each runner."""
     made = await kube.create(JOBS, namespace, job)
-    links = []
+    links, code = [], launch_input(stock_image=not settings.image)
     # Each is attached to at once, since a runner that hears nothing soon ends.
     starting = pods_as_they_start(kube, made, job["spec"]["completions"], "the load runner", _is_running)
     async with aclosing(starting):
@@ -145,7 +145,7 @@ async def start_runners(
             socket = await kube.attach(namespace, pod["metadata"]["name"], CONTAINER)
             links.append(link := AttachLink(socket, pod))
             cleanup.push_async_callback(link.close)
-            await link.send_bytes(launch_input(stock_image=not settings.image))
+            await link.send_bytes(code)
     return JOBS.type_fields | {key: made["metadata"][key] for key in ("name", "uid")}, links
 
 

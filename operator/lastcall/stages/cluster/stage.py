@@ -95,7 +95,10 @@ class ClusterStage(Stage):
                 f"The load came from only {count(len(nodes), 'node')}, and routing may be slower on others. "
                 "Use --runners to send it from more."
             )
-        return Setup(plan, links, rollout, rollout.aftermath)
+        setup = Setup(plan, links, rollout, rollout.aftermath)
+        if isinstance(self._load, JobRunners):
+            return replace(setup, on_completion=self._load.note_idle)
+        return setup
 
     async def observe(
         self, state: DrillState, workload: KubeObject, port: ServicePort | None
