@@ -58,12 +58,23 @@ def _lines(view: View, timeline: Timeline | None, terminal: Terminal) -> list[st
             for (label, each), picture in zip(view.compared.items(), timelines, strict=True)
             if picture
         ),
-        [line for each in view.rounds for line in round_lines(each, terminal, view.reasons)],
+        _rounds(view, terminal),
         _measurements(view.measurements, terminal),
         *summary_blocks(view, terminal),
         *(_patch_blocks(view.patch, terminal) if view.patch else ()),
         *(issue_lines(issue, terminal) for issue in view.own_issues),
     )
+
+
+def _rounds(view: View, terminal: Terminal) -> list[str]:
+    """A title can list several changes, so rounds that share one print it once."""
+    lines, first = [], dict[str, int]()
+    for each in view.rounds:
+        earlier = first.setdefault(each.title, each.number)
+        like = f"Like round {earlier}"
+        is_repeat = earlier != each.number and len(each.title) > len(like)
+        lines += round_lines(replace(each, title=like) if is_repeat else each, terminal, view.reasons)
+    return lines
 
 
 def round_lines(finished: Round, terminal: Terminal, told: Collection[str] = ()) -> list[str]:

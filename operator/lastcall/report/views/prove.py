@@ -65,12 +65,18 @@ def _headline(result: ProveResult, first: DrillResult | None = None, after: Dril
     lead = {"pass": "Proven with a patch", "fail": "No patch passed", "inconclusive": "Not proven"}[
         result.verdict
     ]
-    return f"{lead}: {before} before, {_toll(after)} after" if after else f"{lead}: {before} as it is"
+    if after:
+        return f"{lead}: {before} before, {_toll(after)} after"
+    return f"{lead}: {before} as it is" if first.disrupted_at else f"{lead}: no copy was restarted"
 
 
 def _toll(result: DrillResult) -> str:
+    jobs = result.jobs
+    harmed = result.dropped or (jobs and (jobs.lost or jobs.repeated))
+    if result.verdict == "fail" and not harmed and (fault := result.main_cause):
+        return f"{fault.cause} in {count(len(fault.pods), 'pod')}"
     parts = [f"{result.dropped:,} of {result.requests:,} dropped"] if result.requests else []
-    if (jobs := result.jobs) and jobs.started:
+    if jobs and jobs.started:
         parts.append(f"{jobs.lost:,} of {count(jobs.started, 'job')} lost")
         parts += [f"{jobs.repeated:,} repeated"] if jobs.repeated else []
     if not parts:
