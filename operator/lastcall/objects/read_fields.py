@@ -79,9 +79,10 @@ POD_SPEC = {
     "terminationGracePeriodSeconds": int,
     "readinessGates": [{"conditionType": str}],
 }
+_TERM = {"topologyKey": str, "matchLabelKeys": [str], "labelSelector": _SELECTOR}
 _PLACEMENT = {
     "hostNetwork": bool,
-    "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{}]}},
+    "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [_TERM]}},
 }
 _PACE = {"maxSurge": count_or_percent, "maxUnavailable": count_or_percent}
 _STRATEGY = {"type": str, "rollingUpdate": {**_PACE, "partition": int}}

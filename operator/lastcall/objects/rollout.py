@@ -48,10 +48,16 @@ def must_surge(workload: KubeObject, replicas: int) -> bool:
     return surge > 0 and unavailable == 0
 
 
+def anti_affinity_across_revisions(pod: KubeObject) -> list[KubeObject]:
+    """The required terms that can keep a new pod from an old one."""
+    terms = dig(pod, "affinity", "podAntiAffinity", "requiredDuringSchedulingIgnoredDuringExecution") or ()
+    return [term for term in terms if "pod-template-hash" not in term.get("matchLabelKeys", ())]
+
+
 def obstacle_to_surge(pod: KubeObject) -> str | None:
     """What an old pod holds that a new one may not get beside it. `pod` is a spec as the rules read it."""
     containers = [*pod.get("containers", ()), *pod.get("initContainers", ())]
-    if dig(pod, "affinity", "podAntiAffinity", "requiredDuringSchedulingIgnoredDuringExecution"):
+    if anti_affinity_across_revisions(pod):
         return "a node that its required anti-affinity allows"
     if pod.get("hostNetwork") or any("hostPort" in p for each in containers for p in each.get("ports", ())):
         return "the old pod's port on the node"
