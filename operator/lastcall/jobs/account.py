@@ -177,9 +177,15 @@ class Accountant:
         return _Stop(worker, pod, container, pod.deleted, ended, self._slack)
 
     def _is_drained(self) -> bool:
-        rested = self._now - IDLE_SECONDS
-        return all(stop.ended < rested for stop in self._stops) and any(
-            not each.running and all(span[1] < rested for span in each.spans[-1:]) for each in self._live
+        # Where the log shows no starts, a worker that is silent may be in the midst of a job.
+        rested = self._now - IDLE_SECONDS - (2 * self._ledger.longest if self._ledger.enqueued else 0)
+        enough = all if self._ledger.enqueued else any
+        return (
+            bool(self._live)
+            and all(stop.ended < rested for stop in self._stops)
+            and enough(
+                not each.running and all(span[1] < rested for span in each.spans[-1:]) for each in self._live
+            )
         )
 
     def _gaps(self) -> Iterator[Gap]:
@@ -236,8 +242,7 @@ class Accountant:
         for job, added in self._ledger.enqueued.items():
             account.missing += 1
             stop = min((s for s in self._stops if s.ended > added), key=lambda s: s.ended, default=None)
-            rested = self._now - IDLE_SECONDS - 2 * self._ledger.longest
-            if stop and added < newest < rested and account.drained and not account.gaps:
+            if stop and added < newest and account.drained and not account.gaps:
                 account.faults.append(
                     Fault(job, "lost", stop.ending, stop.pod, stop.container, None, stop.ended)
                 )
