@@ -62,6 +62,11 @@ async def test_a_stream_that_a_proxy_ends_is_read_on_with_no_line_missed_or_doub
     assert await follow(tmp_path, [WHOLE[:cut_at], WHOLE]) == (ALL_FOUR, None)
 
 
+@pytest.mark.parametrize("refusal", [GONE, "unable to retrieve container logs for containerd://1"])
+async def test_a_container_that_is_removed_after_its_stream_ended_leaves_no_gap(tmp_path, refusal):
+    assert await follow(tmp_path, [WHOLE, refusal]) == (ALL_FOUR, None)
+
+
 async def test_a_last_line_needs_no_end(tmp_path):
     assert await follow(tmp_path, [WHOLE[:-1], WHOLE[:-1]]) == (ALL_FOUR, None)
 

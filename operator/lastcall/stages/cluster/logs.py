@@ -30,8 +30,12 @@ RETRY_SECONDS = 0.5
 ROTATION_CHECK_SECONDS = 1
 # How long the kubelet may take to report that a container has ended.
 REPORT_SECONDS = 3
+# The same on a busy node. Only for a container that the kubelet has removed, which can log no more.
+SLOW_REPORT_SECONDS = 30
 STAMP_BYTES = len("2006-01-02T15:04:05.000000000+07:00 ")
 ROTATED = "it was rotated"
+# It writes its own errors into the stream, with no stamp.
+KUBELET_ERROR = "the kubelet could not read the log"
 CUT = "its stream was cut"
 
 
@@ -136,14 +140,15 @@ class _Follower:
                     return
                 complete = True
             except ApiError as error:
-                if complete and 400 <= error.status < 500 and await self._ends_soon():
-                    return  # The kubelet has removed the container.
+                removed = error.status in (400, 404) and self._last == last
+                if complete and removed and await self._ends_within(SLOW_REPORT_SECONDS):
+                    return
                 complete = False
                 if self._ended:
                     self._log.miss(CUT if self._last else "the pod went before it was read")
                     return
             except _LostPlaceError as lost:
-                if complete and not lost.lines_follow and await self._ends_soon():
+                if complete and not lost.lines_follow and await self._ends_within(REPORT_SECONDS):
                     return
                 restarted = self._status.get("restartCount") != self._restarts
                 self._log.miss("its container restarted" if restarted else ROTATED)
@@ -154,8 +159,14 @@ class _Follower:
             if self._last == last:
                 await asyncio.sleep(opened + RETRY_SECONDS - monotonic())
 
-    async def _ends_soon(self) -> bool:
-        return await self._state.until(lambda: self._ended, REPORT_SECONDS)
+    async def _ends_within(self, seconds: float) -> bool:
+        """Whether the container that was read is reported to have ended, with no other after it."""
+
+        def restarted() -> bool:
+            return bool(self._status.get("restartCount", self._restarts) != self._restarts)
+
+        await self._state.until(lambda: self._ended or restarted(), seconds)
+        return self._ended and not restarted()
 
     async def _read(self, *, ended: bool) -> None:
         """Read on from the last line, until the stream ends."""
@@ -171,11 +182,13 @@ class _Follower:
                 if _is_after(stamp, place):
                     raise _LostPlaceError(lines_follow=True)
             await self._add(list(lines), arrived)
+        rest = [line.partition(b" ")[::2] for line in splitter.flush()]
+        if any(stamp.isalpha() for stamp, _ in rest):
+            raise ApiError(400, KUBELET_ERROR)
         if known:
             raise _LostPlaceError(lines_follow=False)
-        rest = [line.partition(b" ")[::2] for line in splitter.flush()]
         # Unless the container had ended, half a line may be the work of a proxy. The next stream has it all.
-        self._half_read = not ended and any(_seconds(stamp) for stamp, _ in rest)
+        self._half_read = bool(rest) and not ended
         if not self._half_read:
             await self._add(rest, monotonic())
 
@@ -183,9 +196,8 @@ class _Follower:
         if not lines:
             return
         if (latest := _seconds(lines[-1][0])) is None:
-            # The kubelet writes its own errors into the stream, with no stamp.
             await self._add(lines[:-1], arrived)
-            raise ApiError(400 if len(lines) == 1 else 0, "the kubelet could not read the log")
+            raise ApiError(400 if len(lines) == 1 else 0, KUBELET_ERROR)
         earlier = self._with_last_stamp if lines[-1][0] == self._last else 0
         self._with_last_stamp = earlier + sum(stamp == lines[-1][0] for stamp, _ in lines)
         self._first, self._last = self._first or lines[0][0], lines[-1][0]
