@@ -11,6 +11,7 @@ import pytest
 from lastcall.audit.rules import RULES
 from lastcall.drill.causes import CAUSES
 from tests.support.manifests import WEB, fixed, text_of
+from tests.support.repositories import need_kustomize
 
 ROOT = Path(__file__).parents[2]
 
@@ -81,6 +82,20 @@ def test_a_baseline_hides_what_has_only_moved(run, tmp_path):
     result = json.loads(done.stdout)
     assert [finding["workload"]["name"] for finding in result["findings"]] == ["new"]
     assert (done.returncode, result["baselined"]) == (1, 1)
+
+
+def test_a_baseline_that_an_earlier_release_wrote_still_hides_all_its_findings(lastcall):
+    need_kustomize()
+    folder = Path(__file__).with_name("stored") / "0.2.0"  # Never write it anew.
+    stored = json.loads((folder / "baseline.json").read_bytes())
+
+    done = lastcall("audit", ".", "--baseline", "baseline.json", "-o", "json", cwd=folder)
+
+    hidden = json.loads(done.stdout)["baselinedFindings"]
+    assert (stored["verdict"], done.returncode) == ("fail", 0)
+    assert [(each["rule"], each["affects"]) for each in hidden] == [
+        (each["rule"], each["affects"]) for each in stored["findings"]
+    ]
 
 
 def test_a_report_in_another_format_is_no_baseline(run):

@@ -6,11 +6,10 @@ from asyncio.subprocess import PIPE
 
 import pytest
 
-from lastcall.kube.resources import DEPLOYMENTS, DRILL_RECORDS, DRILLS, EVENTS, JOBS, PODS, SERVICES
+from lastcall.kube.resources import DEPLOYMENTS, DRILL_RECORDS, EVENTS, JOBS, PODS, SERVICES
 from tests.support.installation import (
     QUOTAS,
     event_reasons,
-    finished,
     frozen,
     leaders_metrics,
     nothing_left,
@@ -18,6 +17,7 @@ from tests.support.installation import (
     turn_drills_on,
 )
 from tests.support.job_workers import ANNOTATED, deploy_busy
+from tests.support.measured_deploys import NODE, OPT_IN, measured, opt_in, rehearsed
 from tests.support.workloads import (
     assert_outcome,
     deploy,
@@ -30,8 +30,6 @@ from tests.support.workloads import (
 
 pytestmark = pytest.mark.usefixtures("operator")
 
-OPT_IN = "lastcall.dev/drill-deploys"
-NODE = server_command("node")
 SLEEP = 3
 RECREATE = {"strategy": {"type": "Recreate"}}
 NO_SURGE = {"strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}}
@@ -52,35 +50,6 @@ CASES = {
         "killed-at-deadline",
     ),
 }
-
-
-async def opt_in(kube, namespace, image, name, command=NODE, **options):
-    body = workload(image, command, name=name, **options)
-    body["metadata"]["annotations"] = {OPT_IN: "allowed"}
-    await deploy(kube, namespace, body)
-
-
-async def rehearsed(kube, namespace, name="web", times=1):
-    async def look():
-        return (await event_reasons(kube, namespace, name)).count("ReadyToMeasure") >= times
-
-    await eventually(look)
-
-
-async def measured(kube, namespace, name, kind="Deployment", value="1"):
-    """Deploy the workload, and give the result of the drill that the operator makes for that."""
-    before = {each["metadata"]["name"] for each in await kube.items(DRILLS, namespace)}
-    await set_env(kube, namespace, name, value, kind=kind)
-
-    async def look():
-        drills = await kube.items(DRILLS, namespace)
-        own = {each["metadata"]["name"] for each in drills if each["spec"]["workload"]["name"] == name}
-        return own - before
-
-    (drill,) = await eventually(look)
-    status = await finished(kube, namespace, drill)
-    assert "result" in status, status["message"]
-    return {"causes": [], "drops": []} | status["result"]
 
 
 async def test_one_waiting_runner_judges_a_namespaces_deploys_and_leaves_with_the_last_opt_in(

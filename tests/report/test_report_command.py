@@ -13,6 +13,7 @@ from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.report import FORMATS, renderer
 from lastcall.report.saved import load_result
 from lastcall.report.text.terminal import Terminal
+from tests.controller.test_stored import is_within
 from tests.support.results import SAVED, audit_saying, large_audit, saved
 
 FAILED, CLEAN = SAVED / "drill-failed.json", SAVED / "drill-clean.json"
@@ -41,6 +42,7 @@ def test_a_result_of_any_release_opens_in_every_format(path, tmp_path, capsys):
     Outputs([f"{name}={tmp_path / name}" for name in FORMATS]).write(result)
     assert capsys.readouterr().out == (tmp_path / "text").read_text(encoding="utf-8")
     assert load_result(str(tmp_path / "json")) == result
+    assert is_within(json.loads(path.read_bytes()), json.loads((tmp_path / "json").read_bytes()))
     assert all((tmp_path / name).stat().st_size for name in FORMATS)
 
 

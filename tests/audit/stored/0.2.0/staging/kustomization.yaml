@@ -1,0 +1,2 @@
+namespace: staging
+resources: [../base]
