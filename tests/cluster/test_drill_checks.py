@@ -49,11 +49,9 @@ async def test_a_release_that_crashes_is_named(kube, namespace, servers_image, c
 
     kubectl("-n", namespace, "set", "env", "deploy/web", f"CRASH_MS={crash_ms}")
     if not crash_ms:
-        restarted = "--for=jsonpath={.status.containerStatuses[0].restartCount}=1"
+        crashed = "--for=jsonpath={.status.containerStatuses[0].lastState.terminated.exitCode}=1"
         await reach_phase(watch, "Following")
-        await asyncio.to_thread(
-            kubectl, "-n", namespace, "wait", restarted, await newest_pod(kube, namespace)
-        )
+        await asyncio.to_thread(kubectl, "-n", namespace, "wait", crashed, await newest_pod(kube, namespace))
         kubectl("-n", namespace, "rollout", "undo", "deploy/web")
     result = await result_of(watch)
 
