@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from lastcall.cli.manifest_options import read_manifests
+from lastcall.files.read.written import RenderOptions
 from lastcall.files.render import tools
 from lastcall.files.render.targets import RenderError
 from tests.support.manifests import WEB, text_of
@@ -117,8 +119,18 @@ def test_a_sleep_goes_into_an_overlays_patch_where_another_overlay_has_a_hook():
 
     fixed = fix_paths()
 
-    assert (changed_files(fixed), times_in("dev/patch-0.yaml")) == (["dev/patch-0.yaml"], (5, 35))
-    assert "in prod, a hook or probe would have two handlers" in str(*fixed.left)
+    assert (changed_files(fixed), fixed.left) == (["dev/patch-0.yaml", "test/kustomization.yaml"], [])
+    assert times_in("dev/patch-0.yaml") == (5, 35)
+    assert not serious(audit_paths())
+
+
+def test_settings_that_count_only_in_the_top_kustomization_are_kept():
+    write(BASE | {"prod/kustomization.yaml": {"resources": ["../base"], "buildMetadata": ["managedByLabel"]}})
+
+    [(_, web)] = read_manifests(["."], RenderOptions()).workloads()
+
+    assert web.labels["app.kubernetes.io/managed-by"].startswith("kustomize")
+    assert (web.origin.file, web.annotations) == ("base/web.yaml", {})
 
 
 def test_a_patch_inside_a_kustomization_is_edited_in_place():

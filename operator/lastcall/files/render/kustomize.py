@@ -22,6 +22,7 @@ from lastcall.objects.fields import dig
 from lastcall.objects.values import leaves, listed, mapped
 
 _ORIGIN = "config.kubernetes.io/origin"
+_NAME_ORIGINS = "originAnnotations"
 _LOCAL_ORIGIN = re.compile(r"path: (.+)\n?")
 _REMOTE = re.compile(r"[a-z+]+://|git::|[\w.-]+@[\w.-]+[:/]|[\w-]+(\.[\w-]+)*\.[a-z]{2,}[:/]")
 _SECRET_GENERATORS = re.compile(r"sops|secret", re.IGNORECASE)
@@ -52,19 +53,15 @@ class Overlay(Target):
         copy = _Copy(scratch / "files", tree)
         for file in files:
             copy.add(file)
+        root = self._root(family)
         for each in family:
-            copy.add_kustomization(each, rendered, options)
-        top = scratch / "top"
-        settings = self.settings | {
-            "resources": [os.path.relpath(copy.path(path), top) for path in self.resources],
-            "components": [os.path.relpath(copy.path(path), top) for path in self.components],
-            "buildMetadata": ["originAnnotations"],
-        }
-        write_file(top / "kustomization.yaml", json.dumps(settings, ensure_ascii=False).encode())
+            copy.add_kustomization(each, rendered, options, is_root=each is root)
+        wrapper = scratch / "top"
+        top = copy.path(root.folder) if root else self._wrapped(wrapper, copy)
         try:
             output = tools.kustomize(top, ["--enable-helm"] if copy.has_charts else [], scratch, options)
         except RenderError as error:
-            error.output = error.output.replace(os.path.relpath(copy.root, top), "").replace(
+            error.output = error.output.replace(os.path.relpath(copy.root, wrapper), "").replace(
                 str(copy.root), ""
             )
             raise
@@ -74,6 +71,23 @@ class Overlay(Target):
         for built in parse_output(output, options, self.variables.substitute if self.variables else str):
             home = original(_take_origin(built.obj))
             rendered.objects.append(Built(built.obj, self.name, tree, home, self.place, patches, generated))
+
+    def _root(self, family: list[Kustomization]) -> Kustomization | None:
+        """The user's own, if nothing is added to it. A level above it would cost a quarter more time."""
+        if self.settings or self.components or not family:
+            return None
+        last = family[-1]
+        is_whole = last.settings and not last.is_component
+        return last if is_whole and [*self.resources] == [last.folder] else None
+
+    def _wrapped(self, folder: Path, copy: _Copy) -> Path:
+        settings = self.settings | {
+            "resources": [os.path.relpath(copy.path(path), folder) for path in self.resources],
+            "components": [os.path.relpath(copy.path(path), folder) for path in self.components],
+            "buildMetadata": [_NAME_ORIGINS],
+        }
+        write_file(folder / "kustomization.yaml", json.dumps(settings, ensure_ascii=False).encode())
+        return folder
 
     def _own_patches(self, tree: Tree) -> Iterator[Patch]:
         if self.patches_at:
@@ -115,8 +129,12 @@ class _Copy:
             is_yaml = file.suffix.lower() in (".yaml", ".yml", ".json")
             write_file(self.path(file), source.text.encode() if is_yaml else source.data)
 
-    def add_kustomization(self, each: Kustomization, rendered: Rendered, options: RenderOptions) -> None:
+    def add_kustomization(
+        self, each: Kustomization, rendered: Rendered, options: RenderOptions, *, is_root: bool
+    ) -> None:
         settings = dict(each.settings)
+        if is_root:
+            settings["buildMetadata"] = [*listed(settings, "buildMetadata"), _NAME_ORIGINS]
         for name, index, message in reversed(list(self._out_of_reach(each, options))):
             settings[name] = settings[name][:index] + settings[name][index + 1 :]
             if message:

@@ -21,6 +21,8 @@ _OFFLINE = {
     **dict.fromkeys(("NO_PROXY", "no_proxy"), ""),
     "GIT_ALLOW_PROTOCOL": "none",
 }
+# Collecting a quarter as often saves these short Go programs 15 to 35% of their time, for twice the memory.
+_SELDOM_COLLECTED = {"GOGC": "400"}
 
 
 def helm(arguments: Sequence[str], scratch: Path, options: RenderOptions) -> bytes:
@@ -40,7 +42,7 @@ def kustomize(folder: Path, flags: Sequence[str], scratch: Path, options: Render
 
 
 def _run(name: str, command: list[str], scratch: Path, options: RenderOptions) -> bytes:
-    environment = os.environ | ({} if options.network else _OFFLINE)
+    environment = _SELDOM_COLLECTED | os.environ | ({} if options.network else _OFFLINE)
     environment |= {"KUBECONFIG": os.devnull, "KUBERC": "off", "GIT_TERMINAL_PROMPT": "0"}
     environment |= {"HELM_PLUGINS": str(scratch / "no-plugins"), "HELM_NAMESPACE": "default"}
     with tempfile.TemporaryFile() as output:
