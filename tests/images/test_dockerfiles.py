@@ -67,6 +67,13 @@ def test_a_doubtful_dockerfile_is_not(audit_tree, files):
     assert (result.findings, result.problems, result.not_checked) == ([], [], [])
 
 
+@pytest.mark.parametrize("name", ["web", "pet-shop-web", "pet-shop_web", "petshop_web"])
+def test_a_folder_speaks_for_the_image_that_compose_would_name_after_it(audit_tree, name):
+    result = audit_tree({"pet-shop/web/Dockerfile": SHELL_FORM}, f"registry.example/{name}:1")
+
+    assert places(result) == [(SIGNAL, "pet-shop/web/Dockerfile:2")]
+
+
 def test_a_folder_does_not_speak_for_a_well_known_image(audit_tree):
     assert audit_tree({"redis/Dockerfile": SHELL_FORM}, "bitnami/redis:7").findings == []
 

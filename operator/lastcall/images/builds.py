@@ -91,7 +91,8 @@ class Repository:
             plain = files in (["Dockerfile"], ["Containerfile"])
             build = Build(folder / files[0], contexts_of(folder, root)) if plain else None
             own, parent = folder.resolve().name, folder.resolve().parent.name
-            for name in (own, f"{parent}-{own}", f"{parent}_{own}"):
+            # Compose names an image after its project, which old versions wrote without hyphens.
+            for name in {own, f"{parent}-{own}", f"{parent}_{own}", f"{parent.replace('-', '')}_{own}"}:
                 self._by_folder.setdefault(name.lower(), []).append(build)
 
 
