@@ -3,6 +3,7 @@ import re
 import sys
 
 import pytest
+import yaml
 from prometheus_client import REGISTRY, generate_latest
 
 from lastcall.controller import metrics  # noqa: F401 (importing it registers them)
@@ -27,7 +28,9 @@ def undescribed(schema, path):
 
 @pytest.mark.parametrize("definition", DEFINITIONS, ids=lambda each: each.short_name)
 def test_kubectl_explain_has_words_for_every_field(definition):
-    assert set(undescribed(definition.schema(), "")) == {".apiVersion", ".kind", ".metadata"}
+    file = ROOT / f"crds/{definition.resource.plural}.yaml"
+    [version] = yaml.safe_load(file.read_text())["spec"]["versions"]
+    assert set(undescribed(version["schema"]["openAPIV3Schema"], "")) == {".apiVersion", ".kind", ".metadata"}
 
 
 def test_our_install_passes_our_audit(lastcall):

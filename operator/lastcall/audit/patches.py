@@ -72,7 +72,7 @@ def owner(entry: Entry) -> str | None:
 
 def snippet(entry: Entry, edits: Sequence[Edit]) -> str:
     """The edits as YAML, without the words that they repeat from a container's own command."""
-    if all(type(value) is int for _, value in edits):
+    if all(value is None or type(value) is int for _, value in edits):
         return _snippet_of_numbers(tuple((by_name(entry.obj, path), value) for path, value in edits))
     patch = as_patch(edits, entry.obj)
     has_command = any(isinstance(edit.value, list) for edit in edits)
@@ -80,7 +80,7 @@ def snippet(entry: Entry, edits: Sequence[Edit]) -> str:
 
 
 @lru_cache(maxsize=256)
-def _snippet_of_numbers(edits: tuple[tuple[NamedPath, int], ...]) -> str:
+def _snippet_of_numbers(edits: tuple[tuple[NamedPath, int | None], ...]) -> str:
     """Most findings ask for the same few sleeps and grace periods."""
     return "\n".join(block_lines(as_patch(edits)))
 

@@ -11,7 +11,7 @@ Verdict = Literal["pass", "fail", "inconclusive"]
 
 
 class Model(BaseModel):
-    """camelCase on the wire. A field's docstring is its description in schemas and `kubectl explain`."""
+    """camelCase on the wire. scripts/generate makes a field's docstring its description in the schemas."""
 
     model_config = Plain.__pydantic_config__
 

@@ -18,7 +18,6 @@ class Plain:
         "alias_generator": _camel_case,
         "validate_by_name": True,
         "serialize_by_alias": True,
-        "use_attribute_docstrings": True,
         "extra": "forbid",
         "allow_inf_nan": False,
         "hide_input_in_errors": True,

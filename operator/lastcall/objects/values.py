@@ -21,7 +21,7 @@ def by_name(value: Any, path: Path | NamedPath) -> NamedPath:
     """The path, with each index of a named item replaced by its name."""
     steps: list[str | int | Named] = []
     for step in path:
-        inner = child(value, step)
+        inner = None if (key := _key(value, step)) is None else value[key]
         name = dig(inner, "name") if isinstance(step, int) else None
         unique = isinstance(name, str) and sum(dig(item, "name") == name for item in value) == 1
         steps.append(Named(str(name)) if unique else step)

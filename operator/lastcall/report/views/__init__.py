@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 from lastcall.model.audit import AuditedWorkload
 from lastcall.model.base import WorkloadRef
 from lastcall.model.errors import InputError
-from lastcall.report.view import STDIN, Comparison, View
 
+# An audit for the terminal needs no view, and should not wait for one's import.
 if TYPE_CHECKING:
     from lastcall.model.results import Result
+    from lastcall.report.view import Comparison, View
 
 
 def view_of(result: Result) -> View:
@@ -29,6 +30,8 @@ def views_of(results: Sequence[Result]) -> list[View]:
 
 
 def _manifest_of(target: WorkloadRef, audited: list[AuditedWorkload]) -> AuditedWorkload | None:
+    from lastcall.report.view import STDIN
+
     named = [each for each in audited if (each.kind, each.name) == (target.kind, target.name)]
     # CI applies manifests to a namespace of its own, so the namespace only breaks a tie.
     named = [each for each in named if each.namespace == target.namespace] or named
@@ -37,6 +40,8 @@ def _manifest_of(target: WorkloadRef, audited: list[AuditedWorkload]) -> Audited
 
 
 def comparison_of(first: Result, second: Result) -> Comparison:
+    from lastcall.report.view import Comparison
+
     kinds = [_comparable_kind(first), _comparable_kind(second)]
     if "prove" in kinds or "proofs" in kinds:
         raise InputError("a prove result already shows before and after: give it alone")
