@@ -16,9 +16,10 @@ def view(result: ProveResult) -> View:
     subject = str(result.target)
     titled = zip(chain(result.round_titles, repeat("")), result.rounds, strict=False)
     rounds = [Round(number, title, drill.view(each)) for number, (title, each) in enumerate(titled, 1)]
+    first = "Unchanged" if result.after is None else "Before"
     indexes = {
         label: index
-        for label, index in (("Before", result.before), ("After", result.after))
+        for label, index in ((first, result.before), ("After", result.after))
         if index is not None and 0 <= index < len(rounds)
     }
     compared = {label: rounds[index] for label, index in indexes.items()}
