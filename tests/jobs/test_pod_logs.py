@@ -35,11 +35,12 @@ async def follow(folder, streams):
     read = state.subscribe(events.LogRead)
 
     async def serve(request):
-        if "follow" not in request.query or (text := left.pop(0) if left else GONE) is GONE:
+        if "follow" not in request.query or not left:
             return web.Response(status=404)
+        text = left.pop(0)
         if len(left) == 1:
             logs.see(stopping_pods.ended(stopping_pods.deleted(pod, 0), {"web": 1}), left == [GONE])
-        return web.Response(text=text)
+        return web.Response(status=404) if text is GONE else web.Response(text=text)
 
     api, app = ApiServer(folder), web.Application()
     app.router.add_get("/{path:.*}", serve)
@@ -64,7 +65,7 @@ async def test_a_stream_that_a_proxy_ends_is_read_on_with_no_line_missed_or_doub
 
 @pytest.mark.parametrize("refusal", [GONE, "unable to retrieve container logs for containerd://1"])
 async def test_a_container_that_is_removed_after_its_stream_ended_leaves_no_gap(tmp_path, refusal):
-    assert await follow(tmp_path, [WHOLE, refusal]) == (ALL_FOUR, None)
+    assert await follow(tmp_path, [WHOLE, refusal, refusal, refusal]) == (ALL_FOUR, None)
 
 
 async def test_a_last_line_needs_no_end(tmp_path):

@@ -59,9 +59,11 @@ def describe_faults(record: Record, faults: list[Fault]) -> Description:
                 "or more, or make the jobs shorter."
             )
         case "gave-up":
-            what = f"stopped waiting for its jobs {seconds(first.ended - signalled)} after its signal"
+            # A busy kubelet sends the signal late, so this may also be a worker that does not wait at all.
+            what = f"exited with jobs open, {seconds(first.ended - signalled)} after its signal was due"
             fix = (
-                "Raise the worker's own shutdown timeout above its longest job, and the grace period with it."
+                "At the signal, finish the open jobs. If the worker has a shutdown timeout, raise it above "
+                "the longest job, and the grace period with it."
             )
         case "exited-at-once":
             what = "exited at its signal without finishing its jobs"

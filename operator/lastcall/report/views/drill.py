@@ -1,6 +1,6 @@
 """A drill."""
 
-from lastcall.model.checks import Check, CheckState
+from lastcall.model.checks import Check, CheckName, CheckState
 from lastcall.model.drill import Cause, DrillResult
 from lastcall.model.plural import count
 from lastcall.report.view import Issue, Measurement, Status, View
@@ -52,7 +52,9 @@ def _headline(result: DrillResult) -> str:
         return f"{lost}, {jobs.repeated:,} repeated{unknown}{requests}"
     unloaded = ""
     if not result.requests and (stopped := _stopped(result)):
-        unloaded = f"{count(stopped, 'pod')} stopped without load, so drops were not measured"
+        unseen = any(c.check == CheckName.FINISHES_JOBS and c.state == "not-measured" for c in result.checks)
+        rest = ", and jobs were not counted" if unseen else " without load, so drops were not measured"
+        unloaded = f"{count(stopped, 'pod')} stopped{rest}"
     if result.verdict == "fail" and not result.dropped and (fault := result.main_cause):
         requests = f"none of {count(result.requests, 'request')} was dropped" if result.requests else unloaded
         return "; ".join(filter(None, [f"{fault.cause} in {count(len(fault.pods), 'pod')}", requests]))

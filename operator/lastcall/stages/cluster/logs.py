@@ -30,8 +30,6 @@ RETRY_SECONDS = 0.5
 ROTATION_CHECK_SECONDS = 1
 # How long the kubelet may take to report that a container has ended.
 REPORT_SECONDS = 3
-# The same on a busy node. Only for a container that the kubelet has removed, which can log no more.
-SLOW_REPORT_SECONDS = 30
 STAMP_BYTES = len("2006-01-02T15:04:05.000000000+07:00 ")
 ROTATED = "it was rotated"
 # It writes its own errors into the stream, with no stamp.
@@ -127,6 +125,10 @@ class _Follower:
         stopped = pods.is_deleted(self.pod) or not pods.is_live(self.pod)
         return self.gone or (stopped and bool(dig(self._status, "state", "terminated")))
 
+    @property
+    def _restarted(self) -> bool:
+        return bool(self._status.get("restartCount", self._restarts) != self._restarts)
+
     async def _follow(self) -> None:
         """A stream that a proxy cuts can end like one whose container has exited, so each is reopened."""
         complete = False
@@ -140,18 +142,16 @@ class _Follower:
                     return
                 complete = True
             except ApiError as error:
-                removed = error.status in (400, 404) and self._last == last
-                if complete and removed and await self._ends_within(SLOW_REPORT_SECONDS):
-                    return
-                complete = False
+                # The kubelet has removed the container. On a busy node it reports the end much later.
+                complete &= error.status in (400, 404) and self._last == last and not self._restarted
                 if self._ended:
-                    self._log.miss(CUT if self._last else "the pod went before it was read")
+                    if not complete:
+                        self._log.miss(CUT if self._last else "the pod went before it was read")
                     return
             except _LostPlaceError as lost:
-                if complete and not lost.lines_follow and await self._ends_within(REPORT_SECONDS):
+                if complete and not lost.lines_follow and await self._ends_soon():
                     return
-                restarted = self._status.get("restartCount") != self._restarts
-                self._log.miss("its container restarted" if restarted else ROTATED)
+                self._log.miss("its container restarted" if self._restarted else ROTATED)
                 self._restarts, self._first, self._last = self._status.get("restartCount", 0), None, None
                 complete = False
                 if self.gone:
@@ -159,14 +159,8 @@ class _Follower:
             if self._last == last:
                 await asyncio.sleep(opened + RETRY_SECONDS - monotonic())
 
-    async def _ends_within(self, seconds: float) -> bool:
-        """Whether the container that was read is reported to have ended, with no other after it."""
-
-        def restarted() -> bool:
-            return bool(self._status.get("restartCount", self._restarts) != self._restarts)
-
-        await self._state.until(lambda: self._ended or restarted(), seconds)
-        return self._ended and not restarted()
+    async def _ends_soon(self) -> bool:
+        return await self._state.until(lambda: self._ended, REPORT_SECONDS) and not self._restarted
 
     async def _read(self, *, ended: bool) -> None:
         """Read on from the last line, until the stream ends."""
