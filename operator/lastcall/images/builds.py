@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -46,8 +46,9 @@ class Repository:
     """The builds under some folders."""
 
     def __init__(self, roots: Sequence[Path]) -> None:
-        self._skaffold: list[Declared] = []
-        self._compose: list[Declared] = []
+        # By the image's name without its tag.
+        self._skaffold: dict[str, list[Declared]] = {}
+        self._compose: dict[str, list[Declared]] = {}
         self._by_folder: dict[str, list[Build | None]] = {}
         for root in roots:
             folders = list(islice(_folders(root), _MOST_FOLDERS + 1))
@@ -61,7 +62,7 @@ class Repository:
         """This image's builds in skaffold, or else in compose. The tag decides among several."""
         repository, tag = split_image(image)
         for source in (self._skaffold, self._compose):
-            if same := [each for each in source if split_image(each.image)[0] == repository]:
+            if same := source.get(repository):
                 tagged = [each for each in same if split_image(each.image)[1] == tag]
                 return _distinct([each.build for each in tagged or same])
         return []
@@ -72,20 +73,16 @@ class Repository:
         # Skaffold puts a default repository before a bare name.
         return (
             self.declared(name)
-            if any(each.image == name for each in self._skaffold)
+            if any(each.image == name for each in self._skaffold.get(name, ()))
             else self._by_folder.get(name, [])
         )
 
     def _read(self, root: Path, folder: Path, names: list[str]) -> None:
         for name in names:
             if _SKAFFOLD.fullmatch(name):
-                self._skaffold += (
-                    each for config in _documents(folder / name) for each in _skaffold(config, folder)
-                )
+                _index(self._skaffold, _skaffold, folder / name)
             elif _COMPOSE.fullmatch(name) and not _NOT_PRODUCTION.search(name):
-                self._compose += (
-                    each for config in _documents(folder / name) for each in _compose(config, folder)
-                )
+                _index(self._compose, _compose, folder / name)
         files = [name for name in names if _DOCKERFILE.fullmatch(name) and not _NOT_PRODUCTION.search(name)]
         if files:
             plain = files in (["Dockerfile"], ["Containerfile"])
@@ -108,6 +105,14 @@ def contexts_of(folder: Path, root: Path) -> tuple[Path, ...]:
     """Where the context of a Dockerfile may be: in its folder, or above it up to the root."""
     depth = len(folder.resolve().relative_to(root.resolve()).parts)
     return tuple(Path(os.path.normpath(folder / ("../" * up))) for up in range(depth + 1))
+
+
+def _index(
+    index: dict[str, list[Declared]], read: Callable[[Any, Path], Iterator[Declared]], file: Path
+) -> None:
+    for config in _documents(file):
+        for each in read(config, file.parent):
+            index.setdefault(split_image(each.image)[0], []).append(each)
 
 
 def _folders(root: Path) -> Iterator[tuple[Path, list[str]]]:

@@ -4,6 +4,7 @@ import os
 import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 from glob import escape
 from pathlib import Path
 from typing import NamedTuple
@@ -24,14 +25,20 @@ class Copy(NamedTuple):
     into_folder: bool
 
 
-def in_folders(*folders: Path) -> Finder:
-    """The text files under the first of these folders that has any. No link leads out of the folder."""
+class Folders:
+    """Searches each folder once for a pattern, since a repository's top is a context of all its builds."""
 
-    def find(pattern: str) -> list[CopiedFile]:
-        parent, name = posixpath.split(posixpath.normpath(f"/{pattern.lstrip('/')}"))
-        return next(filter(None, (list(_read(folder, parent, name)) for folder in folders)), [])
+    def __init__(self) -> None:
+        self._files = cache(lambda *where: list(_read(*where)))
 
-    return find
+    def finder(self, *folders: Path) -> Finder:
+        """The text files under the first of these folders that has any. No link leads out of the folder."""
+
+        def find(pattern: str) -> list[CopiedFile]:
+            parent, name = posixpath.split(posixpath.normpath(f"/{pattern.lstrip('/')}"))
+            return next(filter(None, (self._files(folder, parent, name) for folder in folders)), [])
+
+        return find
 
 
 def _read(folder: Path, parent: str, name: str) -> Iterator[CopiedFile]:

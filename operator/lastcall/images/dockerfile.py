@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from lastcall.images.copies import Copy, Finder, copied, in_folders
+from lastcall.images.copies import Copy, Finder, Folders, copied
 from lastcall.images.instructions import Line, expand, split
 from lastcall.objects.images import CopiedFile, ImageConfig, Instruction, which_sh
 
@@ -27,14 +27,14 @@ class Build:
     arguments: Mapping[str, str] = field(default_factory=dict)
 
 
-def read_build(build: Build, base_image: Callable[[str], ImageConfig]) -> ImageConfig:
+def read_build(build: Build, base_image: Callable[[str], ImageConfig], folders: Folders) -> ImageConfig:
     """The image of the build's target, or of its last stage. Raises OSError or ValueError."""
     if not build.dockerfile.is_file():
         raise ValueError("it is not a file")
     if build.dockerfile.stat().st_size > _LONGEST_FILE:
         raise ValueError(f"it is longer than {_LONGEST_FILE // 1024} KiB")
     text = build.dockerfile.read_text(encoding="utf-8-sig", errors="replace")
-    shared = _Shared(build, base_image, text)
+    shared = _Shared(build, base_image, folders, text)
     stages: list[_Stage] = []
     for line in split(text, os.path.normpath(build.dockerfile)):
         if line.keyword == "FROM":
@@ -54,6 +54,7 @@ def read_build(build: Build, base_image: Callable[[str], ImageConfig]) -> ImageC
 class _Shared:
     build: Build
     base_image: Callable[[str], ImageConfig]
+    folders: Folders
     text: str
     arguments: dict[str, str] = field(default_factory=dict)
     """Those declared before the first FROM."""
@@ -89,7 +90,7 @@ class _Stage:
             config,
             variables=self._variables,
             copied=self._files,
-            sources=in_folders(self._shared.build.dockerfile.parent),
+            sources=self._shared.folders.finder(self._shared.build.dockerfile.parent),
             # With one stage, the package manager tells what an unknown base is.
             sh=config.sh or (None if self._earlier or config.recipe is not None else which_sh(text)),
             recipe=None if config.recipe is None else text if config.recipe in text else config.recipe + text,
@@ -139,7 +140,7 @@ class _Stage:
         )
         if len(paths) < 2:
             return
-        origin: Finder = in_folders(*self._shared.build.contexts)
+        origin: Finder = self._shared.folders.finder(*self._shared.build.contexts)
         if named := re.search(r"--from=(\S+)", line.rest):
             stage = _named(self._earlier, expand(named[1], known))
             origin = stage._files if stage else lambda _: []

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from lastcall.images.builds import Repository, contexts_of, root_of
+from lastcall.images.copies import Folders
 from lastcall.images.credentials import RegistryError
 from lastcall.images.dockerfile import Build, read_build
 from lastcall.model.audit import InputProblem
@@ -26,6 +27,7 @@ class ImageLookup:
         self._failures: dict[str, str] = {}
         self._paths = paths
         self._named = dockerfiles
+        self._folders = Folders()
         self._use_registry = registry
         self._found: dict[str, ImageConfig | None] = {}
         self._pulled: dict[str, ImageConfig | None] = {}
@@ -87,7 +89,7 @@ class ImageLookup:
         if len(builds) != 1 or (build := builds[0]) is None:
             return None
         try:
-            config = read_build(build, self._base)
+            config = read_build(build, self._base, self._folders)
         except (OSError, ValueError) as error:
             why = f"{build.dockerfile}: {error.strerror if isinstance(error, OSError) else error}"
             if self._named_for(image):
