@@ -55,6 +55,7 @@ bench: $(DEV) $(CHECKOV) $(KUBE_LINTER)
 	$(BIN)/python benchmarks/load.py
 	CHECKOV=$(CHECKOV) KUBE_LINTER=$(KUBE_LINTER) $(BIN)/python benchmarks/audit.py
 	PATH=$$PATH:$$(command -v kustomize >/dev/null || scripts/lab tools) $(BIN)/python benchmarks/rendering.py
+	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/reports.py
 	$(BIN)/python benchmarks/pod_events.py
 	$(BIN)/python benchmarks/jobs.py

@@ -2,8 +2,8 @@
 
 Each workload is a Deployment and its Service, and two of three have faults. They are in files of 1,000, since
 kube-linter passes over a file of more than 10 MB. Times and peak memory are the whole command's, start-up
-included, and the best of three runs, or one run if that takes 30 s. KUBE_LINTER and CHECKOV name the programs
-if they are not on PATH. Takes about seven minutes.
+included, and the best of three runs, or one run if that takes 10 s. KUBE_LINTER and CHECKOV name the programs
+if they are not on PATH. Takes about four minutes, half of them for kube-linter on 10,000.
 """
 
 import os
@@ -20,10 +20,15 @@ from typing import NamedTuple
 LASTCALL = [sys.executable, "-m", "lastcall"]
 READINESS_ONLY = ["--framework", "kubernetes", "--skip-download", "-c", "CKV_K8S_9"]
 RUNS = 3
-TOO_LONG_TO_REPEAT = 30
+TOO_LONG_TO_REPEAT = 10
 PER_FILE = 1000
-SHAPES = ((1, 1), (1000, 50), (10_000, 500), (10_000, 1))
-"""Workloads and namespaces."""
+SHAPES = (
+    (1, 1, ("kube-linter",)),
+    (1000, 50, ("kube-linter", "checkov")),
+    (10_000, 500, ("kube-linter",)),
+    (10_000, 1, ()),
+)
+"""Workloads, namespaces and peers. Each peer that is left out would take minutes."""
 
 WORKLOAD = """\
 apiVersion: apps/v1
@@ -132,11 +137,12 @@ def peer(name: str) -> str:
     )
 
 
-def costs(path: Path, size: int, linter: str, checkov: str | None) -> Iterator[tuple[str, Cost]]:
+def costs(path: Path, size: int, linter: str | None, checkov: str | None) -> Iterator[tuple[str, Cost]]:
     """The audit comes first."""
     last, faulty = f"app-{size - 1}", len(range(1, size, len(FORMS)))
     yield "`lastcall audit`", best([*LASTCALL, "audit", path], f" {size:,} workload")
-    yield "kube-linter", best([linter, "lint", path], f"/{last} ")
+    if linter:
+        yield "kube-linter", best([linter, "lint", path], f"/{last} ")
     if checkov:
         yield "Checkov", best([checkov, "-d", path, *READINESS_ONLY], f"Failed checks: {faulty},")
     if size > 1:
@@ -145,14 +151,14 @@ def costs(path: Path, size: int, linter: str, checkov: str | None) -> Iterator[t
 
 
 def main() -> None:
-    linter, checkov = peer("kube-linter"), peer("checkov")
+    programs = {name: peer(name) for name in ("kube-linter", "checkov")}
     print("| Workloads | Namespaces | Command | Seconds | CPU seconds | Peak MB | Time, in audits |")
     print("| ---: | ---: | --- | ---: | ---: | ---: | ---: |")
-    for size, namespaces in SHAPES:
+    for size, namespaces, peers in SHAPES:
         with tempfile.TemporaryDirectory() as name:
             path, audit = manifests(Path(name), size, namespaces), None
-            # Checkov would take minutes for more.
-            for label, cost in costs(path, size, linter, checkov if size == PER_FILE else None):
+            linter, checkov = (program if each in peers else None for each, program in programs.items())
+            for label, cost in costs(path, size, linter, checkov):
                 audit = audit or cost
                 figures = f"{cost.seconds:.2f} | {cost.cpu:.2f} | {cost.megabytes:.0f}"
                 ratio = cost.seconds / audit.seconds
