@@ -241,13 +241,17 @@ public class App extends HttpServlet {
 
 
 @cache
-def built(project):
-    """The `target` of a Maven project in java/, built once for each state of its sources."""
+def built(project, properties=""):
+    """The `target` of a Maven project in java/, built once for each state of its sources and properties."""
     source = Path(__file__).with_name("java") / project
-    digest = hashlib.sha256(b"".join(each.read_bytes() for each in sorted(source.rglob("*.*")))).hexdigest()
+    sources = b"".join(each.read_bytes() for each in sorted(source.rglob("*.*")))
+    digest = hashlib.sha256(sources + properties.encode()).hexdigest()
     kept = Path(__file__).parents[2] / ".java_cache" / f"{project}-{digest[:12]}"
     if not kept.exists():
         folder = shutil.copytree(source, kept.with_suffix(f".{os.getpid()}"))
+        if properties:
+            (resources := folder / "src/main/resources").mkdir()
+            (resources / "application.properties").write_text(properties)
         command = [need("mvn"), "-B", "-q", "-DskipTests", "-Dquarkus.analytics.disabled=true", "package"]
         subprocess.run(command, cwd=folder, check=True)
         folder.rename(kept)
@@ -263,8 +267,8 @@ def spring_boot(*_):
     return java(built("spring-boot") / "app.jar", "-Dserver.address=127.0.0.1", "-Dserver.port={port}")
 
 
-def quarkus(*_):
-    jar = built("quarkus") / "quarkus-app/quarkus-run.jar"
+def quarkus(folder, backend, remedy):
+    jar = built("quarkus", remedy.lines) / "quarkus-app/quarkus-run.jar"
     return java(jar, "-Dquarkus.http.host=127.0.0.1", "-Dquarkus.http.port={port}")
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from lastcall.servers import SERVERS, Remedy
 from tests.servers.real_servers import COMMANDS
-from tests.support.workloads import drill, story
+from tests.support.workloads import assert_outcome, drill, story
 
 pytestmark = pytest.mark.soak
 DRILLED = [name for name, server in SERVERS.items() if server.drilled and not server.runs_jobs]
@@ -77,3 +77,9 @@ async def test_the_signal_alone_does_not_mend_php_fpm(drill_server):
     result = await drill_server("php-fpm", Remedy(stop_signal="SIGQUIT"), SLEEP)
 
     assert result["verdict"] == "fail", story(result)
+
+
+async def test_the_timeout_alone_does_not_mend_quarkus(drill_server):
+    result = await drill_server("Quarkus", Remedy(variables=SERVERS["Quarkus"].remedy.variables), SLEEP)
+
+    assert_outcome(result, "cut-in-flight")

@@ -91,7 +91,15 @@ SERVER = Server(
     "Quarkus",
     "Cuts open requests, until `quarkus.shutdown.timeout` is set. "
     "`quarkus.shutdown.delay` can replace the sleep, if `delay-enabled` was set for the build.",
-    Remedy(f"Set `{_VARIABLE}={USUAL_DRAIN_SECONDS}s`.", variables={_VARIABLE: f"{USUAL_DRAIN_SECONDS}s"}),
+    # Only replies to requests that began after the signal say `Connection: close`, and it goes on reading
+    # requests for a moment after the last open one has ended.
+    Remedy(
+        f"Set `{_VARIABLE}={USUAL_DRAIN_SECONDS}s`. As Quarkus exits it can still cut a request on a "
+        "kept-alive connection, so also build it with a delay longer than its slowest request:",
+        variables={_VARIABLE: f"{USUAL_DRAIN_SECONDS}s"},
+        lines=f"{_DELAY_ENABLED}=true\n{_DELAY}=5s",
+        language="properties",
+    ),
     drilled="3.38",
     programs=r"quarkus-run\.jar|io\.quarkus\.bootstrap\.runner\.QuarkusEntryPoint",
     images=r".*quarkus.*",
