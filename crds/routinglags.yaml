@@ -58,7 +58,11 @@ spec:
                     measuredAt:
                       description: When the run began.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-][01]\d:[0-5]\d)$
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a time
+                        rule: self > timestamp('2000-01-01T00:00:00Z')
                     seconds:
                       description: The longest time from a pod's deletion to a request that was still sent to it.
                       maximum: 3600

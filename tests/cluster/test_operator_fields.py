@@ -19,6 +19,7 @@ NEIGHBOURS = {
     "matchExpressions": {"key": "a", "operator": "In", "values": ["b"]},
     "workload": {"name": "web"},
     "drill": {"target": "demo"},
+    "measurements": {"by": "drill", "measuredAt": "2026-11-27T09:00:00Z", "seconds": 6, "withMargin": 9},
 }
 
 
@@ -106,4 +107,5 @@ async def test_every_example_is_taken(kube):
     assert {document["kind"] for document in ours} == resources.keys()
     for document in ours:
         made = await try_out(kube, resources[document["kind"]], document["spec"])
-        assert made["status"]["observedGeneration"] == -1
+        assert is_within(document["spec"], made["spec"])
+        assert document["kind"] == "RoutingLag" or made["status"]["observedGeneration"] == -1

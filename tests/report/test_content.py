@@ -270,3 +270,15 @@ def test_only_a_cause_that_fails_makes_a_pod_a_suspect(fails):
     result = drill()
     result.causes[0].fails = fails
     assert ("suspect" in render(result, "text")) == fails
+
+
+def test_a_failure_without_drops_is_headed_by_its_fault():
+    (cause,) = drill().causes
+    killed = cause.model_copy(update={"cause": "killed-at-deadline", "dropped": 0})
+    result = drill(causes=[killed]).model_copy(update={"requests": 3669, "dropped": 0, "by_outcome": {}})
+    assert "FAIL: killed-at-deadline in 1 pod; none of 3,669 requests was dropped" in render(result, "text")
+
+
+@pytest.mark.parametrize(("lost", "said"), [(0.55, "0.55 s"), (0.01, "0.01 s"), (1234.56, "1,234.6 s")])
+def test_traffic_lost_is_always_in_seconds(lost, said):
+    assert f"{said}. Multiply" in render(drill().model_copy(update={"seconds_lost": lost}), "text")

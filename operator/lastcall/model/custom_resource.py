@@ -22,6 +22,12 @@ def server_checks(*checks: tuple[str, str]) -> dict[str, Any]:
     return {"x-kubernetes-validations": [{"rule": rule, "message": message} for rule, message in checks]}
 
 
+# For `format: date-time` alone, the API server takes times that Python cannot read, and even a list.
+PLAIN_TIME = server_checks(("self > timestamp('2000-01-01T00:00:00Z')", "must be a time")) | {
+    "pattern": r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-][01]\d:[0-5]\d)$"
+}
+
+
 class Metadata(Model):
     model_config = ConfigDict(extra="ignore")
 

@@ -7,16 +7,12 @@ from pydantic import ConfigDict, Field, model_validator
 
 from lastcall.model.base import Model, Verdict
 from lastcall.model.checks import Check
-from lastcall.model.custom_resource import CustomResource, LocalWorkload, Status, server_checks
+from lastcall.model.custom_resource import PLAIN_TIME, CustomResource, LocalWorkload, Status, server_checks
 from lastcall.model.drill import DemoFault, Disruption, DrillResult
 from lastcall.model.traffic import Protocol, RequestPath
 
 DrillPhase = Literal["Pending", "Checking", "Baseline", "Disrupting", "Following", "Settling", "Finished"]
 ONE_TARGET = "set either workload or demo"
-# For `format: date-time` alone, the API server takes times that Python cannot read, and even a list.
-PLAIN_TIME = server_checks(("self > timestamp('2000-01-01T00:00:00Z')", "must be a time")) | {
-    "pattern": r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-][01]\d:[0-5]\d)$"
-}
 
 
 class DrillSettings(Model):

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from lastcall.model.base import Model
-from lastcall.model.custom_resource import CustomResource
+from lastcall.model.custom_resource import PLAIN_TIME, CustomResource
 
 ANY_SERVICE = "service"
 """The route of a calibration without an Ingress. kube-proxy is the same for every Service."""
@@ -27,7 +27,7 @@ def lag_name(route: str) -> str:
 class LagMeasurement(Model):
     by: Literal["calibrate", "drill"]
     """A calibration sees the whole lag. A drill sees only that it lasted until the last drop."""
-    measured_at: datetime
+    measured_at: datetime = Field(json_schema_extra=PLAIN_TIME)
     """When the run began."""
     seconds: float = Field(ge=0, le=3600)
     """The longest time from a pod's deletion to a request that was still sent to it."""

@@ -52,7 +52,8 @@ def facts(result: TrafficResult) -> dict[str, str]:
 
 
 def _lost(lost: float) -> str:
-    return f"{seconds(lost)} (times your requests per second, that is what your users lose)"
+    """In seconds however small, since it is there to be multiplied by a rate."""
+    return f"{round(lost, 3 if lost < 1 else 1):,g} s. Multiply it by your own requests per second."
 
 
 def _errors(sample: list[Drop]) -> str:
