@@ -8,3 +8,9 @@ one word: {hook: [sleep 5], finds: error, says: one list item}
 a variable without a shell: {hook: [sleep, $(WAIT)], env: {WAIT: 5}, finds: error, says: Nothing expands variables}
 CoreDNS has no sleep:
   {container: {image: "coredns/coredns:1.11.3"}, hook: [sleep, "5"], finds: warning, says: its image has none}
+a server's command in one item: {hook: {exec: {command: [nginx -s quit]}}, finds: error, says: one list item}
+a path and its options in one item:
+  hook: {exec: {command: [/usr/sbin/nginx -s quit]}}
+  finds: error
+  says: one list item
+a path with a space: {hook: {exec: {command: [/opt/my app/stop]}}, finds: nothing}

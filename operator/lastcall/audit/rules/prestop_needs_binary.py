@@ -13,6 +13,8 @@ from lastcall.servers import recognise
 _BARE_IMAGE = re.compile(
     r"distroless|chiseled|^ko://|(^|[:-])scratch\b|^cgr\.dev/chainguard/(?!wolfi|busybox|bash)"
 )
+# A path may hold a space, but a program on PATH has none in its name.
+_UNSPLIT = re.compile(r"[\w-]+\s|/[\w/]+/(sleep|sh|bash)\s|\.?/\S+\s+-")
 _HAS_TOOLS = re.compile(r":.*(debug|dev)\b")
 
 
@@ -35,7 +37,7 @@ def prestop_needs_binary(workload: Workload) -> Iterator[Problem]:
             continue
         hook, program = container.hook, shell.basename(argv[0])
         place = container.hook_place.at("exec", "command")
-        if re.match(r"(/[\w/]+/)?(sleep|sh|bash)\s", argv[0]):
+        if _UNSPLIT.match(argv[0]):
             message = "The hook's whole command is one list item, so its program is not found. It fails."
             yield Problem(place, message, "Make each word a separate item.", "error", container.name)
             continue
