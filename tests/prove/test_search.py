@@ -341,7 +341,9 @@ async def test_the_sleep_is_as_long_as_the_live_routes_need(hook):
 async def test_a_container_that_the_sleeping_one_may_need_outlasts_it_though_no_round_shows_that():
     original = web(["nginx"])
     original["spec"]["template"]["spec"]["containers"].append({"name": "php", "image": "php:8-fpm"})
-    patch = (await prove(original)).patch
+    result = await prove(original)
+    patch = result.patch
+    assert result.changes[0].summary.endswith("in the containers that it may need")
     front, php = (container_of(patch, index)["lifecycle"]["preStop"]["sleep"]["seconds"] for index in (0, 1))
     assert php > front == 5
 

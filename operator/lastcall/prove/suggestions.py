@@ -6,7 +6,7 @@ from math import ceil
 from lastcall.audit.dependencies import callers, tiers
 from lastcall.audit.exec_fix import exec_edits
 from lastcall.audit.guard import Found
-from lastcall.audit.sleep_fix import MARGIN
+from lastcall.audit.sleep_fix import MARGIN, sleep_fix
 from lastcall.audit.timing import needed_sleep, shutdown_of, workers
 from lastcall.drill.job_faults import time_for_jobs
 from lastcall.model.base import KubeObject
@@ -149,8 +149,8 @@ class Suggester:
     def _sleep(self, container: Container, cause: str, seconds: float) -> Change:
         workload, note = self._workload, None
         summary = f"Sleep {ceil(seconds)} s before {container.name} gets the stop signal"
-        if len(tiers(workload)) > 1:
-            summary += ", and longer in the containers that it depends on"
+        if len(tiers(workload)) > 1 and len(sleep_fix(workload, container, seconds).sleeps) > 1:
+            summary += ", and at least as long in the containers that it may need"
         if routing_lag(workload) != SERVICE_LAG:
             lag = routing_lag(workload, container)
             note = f"The copy measured kube-proxy's lag only. The live routes need {lag}."
