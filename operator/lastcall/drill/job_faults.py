@@ -43,7 +43,7 @@ def describe_faults(record: Record, faults: list[Fault]) -> Description:
     pod, container = first.pod, first.container
     signalled = (pod.deleted or 0) if container.signalled is None else container.signalled
     longest = record.jobs.counts.longest_seconds if record.jobs else 0
-    took = f" Its longest job took {seconds(longest)}." if longest else ""
+    took = f" The longest job that ended took {seconds(longest)}." if longest else ""
     advice = None
     match first.ending:
         case "signal-not-forwarded":
