@@ -3,15 +3,12 @@ BIN := .venv/bin
 RUNTIME := .venv/runtime.stamp
 DEV := .venv/dev.stamp
 CHECKOV := .venv/checkov/bin/checkov
-KUBE_LINTER := .venv/go/kube-linter
 SOAKS := soak-drills soak-local soak-operator soak-prove soak-two-nodes soak-workers
 OPERATOR_TESTS := $(wildcard tests/cluster/test_operator_*.py)
 PROVE_TESTS := tests/cluster/test_prove.py
 WORKER_TESTS := tests/cluster/test_jobs.py
 TWO_NODES := tests/cluster/test_two_nodes.py
 LOCK := $(BIN)/uv pip compile --quiet --universal --upgrade --python-version $(shell cat .python-version) --no-header --no-annotate pyproject.toml
-# $(call go_build,MODULE@VERSION,PACKAGE). `go install` would need a module proxy that lists versions.
-go_build = rm -rf $@.module && mkdir -p $@.module && cd $@.module && go mod init peer && go get $(1) && go build -mod=mod -o ../$(@F) $(2)
 
 .PHONY: demo test lint e2e soak $(SOAKS) bench lock
 
@@ -50,10 +47,10 @@ soak-two-nodes: $(DEV)
 soak-workers: $(DEV)
 	LASTCALL_TEST_WORKERS_IMAGE=lab.local/workers:e2e scripts/with-cluster pytest -m soak $(WORKER_TESTS)
 
-bench: $(DEV) $(CHECKOV) $(KUBE_LINTER)
+bench: $(DEV) $(CHECKOV)
 	$(BIN)/python -m compileall -q operator
 	$(BIN)/python benchmarks/load.py
-	CHECKOV=$(CHECKOV) KUBE_LINTER=$(KUBE_LINTER) $(BIN)/python benchmarks/audit.py
+	CHECKOV=$(CHECKOV) KUBE_LINTER=$$(scripts/go-program kube-linter) $(BIN)/python benchmarks/audit.py
 	PATH=$$PATH:$$(command -v kustomize >/dev/null || scripts/lab tools) $(BIN)/python benchmarks/rendering.py
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/reports.py
@@ -75,9 +72,6 @@ $(RUNTIME): requirements/runtime.txt pyproject.toml
 $(CHECKOV):
 	$(PYTHON) -m venv .venv/checkov
 	.venv/checkov/bin/pip install --quiet checkov==3.4.20
-
-$(KUBE_LINTER):
-	$(call go_build,golang.stackrox.io/kube-linter@v0.6.4,golang.stackrox.io/kube-linter/cmd/kube-linter)
 
 $(DEV): $(RUNTIME) requirements/dev.txt
 	$(BIN)/pip install --quiet --no-deps -r requirements/dev.txt

@@ -51,6 +51,12 @@ def test_a_rollout_that_was_not_seen_whole_proves_nothing(spoiled):
     assert {each.state for each in judge(record([old(), new()], **spoiled), 0).checks} == {"not-measured"}
 
 
+def test_a_drill_that_was_cut_short_does_not_blame_a_pod_that_was_still_starting():
+    reasons = ["It was interrupted.", "The rollout goes on."]
+
+    assert judge(record([old(), new(ready=None)], abort_reasons=reasons), 0).reasons == reasons
+
+
 def test_the_part_of_a_deploy_that_was_seen_can_fail_it():
     assert outcome(record([old(killed=True)], missed="late")) == ("fail", {"killed-at-deadline": 0})
 

@@ -36,6 +36,7 @@ def test_refusals_after_the_listener_closed_come_with_the_measured_lag_and_a_sle
 def test_each_cause_has_a_service_that_shows_it():
     # The first two never fail a drill. The others need a pod with two containers, or a new release.
     elsewhere = {"unexplained", "overloaded-by-drill", "container-stopped-first", "new-pod-crashed"}
+    elsewhere |= {"job-lost", "job-repeated"}  # These need a worker: tests/jobs/test_local_drills.py.
 
     assert CAUSES.keys() - {case.cause for case in CASES.values()} == elsewhere
 

@@ -33,9 +33,10 @@ def judge(record: Record, max_dropped: int) -> Judgement:
         jobs = [each.detail for each in checks if each.check == CheckName.FINISHES_JOBS]
         reasons = [_why_it_passed(record, findings, max_dropped), *jobs]
     elif verdict == "fail":
-        reasons = failures + [each.detail for each in doubts if each.check == CheckName.ROLLOUT_SEEN]
+        unseen = [each.detail for each in doubts if each.check == CheckName.ROLLOUT_SEEN]
+        reasons = failures + record.abort_reasons + unseen
     else:
-        reasons = [each.detail for each in doubts] + failures
+        reasons = record.abort_reasons + [each.detail for each in doubts] + failures
     return Judgement(verdict, list(dict.fromkeys(reasons)), [each.cause for each in findings], checks)
 
 

@@ -72,7 +72,9 @@ def _outcome(name: CheckName, record: Record, own: list[Finding]) -> Outcome | N
     if outcome is None or name == CheckName.ROLLOUT_SEEN:
         return outcome
     if not isinstance(pods.rollout_seen(record).reason, Proof):
-        return outcome if outcome.reason == Doubt.NEVER_READY else Doubt.SPOILED()
+        # A drill that was cut short may not have given a new pod the time to start.
+        never_ready = outcome.reason == Doubt.NEVER_READY and not record.abort_reasons
+        return outcome if never_ready else Doubt.SPOILED()
     tolerated = [each.cause for each in own if each.name in MEASURED_BY_DROPS and not each.cause.fails]
     if any(cause.dropped for cause in tolerated):
         return Proof.WITHIN_BUDGET()

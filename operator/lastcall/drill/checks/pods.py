@@ -9,9 +9,9 @@ from lastcall.model.plural import count
 
 def rollout_seen(record: Record) -> Outcome:
     if record.starved:
-        return Doubt.STARVED(why=" ".join([*record.abort_reasons, record.starved]))
+        return Doubt.STARVED(why=record.starved)
     if record.abort_reasons:
-        return Doubt.CUT_SHORT(how=" ".join(record.abort_reasons))
+        return Doubt.CUT_SHORT(how=record.abort_reasons[0])
     if record.missed:
         return Doubt.PARTLY_SEEN(why=record.missed)
     stopped = len(stops(record))
