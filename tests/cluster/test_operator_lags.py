@@ -32,7 +32,8 @@ async def test_a_calibration_is_kept_beside_a_longer_lag_which_all_then_use(
     audit = await asyncio.to_thread(lastcall, "audit", "--cluster", "-n", namespace, "-o", "json")
     assert SAID in audit.stdout
 
-    proof = await result_of(await start_cli("prove", "deploy/web", "--rate", 30, "-o", "json", *here))
+    proving = await start_cli("prove", "deploy/web", "--rate", 30, "-o", "json", *here)
+    proof = json.loads((await proving.communicate())[0])
     assert proof["verdict"] == "pass", proof["reasons"]
     (container,) = proof["patch"]["spec"]["template"]["spec"]["containers"]
     assert container["lifecycle"]["preStop"]["sleep"] == {"seconds": 9}

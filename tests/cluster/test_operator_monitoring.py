@@ -75,7 +75,7 @@ def by(label, series):
 async def test_every_panel_and_alert_says_what_the_deploys_did(
     kube, namespace, servers_image, image, tmp_path
 ):
-    async with prometheus(tmp_path) as server:
+    async with prometheus(kube, tmp_path) as server:
         await open_shop(kube, namespace, servers_image, image)
 
         async def scraped():

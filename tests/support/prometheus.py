@@ -2,13 +2,13 @@
 
 import asyncio
 import json
-import os
 import socket
 from contextlib import asynccontextmanager
 
 import httpx
 import yaml
 
+from lastcall.kube.resources import PODS
 from tests.support.installation import ROOT, SYSTEM
 from tests.support.programs import need
 from tests.support.workloads import eventually
@@ -18,27 +18,21 @@ POD_MONITOR, RULES = yaml.safe_load_all((MONITORING / "prometheus.yaml").read_te
 DASHBOARD = json.loads((MONITORING / "grafana-dashboard.json").read_text())
 
 
-def _scrape_config():
-    """What the Prometheus Operator makes of the PodMonitor."""
+async def _scrape_config(kube):
+    """The PodMonitor's targets as they are now. Debian's Prometheus cannot ask Kubernetes for them."""
     (endpoint,) = POD_MONITOR["spec"]["podMetricsEndpoints"]
     selector = ",".join(map("=".join, POD_MONITOR["spec"]["selector"]["matchLabels"].items()))
-    pods = {
-        "role": "pod",
-        "kubeconfig_file": os.environ["KUBECONFIG"],
-        "namespaces": {"names": [SYSTEM]},
-        "selectors": [{"role": "pod", "label": selector}],
-    }
-    port = "__meta_kubernetes_pod_container_port_name"
-    return {
-        "job_name": "lastcall",
-        "honor_labels": endpoint["honorLabels"],
-        "kubernetes_sd_configs": [pods],
-        "relabel_configs": [
-            {"action": "keep", "source_labels": [port], "regex": endpoint["port"]},
-            {"source_labels": ["__meta_kubernetes_namespace"], "target_label": "namespace"},
-            {"source_labels": ["__meta_kubernetes_pod_name"], "target_label": "pod"},
-        ],
-    }
+    targets = [
+        {
+            "targets": [f"{pod['status']['podIP']}:{port['containerPort']}"],
+            "labels": {"namespace": SYSTEM, "pod": pod["metadata"]["name"]},
+        }
+        for pod in await kube.items(PODS, SYSTEM, labelSelector=selector)
+        if "deletionTimestamp" not in pod["metadata"]
+        for port in pod["spec"]["containers"][0]["ports"]
+        if port["name"] == endpoint["port"]
+    ]
+    return {"job_name": "lastcall", "honor_labels": endpoint["honorLabels"], "static_configs": targets}
 
 
 class Prometheus:
@@ -69,12 +63,12 @@ class Prometheus:
 
 
 @asynccontextmanager
-async def prometheus(folder):
+async def prometheus(kube, folder):
     (folder / "rules.yaml").write_text(json.dumps(RULES["spec"]))
     config = {
         "global": {"scrape_interval": "2s", "evaluation_interval": "2s"},
         "rule_files": ["rules.yaml"],
-        "scrape_configs": [_scrape_config()],
+        "scrape_configs": [await _scrape_config(kube)],
     }
     (folder / "prometheus.yml").write_text(json.dumps(config))
     with socket.create_server(("127.0.0.1", 0)) as free:
