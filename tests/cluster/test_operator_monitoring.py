@@ -85,13 +85,16 @@ async def test_every_panel_and_alert_says_what_the_deploys_did(
         assert not (await server.alerts()).keys() & {*COST_ALERTS, "LastcallHasNoLeader"}
         assert not await server.panel("Jobs lost in deploys", namespace=namespace, team="mail")
 
-        names = ("api", "web", "mailer", "indexer")
-        api, web, mailer, indexer = await asyncio.gather(*(measured(kube, namespace, each) for each in names))
-        verdicts = [each["verdict"] for each in (api, web, mailer, indexer)]
-        assert verdicts == ["pass", "fail", "fail", "inconclusive"]
-        for release in (2, 3):
-            await rehearsed(kube, namespace, "indexer", release)
-            await measured(kube, namespace, "indexer", value=str(release))
+        # A lost job is long waited for, so the others deploy meanwhile.
+        async with asyncio.TaskGroup() as tasks:
+            mailing = tasks.create_task(measured(kube, namespace, "mailer"))
+            api, web = [await measured(kube, namespace, name) for name in ("api", "web")]
+            for release in (1, 2, 3):
+                await rehearsed(kube, namespace, "indexer", release)
+                indexer = await measured(kube, namespace, "indexer", value=str(release))
+                assert indexer["verdict"] == "inconclusive"
+        mailer = mailing.result()
+        assert [each["verdict"] for each in (api, web, mailer)] == ["pass", "fail", "fail"]
         alerts = await raised(server, *COST_ALERTS)
         assert {name: [each["labels"]["team"] for each in alerts[name]] for name in COST_ALERTS} == {
             "LastcallDeploysLoseTraffic": ["storefront"],
