@@ -42,7 +42,7 @@ async def open_shop(kube, namespace, servers_image, image):
     for role in ("driller", "log-reader"):
         await turn_drills_on(kube, namespace, role)
     logs = ANNOTATED | {"lastcall.dev/drill-logs": "allowed"}
-    outage = {"strategy": {"type": "Recreate"}, "env": {"START_MS": 2000}}
+    outage = {"strategy": {"type": "Recreate"}, "env": {"START_MS": 8000}}
     await asyncio.gather(
         opt_in(kube, namespace, servers_image, "api", replicas=1, pre_stop=3),
         opt_in(kube, namespace, servers_image, "web", replicas=1, **outage),
