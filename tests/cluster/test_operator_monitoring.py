@@ -141,7 +141,7 @@ async def check_costs(server, namespace, seconds, jobs):
 async def check_the_rest(server, kube, namespace):
     """Give each other alert its reason, and each other panel something to show."""
     async with another_namespace(kube, f"{namespace}-b"):
-        await podless(kube, f"{namespace}-b", annotations={OPT_IN: "allowed"}, pre_stop=60)
+        await podless(kube, f"{namespace}-b", annotations={OPT_IN: "allowed"})
         alerts = await raised(server, "LastcallNotReadyToMeasure", "LastcallFoundErrors")
         for each in DASHBOARD["panels"]:
             assert await server.panel(each["title"]), each["title"]
