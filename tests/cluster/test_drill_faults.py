@@ -54,7 +54,7 @@ class Web:
     async def assert_cut_short(self, result, naming, aftermath):
         assert result["verdict"] == "inconclusive"
         assert naming in result["reasons"][0]
-        assert aftermath in result["reasons"][0]
+        assert aftermath in result["reasons"][1]
         for kind in (JOBS, PODS):
             assert await self.kube.items(kind, self.namespace, labelSelector=RUN_LABEL) == []
         spec = (await self.kube.get(DEPLOYMENTS, self.namespace, "web"))["spec"]

@@ -132,7 +132,7 @@ async def test_a_baseline_that_fails_restarts_nothing():
 
     assert (result["verdict"], result["disruptedAt"]) == ("inconclusive", [])
     assert "status 404" in result["reasons"][0]
-    assert result["reasons"][0].endswith(". Nothing was restarted.")
+    assert result["reasons"][1] == "Nothing was restarted."
 
 
 async def test_a_service_that_cannot_bear_the_rate_is_not_restarted():
