@@ -13,14 +13,14 @@ from statistics import median
 
 from cluster import IMAGE, SERVERS_IMAGE, scratch_namespace
 
-from lastcall.drill.record import Record
+from lastcall.drill.recording.record import Record
 from lastcall.drill.verdict import judge
 from lastcall.kube.resources import DEPLOYMENTS, PODS
 from lastcall.load.tally import MAX_DROPS
 from lastcall.model.drill import PodTimeline
 from lastcall.model.options import RUN_LABEL
 from lastcall.model.traffic import Drop
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from tests.support.workloads import (

@@ -18,7 +18,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from lastcall.load.bundle import launch_command, launch_input
+from lastcall.load.runner.bundle import launch_command, launch_input
 from lastcall.model import wire
 from lastcall.model.traffic import LoadSpec, Route
 

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from lastcall.audit.engine import audit_workload
-from lastcall.objects.inventory import Inventory, Key
+from lastcall.objects.inventory.index import Inventory, Key
 from tests.support.manifests import merged, neighbour, objects
 
 WEB = Key("Deployment", "default", "web")

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import yaml
 
-from lastcall.cli.lag_file import LagFile
+from lastcall.cli.options.lag_file import LagFile
 from lastcall.model.errors import InputError
 from lastcall.stages.cluster.lag_records import with_measurements
 from tests.support.manifests import audit, fixed, text_of

@@ -4,7 +4,7 @@ import pytest
 
 from lastcall.files.read.profile import load_profile
 from lastcall.model.errors import InputError
-from lastcall.objects.selectors import matches, parse_selector
+from lastcall.objects.inventory.selectors import matches, parse_selector
 from tests.support.manifests import audit, fixed, text_of
 
 EXAMPLES = Path(__file__).parents[2] / "manifests/examples"

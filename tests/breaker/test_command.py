@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from lastcall.drill.process import free_port
+from lastcall.drill.running.process import free_port
 from tests.support.breaker import EVERYTHING_ON, checks_with, exactly, run_breaker
 from tests.support.demo import COMMAND, accepts, reply, scripted_server, wait_for
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from lastcall.cli.ci import _drill_settings
+from lastcall.cli.commands.ci import _drill_settings
 
 ROOT = Path(__file__).parents[2]
 HOOKS = {hook["id"]: hook for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())}

@@ -9,7 +9,7 @@ from lastcall.kube import client
 from lastcall.kube.resources import DEPLOYMENTS, ENDPOINT_SLICES, PODS, SERVICES
 from lastcall.model.base import WorkloadRef
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
-from lastcall.stages.cluster import pods as pod_facts
+from lastcall.stages.cluster.following import pods as pod_facts
 from lastcall.stages.cluster.stage import ClusterStage
 from tests.support.installation import QUOTAS
 from tests.support.webhook import mutating_webhook

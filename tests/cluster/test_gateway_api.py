@@ -7,9 +7,9 @@ from lastcall.kube.client import ApiError, connect
 from lastcall.kube.resources import GATEWAYS, NAMESPACES, SERVICES, Resource
 from lastcall.kube.waiting import wait_for
 from lastcall.model.base import WorkloadRef
-from lastcall.objects.fields import dig
-from lastcall.stages.cluster.fronts import with_fronts
-from lastcall.stages.cluster.services import ServicePort
+from lastcall.objects.fields.paths import dig
+from lastcall.stages.cluster.routes.fronts import with_fronts
+from lastcall.stages.cluster.routes.services import ServicePort
 from tests.support.installation import kubeconfig_for
 from tests.support.protocol_servers import CAUSES, SERVERS
 from tests.support.workloads import PORT, assert_outcome, deploy, drill, server_command, service, workload

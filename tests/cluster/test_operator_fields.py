@@ -5,9 +5,9 @@ import yaml
 from pydantic import ValidationError
 
 from lastcall.controller.crds import DEFINITIONS
-from lastcall.controller.status import replace_status
 from lastcall.kube.client import ApiError
 from lastcall.kube.resources import CLUSTER_PROFILES, DRILLS, PROFILES
+from lastcall.records.status import replace_status
 from tests.controller.test_stored import BY_KIND, STORED, is_within
 from tests.support.installation import ROOT
 

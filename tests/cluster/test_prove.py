@@ -14,7 +14,7 @@ import yaml
 from lastcall.audit.patches import edited, edits_in
 from lastcall.kube.resources import DEPLOYMENTS, JOBS, PODS, QUOTAS, REPLICA_SETS, SERVICES
 from lastcall.model.options import RUN_LABEL
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
 from tests.support.installation import kubectl
 from tests.support.job_workers import CELERY, Setup, Worker, start_broker
 from tests.support.workloads import (

@@ -2,7 +2,7 @@
 
 import json
 
-from lastcall.controller.drill_status import trimmed
+from lastcall.controller.drills.status import trimmed
 from lastcall.kube.resources import DRILLS
 from lastcall.report.formats.text import render
 from tests.support.installation import kubectl, make

@@ -19,8 +19,8 @@ from lastcall.kube.resources import (
 from lastcall.model import wire
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import DEFAULT_BASE_IMAGE, RunnerSettings
-from lastcall.stages.cluster import own_pods
-from lastcall.stages.cluster.load_source import JobRunners
+from lastcall.stages.cluster.runners import own_pods
+from lastcall.stages.cluster.runners.load_source import JobRunners
 from tests.support.installation import nothing_left
 from tests.support.workloads import (
     assert_outcome,

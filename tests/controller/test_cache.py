@@ -9,7 +9,7 @@ from lastcall.audit.rules import RULES
 from lastcall.kube.cache import ClusterCache
 from lastcall.kube.compact import share
 from lastcall.model.audit import SEVERITIES
-from lastcall.objects.inventory import Key
+from lastcall.objects.inventory.index import Key
 from tests.support.stopping_pods import running
 from tests.support.workloads import service, workload
 

@@ -7,10 +7,10 @@ import yaml
 from prometheus_client import REGISTRY, generate_latest
 
 from lastcall.controller import metrics  # noqa: F401 (importing it registers them)
-from lastcall.controller.auditor import Auditor
+from lastcall.controller.audits.auditor import Auditor
 from lastcall.controller.crds import DEFINITIONS
-from lastcall.controller.deploy_metrics import DeployMetrics
-from lastcall.controller.workload_metrics import WorkloadMetrics
+from lastcall.controller.metrics.deploys import DeployMetrics
+from lastcall.controller.metrics.workloads import WorkloadMetrics
 from lastcall.kube.cache import ClusterCache
 from tests.support.installation import ROOT, run
 

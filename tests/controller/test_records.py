@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from lastcall.audit.evidence import Subject
-from lastcall.controller.record_merge import Drilled
 from lastcall.model.checks import verdict_of
 from lastcall.model.drill import DrillResult
 from lastcall.model.drill_resource import RecordedDrill
+from lastcall.records.merge import Drilled
 
 NOW, SUBJECT = datetime(2027, 1, 1, tzinfo=UTC), Subject("template", "routes")
 SERVICE, INGRESS = "service/web", "ingress/web"

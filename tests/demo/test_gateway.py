@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lastcall.drill.process import free_port
+from lastcall.drill.running.process import free_port
 from tests.support.demo import reply, running_demo, scripted_server, wait_for
 
 CLOSE = {"Connection": "close"}

@@ -4,7 +4,7 @@ import pytest
 
 from lastcall.drill.cost import seconds_lost
 from lastcall.drill.lags import measured_lags
-from lastcall.drill.record import Clients
+from lastcall.drill.recording.record import Clients
 from tests.support.records import drop, drops, new, old, record
 
 

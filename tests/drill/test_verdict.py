@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lastcall.drill.attribution.chance import chance_of_clustering, covered
 from lastcall.drill.causes import CAUSES
-from lastcall.drill.chance import chance_of_clustering, covered
-from lastcall.drill.record import OutsideChange, Sample
+from lastcall.drill.recording.record import OutsideChange, Sample
 from lastcall.drill.verdict import judge, needs_more_background
 from lastcall.model.drill import PodTimeline
 from tests.support.cases import CASES

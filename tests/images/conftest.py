@@ -1,7 +1,7 @@
 import pytest
 
-from lastcall.cli.audit import Auditor
-from lastcall.cli.manifest_options import ImageFlags, read_manifests
+from lastcall.cli.commands.audit import Auditor
+from lastcall.cli.options.manifests import ImageFlags, read_manifests
 from lastcall.files.read.written import RenderOptions
 from tests.support.manifests import text_of
 

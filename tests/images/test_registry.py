@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import httpx
 import pytest
 
-from lastcall.drill.process import free_port
+from lastcall.drill.running.process import free_port
 from tests.support.certificates import self_signed
 from tests.support.programs import need
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from lastcall.drill import events
-from lastcall.drill.reducer import Reducer
+from lastcall.drill.recording import events
+from lastcall.drill.recording.reducer import Reducer
 from lastcall.drill.verdict import judge
 from lastcall.jobs.ledger import MOST_OPEN, MOST_REMEMBERED, MOST_SPANS, Line
 from lastcall.jobs.patterns import reader_for

@@ -3,11 +3,11 @@
 import pytest
 from aiohttp import test_utils, web
 
-from lastcall.drill import events
-from lastcall.drill.state import DrillState
+from lastcall.drill.recording import events
+from lastcall.drill.running.state import DrillState
 from lastcall.kube.client import connect
 from lastcall.model.jobs import JobOptions
-from lastcall.stages.cluster.logs import CUT, ROTATED, PodLogs
+from lastcall.stages.cluster.following.logs import CUT, ROTATED, PodLogs
 from tests.controller.conftest import ApiServer
 from tests.support import stopping_pods
 from tests.support.workloads import workload

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from lastcall.cli.request_options import LoadFlags, split_url
+from lastcall.cli.options.request import LoadFlags, split_url
 from lastcall.model.errors import InputError
 from lastcall.model.traffic import Route
 from tests.support.load import OK, Server, until
@@ -72,7 +72,7 @@ async def test_ctrl_c_gives_the_result_so_far():
 
 
 def test_plain_http_imports_no_other_protocol():
-    code = "import sys, lastcall.cli.load, lastcall.load.protocols.http; print(*sys.modules)"
+    code = "import sys, lastcall.cli.commands.load, lastcall.load.protocols.http; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"h2", "websockets"}.isdisjoint(modules)
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lastcall.load import tally
-from lastcall.load.recorder import Histogram
+from lastcall.load.lanes.recorder import Histogram
 from lastcall.load.tally import Traffic
 from lastcall.model.traffic import Drop
 from lastcall.model.wire import Tick

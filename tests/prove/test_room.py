@@ -6,7 +6,7 @@ import pytest
 
 from lastcall.model.options import RUN_LABEL
 from lastcall.prove.room import Room
-from lastcall.stages.cluster.quota import PodDemand
+from lastcall.stages.cluster.runners.quota import PodDemand
 
 POD = {"spec": {"containers": [{"resources": {"requests": {"cpu": "100m"}}}]}}
 COPY = [PodDemand("the copy", POD, 3), PodDemand("the load runner", POD)]

@@ -15,7 +15,7 @@ from lastcall.kube.cache import ClusterCache
 from lastcall.model.checks import CheckName
 from lastcall.model.drill import DrillResult
 from lastcall.model.traffic import RequestSpec
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
 from lastcall.prove.live import LiveWorkload
 from lastcall.prove.result import build_result
 from lastcall.prove.search import Search

@@ -3,7 +3,7 @@
 from lastcall.audit.profiles import ProfilePolicy, audit_under
 from lastcall.model.audit import AuditedWorkload, AuditResult
 from lastcall.model.policy import Policy
-from lastcall.objects.references import Key
+from lastcall.objects.inventory.references import Key
 from lastcall.report.formats import html, markdown, text
 from lastcall.report.views import view_of
 from tests.support.manifests import loaded, text_of

@@ -8,7 +8,7 @@ import sys
 import pytest
 import yaml
 
-from lastcall.cli.output import EXIT_CODES, Outputs
+from lastcall.cli.options.output import EXIT_CODES, Outputs
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.report import FORMATS, renderer
 from lastcall.report.saved import load_result

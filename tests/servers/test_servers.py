@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lastcall.objects import shell
-from lastcall.objects.containers import Container
+from lastcall.objects.containers import shell
+from lastcall.objects.containers.container import Container
 from lastcall.servers import (
     SERVERS,
     Remedy,

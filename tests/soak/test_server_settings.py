@@ -12,7 +12,7 @@ import httpx
 import pytest
 import yaml
 
-from lastcall.drill.process import free_port
+from lastcall.drill.running.process import free_port
 from lastcall.servers import Remedy
 from tests.servers.real_servers import COMMANDS
 from tests.support.manifests import audit, rules_of, text_of

@@ -9,8 +9,8 @@ import time
 import pytest
 import yaml
 
-from lastcall.drill.process import free_port
-from lastcall.objects.containers import Container
+from lastcall.drill.running.process import free_port
+from lastcall.objects.containers.container import Container
 from lastcall.servers import SERVERS, drain_limit
 from tests.servers.real_workers import WORKERS
 from tests.support.manifests import audit, rules_of, text_of

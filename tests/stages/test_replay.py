@@ -2,12 +2,12 @@
 
 import pytest
 
-from lastcall.drill.events import Disrupted
-from lastcall.drill.reducer import Reducer
+from lastcall.drill.recording.events import Disrupted
+from lastcall.drill.recording.reducer import Reducer
 from lastcall.drill.verdict import judge
 from lastcall.model.errors import EnvironmentFailedError
-from lastcall.stages.cluster.observer import Observer
-from lastcall.stages.cluster.workload import unsteadiness
+from lastcall.stages.cluster.following.observer import Observer
+from lastcall.stages.cluster.following.workload import unsteadiness
 from tests.support.event_logs import SCENARIOS, Replay, read
 
 

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from lastcall.drill.process import free_port
+from lastcall.drill.running.process import free_port
 from lastcall.report import FORMATS
 from tests.support.workloads import eventually
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import httpx
 
-from lastcall.drill.process import free_port
+from lastcall.drill.running.process import free_port
 
 COMMAND = [sys.executable, "-m", "lastcall.demo"]
 

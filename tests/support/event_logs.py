@@ -17,18 +17,18 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from lastcall.drill import events, probe_events
 from lastcall.drill.engine import run_drill
-from lastcall.drill.state import DrillState
-from lastcall.drill.waiting import poll
+from lastcall.drill.recording import events, probe_events
+from lastcall.drill.running.state import DrillState
+from lastcall.drill.running.waiting import poll
 from lastcall.kube.client import connect
 from lastcall.kube.resources import NAMESPACES, SERVICES
 from lastcall.model.base import WorkloadRef
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
-from lastcall.stages.cluster.rollout import ClusterRollout
-from lastcall.stages.cluster.services import ServicePort
+from lastcall.stages.cluster.following.rollout import ClusterRollout
+from lastcall.stages.cluster.following.workload_watch import WorkloadWatch
+from lastcall.stages.cluster.routes.services import ServicePort
 from lastcall.stages.cluster.stage import ClusterStage
-from lastcall.stages.cluster.workload_watch import WorkloadWatch
 from tests.support.workloads import deploy, server_command, service, workload
 
 FOLDER = Path(__file__).parents[1] / "stages/logs"

@@ -11,8 +11,8 @@ from time import monotonic
 
 from websockets.server import ServerProtocol
 
-from lastcall.load.bundle import launch_command, launch_input
-from lastcall.load.link import ChildLink, start_child_runner
+from lastcall.load.runner.bundle import launch_command, launch_input
+from lastcall.load.runner.link import ChildLink, start_child_runner
 from lastcall.load.tally import Traffic
 from lastcall.model import wire
 from lastcall.model.traffic import LoadSpec, RequestSpec, Route

@@ -1,6 +1,6 @@
 """Made-up timelines, drops and records, for tests of the analysis."""
 
-from lastcall.drill.record import Record
+from lastcall.drill.recording.record import Record
 from lastcall.drill.verdict import judge
 from lastcall.model.drill import PodTimeline
 from lastcall.model.traffic import Drop

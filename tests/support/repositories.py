@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from lastcall.audit.engine import DEFAULT_POLICY
-from lastcall.cli.audit import Auditor
+from lastcall.cli.commands.audit import Auditor
 from lastcall.files.edit.fixing import fix
 from lastcall.files.edit.rewrite import replace_files
 from lastcall.files.edit.surroundings import with_surroundings

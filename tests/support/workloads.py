@@ -10,8 +10,8 @@ from pathlib import Path
 import httpx
 
 from lastcall.kube.resources import CONFIG_MAPS, INGRESSES, SERVICES, WORKLOADS
-from lastcall.objects.fields import dig
-from lastcall.stages.cluster.workload import unsteadiness
+from lastcall.objects.fields.paths import dig
+from lastcall.stages.cluster.following.workload import unsteadiness
 
 APPS = Path(__file__).with_name("apps")
 PORT = 8080

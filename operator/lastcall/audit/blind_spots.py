@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import Doubt
 from lastcall.audit.rules import RULES
-from lastcall.objects.containers import Container
+from lastcall.objects.containers.container import Container
 from lastcall.objects.workload import Workload
 
 UNREAD_IMAGE = Doubt(

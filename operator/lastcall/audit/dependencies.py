@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from lastcall.audit.timing import Shutdown
-from lastcall.objects.containers import Container
-from lastcall.objects.mesh import MESH_BY_ROLE, Proxy
+from lastcall.objects.containers.container import Container
+from lastcall.objects.routing.mesh import MESH_BY_ROLE, Proxy
 from lastcall.objects.workload import Workload
 
 

@@ -28,8 +28,8 @@ from lastcall.model.audit import (
 )
 from lastcall.model.base import Verdict, WorkloadRef
 from lastcall.model.policy import Policy
-from lastcall.objects.fields import dotted
-from lastcall.objects.inventory import Entry, Inventory, Key
+from lastcall.objects.fields.paths import dotted
+from lastcall.objects.inventory.index import Entry, Inventory, Key
 from lastcall.objects.workload import Workload
 from lastcall.servers import recognise
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from lastcall.audit.problems import Problem
 from lastcall.audit.resilience_settings import Breaker
 from lastcall.model.base import KubeObject
-from lastcall.objects.fields import duration
-from lastcall.objects.places import Place, Setting
+from lastcall.objects.fields.paths import duration
+from lastcall.objects.inventory.places import Place, Setting
 
 _COVER_CONNECT_FAILURES = {"connect-failure", "5xx", "gateway-error", "reset", "reset-before-request"}
 _AFTER_SENDING = {"5xx", "gateway-error", "reset"}

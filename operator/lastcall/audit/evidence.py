@@ -9,7 +9,7 @@ import orjson
 from lastcall.model.audit import DrillEvidence
 from lastcall.model.base import KubeObject
 from lastcall.model.drill_resource import DrillRun, RecordedDrill
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
 
 LIFETIME = timedelta(days=30)
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"

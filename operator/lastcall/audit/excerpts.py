@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.redaction import HIDDEN
-from lastcall.objects.fields import Path, dig
+from lastcall.objects.fields.paths import Path, dig
 
 _WORD = re.compile(r"""[^\s"'`\[\]{}(),:=;]+""")
 # What may follow the last word. Anything more could be a password made of punctuation.

@@ -1,8 +1,8 @@
 """Make a shell hand its place to the server, so that the server gets the stop signal."""
 
 from lastcall.audit.problems import Edit
-from lastcall.objects import shell
-from lastcall.objects.containers import Container
+from lastcall.objects.containers import shell
+from lastcall.objects.containers.container import Container
 
 # What may follow the server in a script: `exec` drops it, and nothing is lost.
 _HARMLESS = ("echo", "printf", "true", ":", "exit")

@@ -7,9 +7,9 @@ from typing import Any
 
 from lastcall.model.base import KubeObject
 from lastcall.model.kubelet import DEFAULT_GRACE
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.fields.values import Named, NamedPath, leaves, listed, mapped
 from lastcall.objects.rollout import DEFAULT_PACE
-from lastcall.objects.values import Named, NamedPath, leaves, listed, mapped
 
 # A command or a variable may hold a password. With so few digits, thousands of guesses fit each digest.
 DIGITS = 4

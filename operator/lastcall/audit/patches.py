@@ -14,9 +14,9 @@ from typing import Any
 from lastcall.audit.problems import Edit
 from lastcall.audit.redaction import redacted
 from lastcall.model.base import KubeObject
-from lastcall.objects.fields import Path, dig
-from lastcall.objects.inventory import Entry, Key
-from lastcall.objects.values import Named, NamedPath, by_name, changed
+from lastcall.objects.fields.paths import Path, dig
+from lastcall.objects.fields.values import Named, NamedPath, by_name, changed
+from lastcall.objects.inventory.index import Entry, Key
 
 type Edits = Iterable[tuple[Path | NamedPath, Any]]
 """None removes a field."""

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from lastcall.model.audit import Severity
-from lastcall.objects.fields import Path
-from lastcall.objects.places import Place
+from lastcall.objects.fields.paths import Path
+from lastcall.objects.inventory.places import Place
 
 SINGLE_WRITER_ADVICE = (
     "Let clients reconnect and retry, and restart it at a quiet time. To avoid the pause, use the product's "

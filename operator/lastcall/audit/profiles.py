@@ -11,8 +11,8 @@ from lastcall.model.audit import SEVERITIES, DrillEvidence, Finding
 from lastcall.model.base import KubeObject
 from lastcall.model.policy import Bound, Policy
 from lastcall.model.profile import ClusterProfileSpec, ProfileSpec
-from lastcall.objects.inventory import Entry, Inventory, Key
-from lastcall.objects.selectors import matches
+from lastcall.objects.inventory.index import Entry, Inventory, Key
+from lastcall.objects.inventory.selectors import matches
 
 
 @dataclass(frozen=True)

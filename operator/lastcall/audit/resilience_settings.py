@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from lastcall.audit.problems import Doubt, Problem
-from lastcall.objects.fields import duration
-from lastcall.objects.places import Place, Setting
+from lastcall.objects.fields.paths import duration
+from lastcall.objects.inventory.places import Place, Setting
 
 Layer = Literal["edge", "mesh", "application"]
 

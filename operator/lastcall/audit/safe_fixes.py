@@ -8,9 +8,9 @@ from lastcall.audit.guard import Standing, objection
 from lastcall.audit.problems import Problem
 from lastcall.model.base import KubeObject
 from lastcall.model.policy import Policy
-from lastcall.objects.fields import Path
-from lastcall.objects.inventory import Entry, Inventory
-from lastcall.objects.values import changed
+from lastcall.objects.fields.paths import Path
+from lastcall.objects.fields.values import changed
+from lastcall.objects.inventory.index import Entry, Inventory
 from lastcall.objects.workload import Workload
 
 # One fix can call for another, as a sleep does for an `exec` in the start command.

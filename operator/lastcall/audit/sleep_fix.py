@@ -12,8 +12,8 @@ from lastcall.audit.dependencies import Tier, callers, needed_for, proxy_needed_
 from lastcall.audit.problems import Edit
 from lastcall.audit.timing import LONGEST_MEANT_SLEEP, Shutdown, has_native_sleep, shutdown_of
 from lastcall.model.kubelet import DEFAULT_GRACE
-from lastcall.objects.containers import Container
-from lastcall.objects.mesh import Proxy
+from lastcall.objects.containers.container import Container
+from lastcall.objects.routing.mesh import Proxy
 from lastcall.objects.workload import Workload
 from lastcall.servers import recognise
 

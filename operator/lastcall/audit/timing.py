@@ -4,9 +4,9 @@ from math import ceil
 from typing import NamedTuple
 
 from lastcall.model.audit import TimeBudget
-from lastcall.objects.balancers import draining_timeouts
-from lastcall.objects.containers import Container
-from lastcall.objects.places import Setting, value_or_zero
+from lastcall.objects.containers.container import Container
+from lastcall.objects.inventory.places import Setting, value_or_zero
+from lastcall.objects.routing.balancers import draining_timeouts
 from lastcall.objects.routing_lag import routing_lag
 from lastcall.objects.workload import Workload
 from lastcall.servers import drain_limit, own_delay, own_delay_seconds, recognise_worker

@@ -12,9 +12,9 @@ from lastcall.breaker.dependency import HOST, Dependency
 from lastcall.breaker.options import BreakerOptions
 from lastcall.breaker.recording import Call, Exchange, Recording, Step
 from lastcall.breaker.requirements import WAVE_SIZE
-from lastcall.drill.process import Process, free_port
-from lastcall.drill.waiting import poll
-from lastcall.load.stalls import Stalls
+from lastcall.drill.running.process import Process, free_port
+from lastcall.drill.running.waiting import poll
+from lastcall.load.lanes.stalls import Stalls
 from lastcall.model.breaker import DependencyState
 from lastcall.model.errors import EnvironmentFailedError, InputError
 

@@ -11,7 +11,7 @@ from lastcall.breaker.options import BreakerOptions
 from lastcall.breaker.recording import Recording
 from lastcall.breaker.requirements import Requirements
 from lastcall.breaker.result import build_result
-from lastcall.drill.waiting import run_unless_stopped
+from lastcall.drill.running.waiting import run_unless_stopped
 from lastcall.model.breaker import BreakerResult
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.policy import BreakerPolicy

@@ -18,7 +18,7 @@ from lastcall.kube.resources import NAMESPACES, QUOTAS, WORKLOADS
 from lastcall.kube.waiting import wait_for
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError, InputError
-from lastcall.stages.cluster.workload import unsteadiness
+from lastcall.stages.cluster.following.workload import unsteadiness
 
 
 def unique_name() -> str:

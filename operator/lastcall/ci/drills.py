@@ -20,7 +20,7 @@ from lastcall.model.base import WorkloadRef
 from lastcall.model.drill import DrillResult
 from lastcall.model.errors import InputError
 from lastcall.objects.drill_annotations import ENQUEUE
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
 from lastcall.report.saved import load_result
 
 REFUSED = (

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from lastcall.files.render.manifests import Manifests
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
-from lastcall.objects.fields import dig
-from lastcall.objects.kinds import WORKLOAD_KINDS, group_of
+from lastcall.objects.fields.kinds import WORKLOAD_KINDS, group_of
+from lastcall.objects.fields.paths import dig
 
 
 def objects_to_apply(manifests: Manifests) -> list[KubeObject]:

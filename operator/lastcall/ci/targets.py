@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from lastcall.kube.resources import WORKLOADS
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
-from lastcall.objects.containers import Container
+from lastcall.objects.containers.container import Container
 from lastcall.objects.drill_annotations import OPT_IN, is_skipped, request_annotations
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.references import selects
 from lastcall.objects.pods import containers_of
-from lastcall.objects.ports import request_ports
-from lastcall.objects.references import selects
-from lastcall.stages.cluster.workload import desired_pods, updates_every_pod
+from lastcall.objects.routing.ports import request_ports
+from lastcall.stages.cluster.following.workload import desired_pods, updates_every_pod
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import typer
 
-from lastcall.cli.options import PlainCommand
+from lastcall.cli.options.declare import PlainCommand
 from lastcall.model.errors import LastcallError
 from lastcall.report.words import as_python, printable_lines, without_commands
 
-# Each is a module here with a function `command`, and optionally SETTINGS for typer.
+# Each is a module in commands/ with a function `command`, and optionally SETTINGS for typer.
 COMMANDS = (
     "demo",
     "prove",
@@ -34,7 +34,7 @@ def build_app(names: tuple[str, ...] = COMMANDS, listed: tuple[str, ...] = ()) -
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
     for name in names:
-        module = import_module(f"lastcall.cli.{name}")
+        module = import_module(f"lastcall.cli.commands.{name}")
         app.command(name, cls=PlainCommand, **getattr(module, "SETTINGS", {}))(module.command)
     for name in listed:
         app.command(name, help=_description(name))(lambda: None)
@@ -44,7 +44,7 @@ def build_app(names: tuple[str, ...] = COMMANDS, listed: tuple[str, ...] = ()) -
 def _description(command: str) -> str | None:
     import ast
 
-    module = ast.parse(Path(__file__).with_name(f"{command}.py").read_bytes())
+    module = ast.parse((Path(__file__).with_name("commands") / f"{command}.py").read_bytes())
     functions = {each.name: each for each in module.body if isinstance(each, ast.FunctionDef)}
     return ast.get_docstring(functions["command"])
 

@@ -6,12 +6,12 @@ from functools import partial
 from typing import NamedTuple
 
 from lastcall.audit.evidence import Subject
-from lastcall.controller.auditor import Auditor
-from lastcall.controller.deploy_metrics import DeployMetrics
-from lastcall.controller.drill_status import StatusWriter
-from lastcall.controller.freeze import Freeze
+from lastcall.controller.audits.auditor import Auditor
+from lastcall.controller.drills.freeze import Freeze
+from lastcall.controller.drills.permission import OPT_INS, Mode
+from lastcall.controller.drills.status import StatusWriter
+from lastcall.controller.metrics.deploys import DeployMetrics
 from lastcall.controller.own_objects import OwnObjects
-from lastcall.controller.permission import OPT_INS, Mode
 from lastcall.kube.cache import ClusterCache, key_of
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import PODS
@@ -19,7 +19,7 @@ from lastcall.model.base import KubeObject
 from lastcall.model.drill import DrillResult
 from lastcall.model.installation import Installation
 from lastcall.model.options import RunnerSettings
-from lastcall.objects.inventory import Key
+from lastcall.objects.inventory.index import Key
 
 
 class Measurement(NamedTuple):

@@ -6,20 +6,20 @@ import time
 from functools import partial
 
 from lastcall.controller import metrics
-from lastcall.controller.auditor import Auditor
+from lastcall.controller.audits.auditor import Auditor
+from lastcall.controller.audits.reports import Reports
 from lastcall.controller.context import Context
-from lastcall.controller.deploy_metrics import DeployMetrics
-from lastcall.controller.deploys import Deploys
-from lastcall.controller.dispatcher import Dispatcher
-from lastcall.controller.freeze import Freeze
+from lastcall.controller.drills.deploys import Deploys
+from lastcall.controller.drills.dispatcher import Dispatcher
+from lastcall.controller.drills.freeze import Freeze
+from lastcall.controller.drills.permission import OPT_INS, Mode, opted_in
+from lastcall.controller.drills.standby import Standby
+from lastcall.controller.metrics.deploys import DeployMetrics
+from lastcall.controller.metrics.workloads import WorkloadMetrics
 from lastcall.controller.own_objects import OwnObjects
-from lastcall.controller.permission import OPT_INS, Mode, opted_in
-from lastcall.controller.profiles import Profiles
-from lastcall.controller.reports import Reports
-from lastcall.controller.standby import Standby
-from lastcall.controller.stop_recorder import StopRecorder
+from lastcall.controller.profiles.reconcile import Profiles
+from lastcall.controller.stops.recorder import StopRecorder
 from lastcall.controller.work import WorkQueue
-from lastcall.controller.workload_metrics import WorkloadMetrics
 from lastcall.kube.cache import AUDITED, ClusterCache, describe
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.informer import Informer
@@ -35,11 +35,11 @@ from lastcall.kube.resources import (
 )
 from lastcall.model.base import KubeObject
 from lastcall.model.installation import Installation
-from lastcall.objects.inventory import Key
-from lastcall.objects.read_fields import NAMED_ANNOTATIONS
+from lastcall.objects.fields.read_fields import NAMED_ANNOTATIONS
+from lastcall.objects.inventory.index import Key
 from lastcall.objects.teams import team_of
-from lastcall.stages.cluster.pods import is_live
-from lastcall.stages.cluster.workload import unsteadiness
+from lastcall.stages.cluster.following.pods import is_live
+from lastcall.stages.cluster.following.workload import unsteadiness
 
 RELIST_SECONDS = 120
 SILENCE_SECONDS = 300

@@ -13,7 +13,7 @@ import kopf
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, generate_latest
 
-from lastcall.controller.admission import Webhook
+from lastcall.controller.audits.admission import Webhook
 from lastcall.controller.controller import Controller
 from lastcall.controller.handlers import run_kopf
 from lastcall.controller.metrics import LEADER

@@ -7,12 +7,12 @@ notice a watch that has died. A list of our own, now and then, settles all three
 import asyncio
 from collections.abc import Callable, Iterable
 
-from lastcall.controller.status import replace_status
 from lastcall.kube.cache import key_of
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import Resource
 from lastcall.model.base import KubeObject
-from lastcall.objects.inventory import Key
+from lastcall.objects.inventory.index import Key
+from lastcall.records.status import replace_status
 
 PAGE_SIZE = "100"
 

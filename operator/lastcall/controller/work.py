@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from lastcall.controller.metrics import FAILURES
 from lastcall.kube.cache import describe
 from lastcall.kube.client import ApiError
-from lastcall.objects.inventory import Key
+from lastcall.objects.inventory.index import Key
 
 MOST_BACKOFF_SECONDS = 30
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
 
-from lastcall.drill.record import Record
-from lastcall.drill.symptoms import Symptom
+from lastcall.drill.recording.record import Record
+from lastcall.drill.recording.symptoms import Symptom
 from lastcall.model.checks import CheckName
 from lastcall.model.drill import Advice, ContainerTimeline, PodTimeline
 from lastcall.model.lag import KUBE_PROXY_LAG

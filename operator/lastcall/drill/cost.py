@@ -3,7 +3,7 @@
 from collections import Counter
 
 from lastcall.drill.causes import closed_idle_connection
-from lastcall.drill.record import Record
+from lastcall.drill.recording.record import Record
 
 
 def seconds_lost(record: Record) -> float | None:

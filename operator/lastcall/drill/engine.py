@@ -6,20 +6,20 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from lastcall.drill import events
-from lastcall.drill.baseline import require_healthy
-from lastcall.drill.early_stop import HeavyErrorsError, stop_on_heavy_errors
-from lastcall.drill.job_feed import JobFeed
-from lastcall.drill.pod_prober import PodProber, clients_of
-from lastcall.drill.preflight import current_routes, preflight
-from lastcall.drill.record import Clients
+from lastcall.drill.recording import events
+from lastcall.drill.recording.record import Clients
 from lastcall.drill.result import build_result
-from lastcall.drill.runners import Runners
-from lastcall.drill.settling import settle
+from lastcall.drill.running.runners import Runners
+from lastcall.drill.running.state import DrillState
+from lastcall.drill.running.waiting import run_unless_stopped
 from lastcall.drill.stage import Plan, Rollout, Setup, Stage
-from lastcall.drill.state import DrillState
+from lastcall.drill.steps.baseline import require_healthy
+from lastcall.drill.steps.early_stop import HeavyErrorsError, stop_on_heavy_errors
+from lastcall.drill.steps.job_feed import JobFeed
+from lastcall.drill.steps.pod_prober import PodProber, clients_of
+from lastcall.drill.steps.preflight import current_routes, preflight
+from lastcall.drill.steps.settling import settle
 from lastcall.drill.verdict import counted_drops, judge, needs_another_round
-from lastcall.drill.waiting import run_unless_stopped
 from lastcall.model.drill import DrillResult, Phase, Progress
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import DrillOptions

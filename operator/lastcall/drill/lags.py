@@ -1,9 +1,9 @@
 """How long each route went on sending requests to pods that had stopped listening. Pure."""
 
-from lastcall.drill.attribution import drops_by_cause
+from lastcall.drill.attribution.claims import drops_by_cause
 from lastcall.drill.cause import Fit
 from lastcall.drill.causes.closed_while_routed import routing_lag
-from lastcall.drill.record import Record
+from lastcall.drill.recording.record import Record
 from lastcall.model.checks import CauseName
 
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from lastcall.drill.cost import seconds_lost
 from lastcall.drill.lags import measured_lags
-from lastcall.drill.record import Record
+from lastcall.drill.recording.record import Record
 from lastcall.drill.stage import Plan
 from lastcall.drill.verdict import judge
 from lastcall.load.tally import Traffic

@@ -5,10 +5,10 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, Self
 
-from lastcall.drill.clock import ClockOffset
-from lastcall.drill.record import LEAST_WATCH_DELAY, Record
-from lastcall.drill.state import DrillState
-from lastcall.load.link import RunnerLink
+from lastcall.drill.recording.clock import ClockOffset
+from lastcall.drill.recording.record import LEAST_WATCH_DELAY, Record
+from lastcall.drill.running.state import DrillState
+from lastcall.load.runner.link import RunnerLink
 from lastcall.model.base import WorkloadRef
 from lastcall.model.drill import Disruption, DrillResult
 from lastcall.model.jobs import JobOptions

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from lastcall.drill.attribution import attribute
+from lastcall.drill.attribution.claims import attribute
+from lastcall.drill.attribution.findings import Finding, counted, find
 from lastcall.drill.cause import total
 from lastcall.drill.causes import CAUSES
 from lastcall.drill.checks import list_checks
 from lastcall.drill.checks.reasons import Doubt, slug
-from lastcall.drill.findings import Finding, counted, find
-from lastcall.drill.record import Record
-from lastcall.drill.stops import stops
+from lastcall.drill.recording.record import Record
+from lastcall.drill.recording.stops import stops
 from lastcall.model.base import Verdict
 from lastcall.model.checks import Check, CheckName, verdict_of
 from lastcall.model.drill import Cause

@@ -11,8 +11,8 @@ import yaml
 
 from lastcall.images.dockerfile import Build
 from lastcall.images.instructions import expand
-from lastcall.objects.fields import dig
-from lastcall.objects.images import split_image
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.images import split_image
 
 _MOST_FOLDERS = 20_000
 _LONGEST_FILE = 1_048_576

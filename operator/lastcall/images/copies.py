@@ -9,8 +9,8 @@ from glob import escape
 from pathlib import Path
 from typing import NamedTuple
 
-from lastcall.objects.images import CopiedFile
-from lastcall.objects.shell import LONGEST_SCRIPT
+from lastcall.objects.containers.shell import LONGEST_SCRIPT
+from lastcall.objects.inventory.images import CopiedFile
 
 type Finder = Callable[[str], list[CopiedFile]]
 """Gives the files at an absolute path, whose last part may have wildcards."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from lastcall.images.copies import Copy, Finder, Folders, copied
 from lastcall.images.instructions import Line, expand, split
-from lastcall.objects.images import CopiedFile, ImageConfig, Instruction, which_sh
+from lastcall.objects.inventory.images import CopiedFile, ImageConfig, Instruction, which_sh
 
 _LONGEST_FILE = 262_144
 _MOST_STAGES = 100

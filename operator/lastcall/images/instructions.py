@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from lastcall.objects.images import SourceLine
+from lastcall.objects.inventory.images import SourceLine
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node

@@ -11,10 +11,10 @@ from lastcall.images.credentials import RegistryError
 from lastcall.images.dockerfile import Build, read_build
 from lastcall.model.audit import InputProblem
 from lastcall.model.errors import InputError
-from lastcall.objects.containers import Container, long_running
-from lastcall.objects.fields import dig
-from lastcall.objects.images import ImageConfig, image_by_name, split_image
-from lastcall.objects.inventory import Inventory
+from lastcall.objects.containers.container import Container, long_running
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.images import ImageConfig, image_by_name, split_image
+from lastcall.objects.inventory.index import Inventory
 from lastcall.servers import recognise
 
 _AT_ONCE = 8

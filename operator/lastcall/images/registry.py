@@ -9,8 +9,8 @@ from typing import Any
 import httpx
 
 from lastcall.images.credentials import DOCKER_HUB, RegistryError, credentials_for
-from lastcall.objects.fields import dig
-from lastcall.objects.images import ImageConfig, Instruction, image_by_name, which_sh
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.images import ImageConfig, Instruction, image_by_name, which_sh
 
 _SECONDS = 15
 _LONGEST_REPLY = 4 * 1024 * 1024

@@ -17,10 +17,10 @@ from lastcall.model.errors import InputError, describe_invalid
 from lastcall.model.history import History
 from lastcall.model.options import RUN_LABEL
 from lastcall.model.profile import ClusterProfileSpec, ProfileSpec
-from lastcall.objects.fields import dig
-from lastcall.objects.inventory import Inventory, Key, View
-from lastcall.objects.kinds import CLUSTER_KINDS, FRONT_KINDS, WORKLOAD_KINDS
-from lastcall.objects.references import referent, workloads_of
+from lastcall.objects.fields.kinds import CLUSTER_KINDS, FRONT_KINDS, WORKLOAD_KINDS
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.index import Inventory, Key, View
+from lastcall.objects.inventory.references import referent, workloads_of
 
 AUDITED = tuple(Resource(kind.api_version, kind.kind, kind.plural, kind.namespaced) for kind in CLUSTER_KINDS)
 OPTIONAL_KINDS = {kind.kind for kind in CLUSTER_KINDS if kind.optional}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, MutableMapping
 from typing import Any
 
 from lastcall.model.history import History
-from lastcall.objects.references import Key
+from lastcall.objects.inventory.references import Key
 
 
 def share(value: Any, other: Any) -> Any:

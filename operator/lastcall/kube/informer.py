@@ -12,7 +12,7 @@ from lastcall.kube.listing import pages_if_served
 from lastcall.kube.resources import Resource
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError
-from lastcall.objects.inventory import Key
+from lastcall.objects.inventory.index import Key
 
 POLL_SECONDS = 10
 """How often to look for what cannot be watched, such as a kind whose CRD is not there yet."""

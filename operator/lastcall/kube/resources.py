@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from lastcall.objects.kinds import group_of
+from lastcall.objects.fields.kinds import group_of
 
 
 @dataclass(frozen=True)

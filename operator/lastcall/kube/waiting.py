@@ -10,7 +10,7 @@ from lastcall.kube.informer import Informer
 from lastcall.kube.resources import Resource
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError
-from lastcall.objects.references import Key
+from lastcall.objects.inventory.references import Key
 
 LONGEST_OUTAGE_SECONDS = 30
 """A wait outlasts a restart of the API server."""

@@ -1,6 +1,7 @@
 import sys
 
-from lastcall.load import runner, shared
+from lastcall.load.runner import main as runner
+from lastcall.load.runner import shared
 
 try:
     from uvloop import run

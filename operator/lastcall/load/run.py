@@ -5,11 +5,11 @@ import gc
 from collections.abc import Callable
 from time import monotonic, process_time
 
-from lastcall.load.addresses import split_address
-from lastcall.load.drain_probes import DrainProbes
-from lastcall.load.network import Network
-from lastcall.load.pacer import Schedule
-from lastcall.load.pool import Pool, Target
+from lastcall.load.connections.addresses import split_address
+from lastcall.load.lanes.network import Network
+from lastcall.load.lanes.pacer import Schedule
+from lastcall.load.lanes.pool import Pool, Target
+from lastcall.load.probes.drains import DrainProbes
 from lastcall.model.errors import InputError
 from lastcall.model.traffic import Lane, LoadSpec
 from lastcall.model.wire import TICK_SECONDS, Done, DrainProbed, Tick

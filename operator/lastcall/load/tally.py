@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import Any
 
-from lastcall.load.pacer import MAX_LATENESS
+from lastcall.load.lanes.pacer import MAX_LATENESS
 from lastcall.model.drill import Bucket
 from lastcall.model.traffic import Drop, Lane, Latency, Outcome, Tally
 from lastcall.model.wire import TICK_SECONDS, Done, Tick

@@ -8,7 +8,7 @@ from lastcall.model.base import KubeObject, parse
 from lastcall.model.errors import InputError, describe_invalid
 from lastcall.model.jobs import JobOptions
 from lastcall.model.traffic import RequestSpec
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
 
 OPT_IN = "lastcall.dev/drill"
 # Each is the annotation lastcall.dev/drill-NAME, and sets this field.

@@ -3,9 +3,9 @@
 from datetime import UTC, datetime, timedelta
 
 from lastcall.model.measured_lag import ANY_SERVICE, LagMeasurement, class_route, lag_name
-from lastcall.objects.balancers import ALB_TARGET_TYPE, ingress_class
-from lastcall.objects.inventory import Entry, Key, View
-from lastcall.objects.routes import Route
+from lastcall.objects.inventory.index import Entry, Key, View
+from lastcall.objects.routing.balancers import ALB_TARGET_TYPE, ingress_class
+from lastcall.objects.routing.routes import Route
 
 DAYS_TO_LOWER = 2
 """It takes calibrations on this many days to shorten an assumed lag, since one day may have been quiet."""

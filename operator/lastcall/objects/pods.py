@@ -1,14 +1,14 @@
 """The containers of a running pod, read as the audit reads those of a template."""
 
 from lastcall.model.base import KubeObject
-from lastcall.objects.containers import Container, long_running
-from lastcall.objects.fields import dig
-from lastcall.objects.inventory import Entry
-from lastcall.objects.kinds import trim
-from lastcall.objects.mesh import MESH_BY_ROLE, Mesh
-from lastcall.objects.places import Place
-from lastcall.objects.ports import listener
-from lastcall.objects.references import key_of
+from lastcall.objects.containers.container import Container, long_running
+from lastcall.objects.fields.kinds import trim
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.index import Entry
+from lastcall.objects.inventory.places import Place
+from lastcall.objects.inventory.references import key_of
+from lastcall.objects.routing.mesh import MESH_BY_ROLE, Mesh
+from lastcall.objects.routing.ports import listener
 
 
 def containers_of(pod: KubeObject) -> list[Container]:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from lastcall.model.base import KubeObject
-from lastcall.objects.fields import Path, dig, scaled
+from lastcall.objects.fields.paths import Path, dig, scaled
 
 AUTOSCALERS = ("HorizontalPodAutoscaler", "ScaledObject")
 DEFAULT_PACE: KubeObject = {"maxSurge": "25%", "maxUnavailable": "25%"}

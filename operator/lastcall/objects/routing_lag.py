@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from lastcall.model.lag import AWS_LAG, DNS_LAG, GKE_LAG, KUBE_PROXY_LAG, NODE_CHECK_LAG, PROXY_LAG
 from lastcall.model.measured_lag import LagMeasurement
-from lastcall.objects.balancers import health_check_seconds, targets_local_nodes
-from lastcall.objects.containers import Container
+from lastcall.objects.containers.container import Container
 from lastcall.objects.measured_lag import is_calibrated, longest_measurement
-from lastcall.objects.routes import Route
+from lastcall.objects.routing.balancers import health_check_seconds, targets_local_nodes
+from lastcall.objects.routing.routes import Route
 from lastcall.objects.workload import Workload
 
 # It leaves a margin over kube-proxy's lag, and is too short to slow a rollout much.

@@ -1,6 +1,6 @@
 """Whose a workload is."""
 
-from lastcall.objects.inventory import Entry, Inventory, Key
+from lastcall.objects.inventory.index import Entry, Inventory, Key
 
 
 def team_of(inventory: Inventory, workload: Entry, label: str) -> str | None:

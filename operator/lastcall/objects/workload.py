@@ -9,15 +9,15 @@ from lastcall.model.audit import DrillEvidence
 from lastcall.model.base import KubeObject
 from lastcall.model.kubelet import DEFAULT_GRACE
 from lastcall.model.policy import Policy
-from lastcall.objects.containers import Container, long_running
-from lastcall.objects.fields import dig
-from lastcall.objects.inventory import Entry, Inventory, Key, View
-from lastcall.objects.mesh import Pod, Proxy, find_proxy
-from lastcall.objects.places import Place
-from lastcall.objects.ports import closed_ports, target_port
-from lastcall.objects.references import referent
+from lastcall.objects.containers.container import Container, long_running
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.index import Entry, Inventory, Key, View
+from lastcall.objects.inventory.places import Place
+from lastcall.objects.inventory.references import referent
 from lastcall.objects.rollout import AUTOSCALERS, Outage, find_outage
-from lastcall.objects.routes import Route, find_route
+from lastcall.objects.routing.mesh import Pod, Proxy, find_proxy
+from lastcall.objects.routing.ports import closed_ports, target_port
+from lastcall.objects.routing.routes import Route, find_route
 
 # Each workload looks at the others, so a selector over thousands would take quadratic time.
 MOST_NEIGHBOURS = 20

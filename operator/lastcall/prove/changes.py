@@ -12,11 +12,11 @@ from lastcall.audit.problems import Edit, Problem
 from lastcall.audit.rules import RULES
 from lastcall.audit.sleep_fix import sleep_fix
 from lastcall.audit.timing import has_native_sleep, shutdown_of
-from lastcall.drill.job_faults import SPARE_SECONDS
+from lastcall.drill.causes.job_faults import SPARE_SECONDS
 from lastcall.model.base import KubeObject
-from lastcall.objects import shell
-from lastcall.objects.containers import Container
-from lastcall.objects.fields import dig
+from lastcall.objects.containers import shell
+from lastcall.objects.containers.container import Container
+from lastcall.objects.fields.paths import dig
 from lastcall.objects.workload import Workload
 from lastcall.servers import Remedy, Server, recognise, settings_patch, signal_hook
 

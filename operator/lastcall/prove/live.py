@@ -5,7 +5,7 @@ from lastcall.audit.patches import edited
 from lastcall.kube.cache import ClusterCache, key_of
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError
-from lastcall.objects.values import differences
+from lastcall.objects.fields.values import differences
 from lastcall.objects.workload import Workload
 
 

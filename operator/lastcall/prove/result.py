@@ -10,8 +10,8 @@ from lastcall.model.audit import Finding
 from lastcall.model.base import KubeObject, Verdict, WorkloadRef
 from lastcall.model.plural import count
 from lastcall.model.prove import PatchPart, ProveResult
-from lastcall.objects.inventory import Entry, Key
-from lastcall.objects.values import differences
+from lastcall.objects.fields.values import differences
+from lastcall.objects.inventory.index import Entry, Key
 from lastcall.prove.arm import Arm, Fault, Round, dropped_by, failing, is_amiss
 from lastcall.prove.changes import without
 from lastcall.prove.search import Search

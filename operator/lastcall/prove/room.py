@@ -11,9 +11,9 @@ from lastcall.kube.resources import PODS
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import RUN_LABEL
-from lastcall.objects.fields import dig
-from lastcall.stages.cluster.pods import unschedulable
-from lastcall.stages.cluster.quota import PodDemand, free_in, require_room
+from lastcall.objects.fields.paths import dig
+from lastcall.stages.cluster.following.pods import unschedulable
+from lastcall.stages.cluster.runners.quota import PodDemand, free_in, require_room
 
 # Besides its pods, a copy takes these of a quota. A restart makes a second ReplicaSet.
 _OBJECTS = {

@@ -25,8 +25,8 @@ from lastcall.prove.result import build_result, patch_command
 from lastcall.prove.room import Room
 from lastcall.prove.search import Search, StoppedError, Trial
 from lastcall.stages.cluster.copy import CopyStage
-from lastcall.stages.cluster.own_pods import NamespaceRules
-from lastcall.stages.cluster.quota import PodDemand
+from lastcall.stages.cluster.runners.own_pods import NamespaceRules
+from lastcall.stages.cluster.runners.quota import PodDemand
 
 STAGGER_SECONDS = 1
 """Between the restarts of a workload's copies, so that one hiccup of the cluster cannot pass for a repeat."""

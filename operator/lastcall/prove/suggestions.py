@@ -8,14 +8,14 @@ from lastcall.audit.exec_fix import exec_edits
 from lastcall.audit.guard import Found
 from lastcall.audit.sleep_fix import MARGIN, sleep_fix
 from lastcall.audit.timing import needed_sleep, shutdown_of, workers
-from lastcall.drill.job_faults import time_for_jobs
+from lastcall.drill.causes.job_faults import time_for_jobs
 from lastcall.model.base import KubeObject
 from lastcall.model.checks import CauseName
 from lastcall.model.drill import Cause, DrillResult
 from lastcall.model.traffic import RequestSpec
-from lastcall.objects.containers import Container
-from lastcall.objects.fields import dig
-from lastcall.objects.ports import target_port
+from lastcall.objects.containers.container import Container
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.routing.ports import target_port
 from lastcall.objects.routing_lag import SERVICE_LAG, routing_lag
 from lastcall.objects.workload import Workload
 from lastcall.prove.changes import Change, container_named, whole_spec

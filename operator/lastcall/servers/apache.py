@@ -1,7 +1,7 @@
 import re
 
-from lastcall.objects.containers import Container
-from lastcall.objects.places import Setting
+from lastcall.objects.containers.container import Container
+from lastcall.objects.inventory.places import Setting
 from lastcall.servers.config_files import directives, last_seconds, limit, named_file
 from lastcall.servers.server import Remedy, Server
 

@@ -1,5 +1,5 @@
-from lastcall.objects.containers import Container
-from lastcall.objects.places import Setting
+from lastcall.objects.containers.container import Container
+from lastcall.objects.inventory.places import Setting
 from lastcall.servers.config_files import last_seconds, limit, named_file, statements
 from lastcall.servers.server import Remedy, Server
 

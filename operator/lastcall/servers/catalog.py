@@ -6,10 +6,10 @@ from functools import cache
 from itertools import accumulate, dropwhile
 
 from lastcall.model.base import KubeObject
-from lastcall.objects.containers import Container, once_per_container
-from lastcall.objects.images import split_image
-from lastcall.objects.patterns import alternatives, matched_alternative
-from lastcall.objects.shell import basename
+from lastcall.objects.containers.container import Container, once_per_container
+from lastcall.objects.containers.shell import basename
+from lastcall.objects.fields.patterns import alternatives, matched_alternative
+from lastcall.objects.inventory.images import split_image
 from lastcall.servers import (
     apache,
     caddy,

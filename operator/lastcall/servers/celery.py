@@ -1,6 +1,6 @@
 import re
 
-from lastcall.objects.containers import Container
+from lastcall.objects.containers.container import Container
 from lastcall.servers.config_files import flag_limit
 from lastcall.servers.inits import group_signal
 from lastcall.servers.server import Obstacle, Remedy, Server

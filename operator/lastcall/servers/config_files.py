@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from lastcall.objects.container_files import File
-from lastcall.objects.containers import Container
-from lastcall.objects.fields import duration
-from lastcall.objects.places import Option, Setting
+from lastcall.objects.containers.container import Container
+from lastcall.objects.containers.files import File
+from lastcall.objects.fields.paths import duration
+from lastcall.objects.inventory.places import Option, Setting
 
 _MOST_FILES = 100
 _MOST_VALUES = 20_000

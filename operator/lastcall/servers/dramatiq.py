@@ -1,8 +1,8 @@
 import re
 
-from lastcall.objects.containers import Container
-from lastcall.objects.fields import milliseconds
-from lastcall.objects.places import Setting
+from lastcall.objects.containers.container import Container
+from lastcall.objects.fields.paths import milliseconds
+from lastcall.objects.inventory.places import Setting
 from lastcall.servers.inits import group_signal
 from lastcall.servers.server import Remedy, Server
 

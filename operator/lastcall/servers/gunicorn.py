@@ -1,9 +1,9 @@
 import re
 from dataclasses import replace
 
-from lastcall.objects.containers import Container
-from lastcall.objects.fields import number
-from lastcall.objects.places import Option, Setting
+from lastcall.objects.containers.container import Container
+from lastcall.objects.fields.paths import number
+from lastcall.objects.inventory.places import Option, Setting
 from lastcall.servers.config_files import directives, named_file
 from lastcall.servers.patches import takes_more_args
 from lastcall.servers.server import Remedy, Server

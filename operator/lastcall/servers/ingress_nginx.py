@@ -1,8 +1,8 @@
 import re
 
-from lastcall.objects.containers import Container
-from lastcall.objects.fields import dig
-from lastcall.objects.places import Option, Place, Setting
+from lastcall.objects.containers.container import Container
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.places import Option, Place, Setting
 from lastcall.servers.config_files import last_seconds, limit, named_file
 from lastcall.servers.server import Remedy, Server
 

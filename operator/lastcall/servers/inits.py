@@ -2,8 +2,8 @@
 
 import re
 
-from lastcall.objects.containers import Container
-from lastcall.objects.shell import basename
+from lastcall.objects.containers.container import Container
+from lastcall.objects.containers.shell import basename
 from lastcall.servers.server import Obstacle
 
 

@@ -1,8 +1,8 @@
 import posixpath
 
-from lastcall.objects.container_files import File
-from lastcall.objects.containers import Container
-from lastcall.objects.places import Setting, value_or_zero
+from lastcall.objects.containers.container import Container
+from lastcall.objects.containers.files import File
+from lastcall.objects.inventory.places import Setting, value_or_zero
 from lastcall.servers.config_files import last_seconds, limit, named_file, statements, with_includes
 from lastcall.servers.server import Remedy, Server
 

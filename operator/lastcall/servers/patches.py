@@ -3,8 +3,8 @@
 import shlex
 
 from lastcall.model.base import KubeObject
-from lastcall.objects import shell
-from lastcall.objects.containers import Container
+from lastcall.objects.containers import shell
+from lastcall.objects.containers.container import Container
 from lastcall.servers.server import Remedy
 
 

@@ -1,8 +1,8 @@
 import posixpath
 
-from lastcall.objects.container_files import File
-from lastcall.objects.containers import Container
-from lastcall.objects.places import Setting
+from lastcall.objects.containers.container import Container
+from lastcall.objects.containers.files import File
+from lastcall.objects.inventory.places import Setting
 from lastcall.servers.config_files import directives, last_seconds, named_file, with_includes
 from lastcall.servers.server import USUAL_DRAIN_SECONDS, Remedy, Server
 

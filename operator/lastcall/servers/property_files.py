@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from lastcall.objects.container_files import File
-from lastcall.objects.containers import Container
-from lastcall.objects.places import Option
+from lastcall.objects.containers.container import Container
+from lastcall.objects.containers.files import File
+from lastcall.objects.inventory.places import Option
 from lastcall.servers.config_files import yaml_properties
 
 type Properties = dict[str, Option]

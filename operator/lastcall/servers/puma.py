@@ -1,8 +1,8 @@
 import re
 
-from lastcall.objects.container_files import File
-from lastcall.objects.containers import Container
-from lastcall.objects.places import Setting, value_or_zero
+from lastcall.objects.containers.container import Container
+from lastcall.objects.containers.files import File
+from lastcall.objects.inventory.places import Setting, value_or_zero
 from lastcall.servers.config_files import directives, last_seconds, named_file, ruby_environment
 from lastcall.servers.server import Remedy, Server
 

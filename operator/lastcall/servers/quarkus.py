@@ -1,9 +1,9 @@
 import posixpath
 import re
 
-from lastcall.objects.container_files import File
-from lastcall.objects.containers import Container, once_per_container
-from lastcall.objects.places import Option, Setting, value_or_zero
+from lastcall.objects.containers.container import Container, once_per_container
+from lastcall.objects.containers.files import File
+from lastcall.objects.inventory.places import Option, Setting, value_or_zero
 from lastcall.servers.config_files import named_file
 from lastcall.servers.property_files import APPLICATION_FILE, Properties, documents, key_of
 from lastcall.servers.server import USUAL_DRAIN_SECONDS, Remedy, Server

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from lastcall.objects.containers import Container
-from lastcall.objects.places import Place, Setting
+from lastcall.objects.containers.container import Container
+from lastcall.objects.inventory.places import Place, Setting
 
 type Reader = Callable[[Container], Setting | None]
 

@@ -2,9 +2,9 @@
 
 import re
 
-from lastcall.objects.containers import Container, once_per_container
-from lastcall.objects.fields import milliseconds, number
-from lastcall.objects.places import Setting, value_or_zero
+from lastcall.objects.containers.container import Container, once_per_container
+from lastcall.objects.fields.paths import milliseconds, number
+from lastcall.objects.inventory.places import Setting, value_or_zero
 from lastcall.servers.catalog import recognise
 
 # Hypercorn and the Cloud SQL proxy, among others.

@@ -1,8 +1,8 @@
 import re
 
-from lastcall.objects.container_files import File
-from lastcall.objects.containers import Container
-from lastcall.objects.places import Option, Setting
+from lastcall.objects.containers.container import Container
+from lastcall.objects.containers.files import File
+from lastcall.objects.inventory.places import Option, Setting
 from lastcall.servers.config_files import named_file, ruby_environment, yaml_properties
 from lastcall.servers.server import Remedy, Server
 

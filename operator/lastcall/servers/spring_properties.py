@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from lastcall.objects.container_files import File
-from lastcall.objects.containers import Container, once_per_container
-from lastcall.objects.places import Option
+from lastcall.objects.containers.container import Container, once_per_container
+from lastcall.objects.containers.files import File
+from lastcall.objects.inventory.places import Option
 from lastcall.servers.config_files import yaml_properties
 from lastcall.servers.property_files import APPLICATION_FILE, Properties, documents, key_of
 

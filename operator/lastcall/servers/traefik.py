@@ -1,7 +1,7 @@
 import re
 
-from lastcall.objects.containers import Container
-from lastcall.objects.places import Option, Setting, value_or_zero
+from lastcall.objects.containers.container import Container
+from lastcall.objects.inventory.places import Option, Setting, value_or_zero
 from lastcall.servers.config_files import directives, named_file, yaml_properties
 from lastcall.servers.server import Remedy, Server
 

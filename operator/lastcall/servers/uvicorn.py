@@ -1,7 +1,7 @@
 import re
 
-from lastcall.objects.containers import Container
-from lastcall.objects.places import Setting
+from lastcall.objects.containers.container import Container
+from lastcall.objects.inventory.places import Setting
 from lastcall.servers.server import Remedy, Server
 
 _DRAIN = re.compile("--timeout-graceful-shutdown"), re.compile("UVICORN_TIMEOUT_GRACEFUL_SHUTDOWN")

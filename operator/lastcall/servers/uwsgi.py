@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from lastcall.objects.containers import Container
+from lastcall.objects.containers.container import Container
 from lastcall.servers.server import Remedy, Server
 
 _VARIABLE, _HOOK = "UWSGI_HOOK_MASTER_START", "unix_signal:15 gracefully_kill_them_all"

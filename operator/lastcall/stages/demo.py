@@ -3,7 +3,7 @@
 from base64 import b64encode
 from dataclasses import dataclass
 
-from lastcall.load.bundle import DEMO_SOURCES, zip_sources
+from lastcall.load.runner.bundle import DEMO_SOURCES, zip_sources
 from lastcall.model.base import KubeObject
 from lastcall.model.drill import DemoFault
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from lastcall.cli.manifest_options import read_manifests
+from lastcall.cli.options.manifests import read_manifests
 from lastcall.files.read.written import RenderOptions
 from lastcall.files.render import tools
 from lastcall.files.render.targets import RenderError

@@ -14,11 +14,11 @@ from lastcall.audit.resilience_settings import (
     timed,
 )
 from lastcall.model.base import KubeObject
-from lastcall.objects.fields import dig
-from lastcall.objects.inventory import Entry
-from lastcall.objects.places import Place, Setting
-from lastcall.objects.references import ANY_NAME, referent
-from lastcall.objects.selectors import matches
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.index import Entry
+from lastcall.objects.inventory.places import Place, Setting
+from lastcall.objects.inventory.references import ANY_NAME, referent
+from lastcall.objects.inventory.selectors import matches
 from lastcall.objects.workload import Workload
 
 _KIND = "BackendTrafficPolicy"

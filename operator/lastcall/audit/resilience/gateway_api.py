@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from lastcall.audit.problems import Problem
 from lastcall.audit.resilience_settings import ResilienceSetting, Retry, Timeout, repeats_writes, timed
 from lastcall.model.base import KubeObject
-from lastcall.objects.fields import dig
-from lastcall.objects.places import Place, Setting
-from lastcall.objects.references import referent
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.places import Place, Setting
+from lastcall.objects.inventory.references import referent
 from lastcall.objects.workload import Workload
 
 

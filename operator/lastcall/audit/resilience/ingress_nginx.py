@@ -5,10 +5,10 @@ from math import inf
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.resilience_settings import ResilienceSetting, Retry, Timeout, timed
-from lastcall.objects.balancers import ingress_class
-from lastcall.objects.fields import number
-from lastcall.objects.inventory import Entry
-from lastcall.objects.places import Place, Setting
+from lastcall.objects.fields.paths import number
+from lastcall.objects.inventory.index import Entry
+from lastcall.objects.inventory.places import Place, Setting
+from lastcall.objects.routing.balancers import ingress_class
 from lastcall.objects.workload import Workload
 
 _PREFIX = "nginx.ingress.kubernetes.io/"

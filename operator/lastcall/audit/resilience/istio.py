@@ -15,10 +15,10 @@ from lastcall.audit.resilience_settings import (
     timed,
 )
 from lastcall.model.base import KubeObject
-from lastcall.objects.fields import dig
-from lastcall.objects.inventory import Entry, Key, View
-from lastcall.objects.places import Place, Setting
-from lastcall.objects.references import ANY_NAME, service_for_host
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.index import Entry, Key, View
+from lastcall.objects.inventory.places import Place, Setting
+from lastcall.objects.inventory.references import ANY_NAME, service_for_host
 from lastcall.objects.workload import Workload
 
 _ERRORS = "consecutive5xxErrors"

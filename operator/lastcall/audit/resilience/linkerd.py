@@ -12,9 +12,9 @@ from lastcall.audit.resilience_settings import (
     repeats_writes,
     timed,
 )
-from lastcall.objects.fields import dig, duration, number
-from lastcall.objects.inventory import Entry
-from lastcall.objects.places import Place, Setting
+from lastcall.objects.fields.paths import dig, duration, number
+from lastcall.objects.inventory.index import Entry
+from lastcall.objects.inventory.places import Place, Setting
 from lastcall.objects.workload import Workload
 
 _ACCRUAL = "balancer.linkerd.io/failure-accrual"

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from lastcall.audit.problems import Doubt
 from lastcall.audit.resilience_settings import Breaker, ResilienceSetting, Retry, Timeout
 from lastcall.model.policy import Bound, BreakerPolicy
-from lastcall.objects.containers import Container
-from lastcall.objects.fields import duration, milliseconds, number
-from lastcall.objects.places import Setting
+from lastcall.objects.containers.container import Container
+from lastcall.objects.fields.paths import duration, milliseconds, number
+from lastcall.objects.inventory.places import Setting
 from lastcall.objects.workload import Workload
 
 _OFF = ("", "false", "no", "off", "none")

@@ -8,9 +8,9 @@ from math import ceil
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.resilience_settings import Breaker, ResilienceSetting, Retry, Timeout
-from lastcall.objects.containers import Container
-from lastcall.objects.fields import milliseconds, number
-from lastcall.objects.places import Option, Setting
+from lastcall.objects.containers.container import Container
+from lastcall.objects.fields.paths import milliseconds, number
+from lastcall.objects.inventory.places import Option, Setting
 from lastcall.objects.workload import Workload
 from lastcall.servers.property_files import key_of
 from lastcall.servers.spring_properties import properties

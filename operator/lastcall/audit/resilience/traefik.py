@@ -7,10 +7,10 @@ from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.resilience.gateway_api import http_rules
 from lastcall.audit.resilience_settings import Breaker, ResilienceSetting, Retry
 from lastcall.model.base import KubeObject
-from lastcall.objects.fields import dig, duration
-from lastcall.objects.inventory import Key
-from lastcall.objects.places import Place, Setting
-from lastcall.objects.references import referent
+from lastcall.objects.fields.paths import dig, duration
+from lastcall.objects.inventory.index import Key
+from lastcall.objects.inventory.places import Place, Setting
+from lastcall.objects.inventory.references import referent
 from lastcall.objects.workload import Workload
 
 _ANNOTATION = "traefik.ingress.kubernetes.io/router.middlewares"

@@ -5,7 +5,7 @@ from lastcall.audit.resilience import declared
 from lastcall.audit.resilience_settings import Breaker, Retry, Timeout
 from lastcall.audit.rule import rule
 from lastcall.model.policy import Bound
-from lastcall.objects.places import Setting
+from lastcall.objects.inventory.places import Setting
 from lastcall.objects.workload import Workload
 
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.timing import workers
-from lastcall.objects.containers import Container
+from lastcall.objects.containers.container import Container
 from lastcall.objects.workload import Workload
 from lastcall.servers import Server, recognise
 from lastcall.servers.catalog import by_program

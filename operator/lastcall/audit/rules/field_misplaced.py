@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
-from lastcall.objects.fields import dig
-from lastcall.objects.unknown_fields import correction, unknown_fields
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.fields.unknown_fields import correction, unknown_fields
 from lastcall.objects.workload import Workload
 
 

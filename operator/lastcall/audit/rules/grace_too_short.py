@@ -6,7 +6,7 @@ from lastcall.audit.rule import rule
 from lastcall.audit.timing import LONGEST_MEANT_SLEEP, Shutdown, shutdown_of
 from lastcall.model.audit import Severity
 from lastcall.model.kubelet import DEFAULT_GRACE
-from lastcall.objects.containers import Container
+from lastcall.objects.containers.container import Container
 from lastcall.objects.workload import Workload
 from lastcall.servers import drain_limit, likely_drain, recognise_worker
 

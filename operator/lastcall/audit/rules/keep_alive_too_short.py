@@ -3,8 +3,8 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
-from lastcall.objects.balancers import ingress_class
-from lastcall.objects.routes import Route
+from lastcall.objects.routing.balancers import ingress_class
+from lastcall.objects.routing.routes import Route
 from lastcall.objects.workload import Workload
 from lastcall.servers import recognise
 

@@ -5,10 +5,10 @@ from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.sleep_fix import sleep_fix
 from lastcall.audit.timing import has_unknown_delay, needed_sleep, shutdown_of, when
-from lastcall.objects.balancers import draining_timeouts
-from lastcall.objects.fields import dig
-from lastcall.objects.places import Place, value_or_zero
-from lastcall.objects.routes import Route
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.places import Place, value_or_zero
+from lastcall.objects.routing.balancers import draining_timeouts
+from lastcall.objects.routing.routes import Route
 from lastcall.objects.routing_lag import routing_lag
 from lastcall.objects.workload import Workload
 

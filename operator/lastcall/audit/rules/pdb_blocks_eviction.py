@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
 from lastcall.model.plural import count
-from lastcall.objects.fields import scaled
-from lastcall.objects.inventory import Entry
-from lastcall.objects.places import Place
+from lastcall.objects.fields.paths import scaled
+from lastcall.objects.inventory.index import Entry
+from lastcall.objects.inventory.places import Place
 from lastcall.objects.rollout import AUTOSCALERS
 from lastcall.objects.workload import Replicas, Workload
 

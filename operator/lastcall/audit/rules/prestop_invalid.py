@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
 from lastcall.objects.workload import Workload
 
 

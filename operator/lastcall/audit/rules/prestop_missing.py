@@ -4,7 +4,7 @@ from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.sleep_fix import sleep_fix, sleep_is_useless
 from lastcall.audit.timing import needed_sleep, shutdown_of
-from lastcall.objects.containers import Container
+from lastcall.objects.containers.container import Container
 from lastcall.objects.routing_lag import routing_lag
 from lastcall.objects.workload import Workload
 from lastcall.servers import own_delay

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from lastcall.audit.problems import Edit, Problem
 from lastcall.audit.rule import rule
 from lastcall.audit.timing import has_native_sleep
-from lastcall.objects import shell
-from lastcall.objects.containers import Container
-from lastcall.objects.fields import dig
+from lastcall.objects.containers import shell
+from lastcall.objects.containers.container import Container
+from lastcall.objects.fields.paths import dig
 from lastcall.objects.workload import Workload
 from lastcall.servers import recognise
 

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
-from lastcall.objects.fields import dig
-from lastcall.objects.ports import target_port
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.routing.ports import target_port
 from lastcall.objects.workload import Workload
 
 

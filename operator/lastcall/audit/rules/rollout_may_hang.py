@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.selectors import matches
 from lastcall.objects.rollout import AUTOSCALERS, anti_affinity_across_revisions, must_surge
-from lastcall.objects.selectors import matches
 from lastcall.objects.workload import Workload
 
 _LIMIT = ("spec", "strategy", "rollingUpdate", "maxUnavailable")

@@ -3,9 +3,9 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
-from lastcall.objects.fields import dig
-from lastcall.objects.places import Place
-from lastcall.objects.references import pod_selector
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.places import Place
+from lastcall.objects.inventory.references import pod_selector
 from lastcall.objects.workload import Workload
 
 _RELEASE_LABELS = ("helm.sh/chart", "chart", "app.kubernetes.io/version")

@@ -4,13 +4,13 @@ from itertools import chain, islice
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
-from lastcall.objects.containers import NOT_REQUESTS
-from lastcall.objects.inventory import Entry
-from lastcall.objects.kinds import WORKLOAD_KINDS
-from lastcall.objects.places import Place
-from lastcall.objects.ports import target_port
-from lastcall.objects.references import pod_selector
-from lastcall.objects.selectors import matches
+from lastcall.objects.containers.container import NOT_REQUESTS
+from lastcall.objects.fields.kinds import WORKLOAD_KINDS
+from lastcall.objects.inventory.index import Entry
+from lastcall.objects.inventory.places import Place
+from lastcall.objects.inventory.references import pod_selector
+from lastcall.objects.inventory.selectors import matches
+from lastcall.objects.routing.ports import target_port
 from lastcall.objects.workload import MOST_NEIGHBOURS, Workload
 
 _PLACEHOLDER = re.compile(r"[${]")

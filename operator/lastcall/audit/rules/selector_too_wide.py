@@ -3,12 +3,12 @@ from itertools import islice
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
-from lastcall.objects.inventory import Entry
-from lastcall.objects.places import Place
-from lastcall.objects.ports import closed_ports, target_port
-from lastcall.objects.references import pod_selector
-from lastcall.objects.routes import Route
-from lastcall.objects.selectors import matches
+from lastcall.objects.inventory.index import Entry
+from lastcall.objects.inventory.places import Place
+from lastcall.objects.inventory.references import pod_selector
+from lastcall.objects.inventory.selectors import matches
+from lastcall.objects.routing.ports import closed_ports, target_port
+from lastcall.objects.routing.routes import Route
 from lastcall.objects.workload import MOST_NEIGHBOURS, Workload
 
 _FIX = "Add a label that only this workload's pods have, roll that out, and then add it to the selector."

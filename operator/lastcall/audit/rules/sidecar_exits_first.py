@@ -8,8 +8,8 @@ from lastcall.audit.rule import rule
 from lastcall.audit.sleep_fix import MARGIN, proxy_advice, sleep_fix
 from lastcall.audit.timing import has_unknown_delay, needed_sleep, shutdown_of, when
 from lastcall.model.audit import Severity
-from lastcall.objects.containers import Container
-from lastcall.objects.mesh import Proxy
+from lastcall.objects.containers.container import Container
+from lastcall.objects.routing.mesh import Proxy
 from lastcall.objects.workload import Workload
 from lastcall.servers import drain_limit
 

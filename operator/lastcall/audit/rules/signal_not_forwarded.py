@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from lastcall.audit.exec_fix import exec_edits
 from lastcall.audit.problems import Doubt, Problem
 from lastcall.audit.rule import rule
-from lastcall.objects.containers import Container
-from lastcall.objects.launch import Script
-from lastcall.objects.launchers import package_runner, process_manager
+from lastcall.objects.containers.container import Container
+from lastcall.objects.containers.launch import Script
+from lastcall.objects.containers.launchers import package_runner, process_manager
 from lastcall.objects.routing_lag import routing_lag
 from lastcall.objects.workload import Workload
 from lastcall.servers import SERVERS, recognise, recognise_worker

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import SINGLE_WRITER_ADVICE, Problem
 from lastcall.audit.rule import rule
-from lastcall.objects.places import Place
+from lastcall.objects.inventory.places import Place
 from lastcall.objects.rollout import AUTOSCALERS
 from lastcall.objects.workload import Workload
 

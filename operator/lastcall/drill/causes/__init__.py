@@ -1,12 +1,10 @@
-"""Why requests were dropped. Each file here defines one cause, named like the file."""
+"""Why requests were dropped. Each cause is defined in the file of its name."""
 
 from importlib import import_module
-from pkgutil import iter_modules
 
 from lastcall.drill.cause import CauseRule
 from lastcall.model.checks import CauseName
 
 CAUSES: dict[CauseName, CauseRule] = {
-    CauseName[module.name.upper()]: import_module(f"{__name__}.{module.name}").CAUSE
-    for module in iter_modules(__path__)
+    name: import_module(f"{__name__}.{name.name.lower()}").CAUSE for name in sorted(CauseName)
 }

@@ -9,8 +9,8 @@ from lastcall.drill.cause import (
     seconds,
     serving_container,
 )
-from lastcall.drill.record import Record
-from lastcall.drill.stops import Stop, stops
+from lastcall.drill.recording.record import Record
+from lastcall.drill.recording.stops import Stop, stops
 from lastcall.model.checks import CheckName
 from lastcall.model.drill import PodTimeline
 from lastcall.model.traffic import IDLE_RACE_SECONDS, LONGEST_CLOSE_SECONDS, Drop

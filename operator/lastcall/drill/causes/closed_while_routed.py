@@ -18,8 +18,8 @@ from lastcall.drill.cause import (
     sleep_for,
     total,
 )
-from lastcall.drill.record import Record
-from lastcall.drill.stops import Stop, stops
+from lastcall.drill.recording.record import Record
+from lastcall.drill.recording.stops import Stop, stops
 from lastcall.model.checks import CheckName
 from lastcall.model.drill import Advice, PodTimeline
 from lastcall.model.lag import KUBE_PROXY_LAG

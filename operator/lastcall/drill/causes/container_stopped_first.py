@@ -13,9 +13,9 @@ from lastcall.drill.cause import (
     wrong_answers,
 )
 from lastcall.drill.causes.closed_while_routed import grace_clause
-from lastcall.drill.record import Record
-from lastcall.drill.stops import CONTAINER_EXIT_DELAY
-from lastcall.drill.symptoms import GATEWAY_STATUSES, moment
+from lastcall.drill.recording.record import Record
+from lastcall.drill.recording.stops import CONTAINER_EXIT_DELAY
+from lastcall.drill.recording.symptoms import GATEWAY_STATUSES, moment
 from lastcall.model.checks import CheckName
 from lastcall.model.drill import ContainerTimeline, PodTimeline
 

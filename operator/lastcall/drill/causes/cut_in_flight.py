@@ -13,8 +13,8 @@ from lastcall.drill.cause import (
     serving_container,
     with_remedy,
 )
-from lastcall.drill.record import Record
-from lastcall.drill.stops import stops
+from lastcall.drill.recording.record import Record
+from lastcall.drill.recording.stops import stops
 from lastcall.model.checks import CheckName
 from lastcall.model.kubelet import ENDED_BY_SIGTERM
 

@@ -13,9 +13,9 @@ from lastcall.drill.cause import (
     serving_container,
     wrong_answers,
 )
-from lastcall.drill.record import Record
-from lastcall.drill.stops import stops
-from lastcall.drill.symptoms import moment
+from lastcall.drill.recording.record import Record
+from lastcall.drill.recording.stops import stops
+from lastcall.drill.recording.symptoms import moment
 from lastcall.model.checks import CheckName
 
 

@@ -12,8 +12,8 @@ from lastcall.drill.cause import (
 )
 from lastcall.drill.causes.closed_while_routed import closing_windows, routing_lag
 from lastcall.drill.causes.killed_at_deadline import HOOK_TOO_LONG, grace_for_hook
-from lastcall.drill.record import Record
-from lastcall.drill.stops import stops
+from lastcall.drill.recording.record import Record
+from lastcall.drill.recording.stops import stops
 from lastcall.model.checks import CheckName
 from lastcall.model.drill import PodTimeline
 from lastcall.model.lag import KUBE_PROXY_LAG

@@ -1,6 +1,6 @@
 from lastcall.drill.cause import CauseRule
-from lastcall.drill.job_faults import describe_faults, faults_of, pods_of
-from lastcall.drill.record import Record
+from lastcall.drill.causes.job_faults import describe_faults, faults_of, pods_of
+from lastcall.drill.recording.record import Record
 from lastcall.jobs.account import Fault
 from lastcall.model.checks import CheckName
 

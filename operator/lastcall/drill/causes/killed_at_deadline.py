@@ -14,9 +14,9 @@ from lastcall.drill.cause import (
     serving_container,
     with_remedy,
 )
-from lastcall.drill.job_faults import describe_faults, faults_of
-from lastcall.drill.record import Record
-from lastcall.drill.stops import stops
+from lastcall.drill.causes.job_faults import describe_faults, faults_of
+from lastcall.drill.recording.record import Record
+from lastcall.drill.recording.stops import stops
 from lastcall.jobs.account import Fault
 from lastcall.model.checks import CheckName
 from lastcall.model.drill import Advice, ContainerTimeline, PodTimeline

@@ -2,8 +2,8 @@ import math
 from collections.abc import Callable
 
 from lastcall.drill.cause import CauseRule, Description, Match, named, requests, seconds
-from lastcall.drill.record import Record
-from lastcall.drill.stops import CONTAINER_EXIT_DELAY
+from lastcall.drill.recording.record import Record
+from lastcall.drill.recording.stops import CONTAINER_EXIT_DELAY
 from lastcall.model.checks import CheckName
 from lastcall.model.drill import PodTimeline
 from lastcall.model.traffic import Drop

@@ -9,9 +9,9 @@ from lastcall.drill.cause import (
     requests,
     seconds,
 )
-from lastcall.drill.record import Record, Span
-from lastcall.drill.stops import stops
-from lastcall.drill.symptoms import Symptom
+from lastcall.drill.recording.record import Record, Span
+from lastcall.drill.recording.stops import stops
+from lastcall.drill.recording.symptoms import Symptom
 from lastcall.model.checks import CheckName
 from lastcall.model.drill import PodTimeline
 from lastcall.model.lag import KUBE_PROXY_LAG

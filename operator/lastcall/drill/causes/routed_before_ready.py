@@ -16,8 +16,8 @@ from lastcall.drill.cause import (
     wrong_answers,
 )
 from lastcall.drill.causes.overloaded_by_drill import is_slow
-from lastcall.drill.record import Record, Sample
-from lastcall.drill.stops import CONTAINER_EXIT_DELAY, PROBE_SLACK
+from lastcall.drill.recording.record import Record, Sample
+from lastcall.drill.recording.stops import CONTAINER_EXIT_DELAY, PROBE_SLACK
 from lastcall.model.checks import CheckName
 from lastcall.model.drill import PodTimeline
 

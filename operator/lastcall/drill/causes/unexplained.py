@@ -8,7 +8,7 @@ from lastcall.drill.cause import (
     requests,
     wrong_answers,
 )
-from lastcall.drill.record import Record
+from lastcall.drill.recording.record import Record
 from lastcall.model.checks import CheckName
 from lastcall.model.traffic import Drop
 

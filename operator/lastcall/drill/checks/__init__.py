@@ -6,11 +6,11 @@ It looks only for evidence: a cause that fails the drill overrides it with a vio
 
 from collections.abc import Callable, Iterator
 
+from lastcall.drill.attribution.findings import Finding, counted
 from lastcall.drill.causes import CAUSES
 from lastcall.drill.checks import connections, jobs, pods, requests
 from lastcall.drill.checks.reasons import Doubt, Outcome, Proof
-from lastcall.drill.findings import Finding, counted
-from lastcall.drill.record import Record
+from lastcall.drill.recording.record import Record
 from lastcall.model.checks import CauseName, Check, CheckName
 from lastcall.model.plural import count
 

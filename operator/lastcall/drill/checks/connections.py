@@ -6,8 +6,8 @@ from lastcall.drill.cause import seconds
 from lastcall.drill.causes.closed_while_routed import stopped_after
 from lastcall.drill.causes.no_endpoints import LOCAL_FIX, real_outages
 from lastcall.drill.checks.reasons import Doubt, Outcome, Proof
-from lastcall.drill.record import LEAST_WATCH_DELAY, Record
-from lastcall.drill.stops import EXIT_REPORT_DELAY, stops
+from lastcall.drill.recording.record import LEAST_WATCH_DELAY, Record
+from lastcall.drill.recording.stops import EXIT_REPORT_DELAY, stops
 from lastcall.model.drill import PodTimeline
 
 # A listener is probed only once its pod's address has reached us, and then the runner.

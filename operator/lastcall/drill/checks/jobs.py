@@ -1,7 +1,7 @@
 """The check that a worker finishes its jobs."""
 
 from lastcall.drill.checks.reasons import Doubt, Outcome, Proof
-from lastcall.drill.record import Record
+from lastcall.drill.recording.record import Record
 from lastcall.jobs.account import Account
 from lastcall.jobs.patterns import CUSTOM
 from lastcall.model.plural import count

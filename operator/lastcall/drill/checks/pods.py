@@ -1,8 +1,8 @@
 """The checks that every workload has: the rollout was seen, hooks work, and containers end in time."""
 
 from lastcall.drill.checks.reasons import Doubt, Outcome, Proof
-from lastcall.drill.record import Record
-from lastcall.drill.stops import stops
+from lastcall.drill.recording.record import Record
+from lastcall.drill.recording.stops import stops
 from lastcall.model.drill import PodTimeline
 from lastcall.model.plural import count
 

@@ -4,8 +4,8 @@ import math
 
 from lastcall.drill.cause import seconds
 from lastcall.drill.checks.reasons import Doubt, Outcome, Proof
-from lastcall.drill.record import Record
-from lastcall.drill.stops import CONTAINER_EXIT_DELAY, EXIT_REPORT_DELAY, Stop, stops
+from lastcall.drill.recording.record import Record
+from lastcall.drill.recording.stops import CONTAINER_EXIT_DELAY, EXIT_REPORT_DELAY, Stop, stops
 from lastcall.model.drill import PodTimeline
 from lastcall.model.traffic import ALWAYS_OPEN_SECONDS
 

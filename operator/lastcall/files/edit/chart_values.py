@@ -12,7 +12,7 @@ from lastcall.files.edit.harm import has_two_handlers
 from lastcall.files.read.written import RenderOptions
 from lastcall.files.render.helm import Templated, read_mapping
 from lastcall.files.render.tools import on_all_cores
-from lastcall.objects.values import Named, NamedPath, changed, child, leaves
+from lastcall.objects.fields.values import Named, NamedPath, changed, child, leaves
 
 type Edits = dict[NamedPath, Any]
 

@@ -13,9 +13,9 @@ from lastcall.files.read.documents import Document, Located, Source
 from lastcall.files.read.written import Written
 from lastcall.files.render.layers import Built, Layer, LayerId, Owner
 from lastcall.files.render.manifests import Manifests
-from lastcall.objects.fields import Path
-from lastcall.objects.inventory import Location
-from lastcall.objects.values import NamedPath, changed, child, existing_part
+from lastcall.objects.fields.paths import Path
+from lastcall.objects.fields.values import NamedPath, changed, child, existing_part
+from lastcall.objects.inventory.index import Location
 
 
 @dataclass(eq=False)

@@ -15,9 +15,9 @@ from lastcall.files.render.layers import Built, LayerId
 from lastcall.files.render.manifests import Manifests, Unit
 from lastcall.model.kubelet import DEFAULT_GRACE
 from lastcall.model.policy import Policy
-from lastcall.objects.fields import Path
-from lastcall.objects.inventory import Entry, Inventory
-from lastcall.objects.values import NamedPath, child, differences
+from lastcall.objects.fields.paths import Path
+from lastcall.objects.fields.values import NamedPath, child, differences
+from lastcall.objects.inventory.index import Entry, Inventory
 
 # A sleep in a base may call for a longer grace period in an overlay's patch.
 _MOST_ROUNDS = 3

@@ -8,10 +8,10 @@ from lastcall.audit.safe_fixes import Policies, standing
 from lastcall.files.read.written import written_of
 from lastcall.files.render.layers import Built
 from lastcall.files.render.manifests import Manifests
-from lastcall.objects.fields import dig
-from lastcall.objects.inventory import Entry, Inventory
-from lastcall.objects.kinds import CONTAINERS
-from lastcall.objects.values import NamedPath, differences, listed, mapped
+from lastcall.objects.fields.kinds import CONTAINERS
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.fields.values import NamedPath, differences, listed, mapped
+from lastcall.objects.inventory.index import Entry, Inventory
 
 _POD = CONTAINERS[:-1]
 

@@ -10,9 +10,9 @@ from lastcall.files.read.documents import Source, parseable
 from lastcall.files.read.yaml_values import parse
 from lastcall.files.render.layers import Built, LayerId
 from lastcall.files.render.manifests import Manifests
-from lastcall.objects.fields import dig
-from lastcall.objects.kinds import CONTAINERS
-from lastcall.objects.values import Named, NamedPath, listed
+from lastcall.objects.fields.kinds import CONTAINERS
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.fields.values import Named, NamedPath, listed
 
 if TYPE_CHECKING:
     from lastcall.files.render.kustomizations import Kustomization

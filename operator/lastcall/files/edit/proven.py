@@ -16,9 +16,9 @@ from lastcall.files.render.manifests import Manifests, Unit
 from lastcall.model.base import WorkloadRef
 from lastcall.model.errors import InputError
 from lastcall.model.prove import ProveResult
-from lastcall.objects.inventory import Entry
-from lastcall.objects.kinds import trim
-from lastcall.objects.values import differences
+from lastcall.objects.fields.kinds import trim
+from lastcall.objects.fields.values import differences
+from lastcall.objects.inventory.index import Entry
 
 _MOST_NAMED = 5
 

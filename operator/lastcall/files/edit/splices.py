@@ -13,7 +13,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 from lastcall.audit.patches import block_lines, scalar_text
 from lastcall.files.read.documents import parseable
 from lastcall.files.read.yaml_values import UnreadableError, parse
-from lastcall.objects.fields import Path, dig
+from lastcall.objects.fields.paths import Path, dig
 
 _WORDS = re.compile(r"[\w ]+")
 _LINE_END = re.compile(r"\r?\n")

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from lastcall.files.read.yaml_values import Mapping, UnreadableError, parse
-from lastcall.objects.fields import Path, dig
-from lastcall.objects.inventory import Location
+from lastcall.objects.fields.paths import Path, dig
+from lastcall.objects.inventory.index import Location
 
 STDIN = "-"
 

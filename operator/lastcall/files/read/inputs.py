@@ -21,7 +21,7 @@ from lastcall.files.read.sources import (
 from lastcall.files.read.tree import real
 from lastcall.files.read.unsupported import TEMPLATE_SUFFIXES, WORKLOAD_TEMPLATE, why_not_read
 from lastcall.model.errors import InputError
-from lastcall.objects.inventory import Location
+from lastcall.objects.inventory.index import Location
 
 PATH_UPWARDS = re.compile(r"\.\./[\w./-]*")
 

@@ -13,11 +13,11 @@ from lastcall.files.read.written import Written
 from lastcall.files.read.yaml_values import UnreadableError, plain_value
 from lastcall.model.audit import InputProblem
 from lastcall.model.base import KubeObject
-from lastcall.objects.fields import dig, dotted
-from lastcall.objects.inventory import Inventory, Key, Location
-from lastcall.objects.kinds import CONTAINERS, WORKLOAD_KINDS, kind_of
-from lastcall.objects.schema import MalformedError
-from lastcall.objects.values import changed
+from lastcall.objects.fields.kinds import CONTAINERS, WORKLOAD_KINDS, kind_of
+from lastcall.objects.fields.paths import dig, dotted
+from lastcall.objects.fields.schema import MalformedError
+from lastcall.objects.fields.values import changed
+from lastcall.objects.inventory.index import Inventory, Key, Location
 
 _PLACEHOLDER = re.compile(r"\{\{|\{%|\$[{(]?[A-Z_]")
 _ACTION = re.compile(r"( {0,4}|[ -]*[\w./-]+: +)\{[{%]")

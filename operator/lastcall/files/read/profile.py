@@ -11,7 +11,7 @@ from lastcall.files.read.yaml_values import UnreadableError
 from lastcall.model.errors import InputError, describe_invalid
 from lastcall.model.policy import Policy
 from lastcall.model.profile import ClusterResilienceProfile, Profile, ResilienceProfile
-from lastcall.objects.inventory import Key
+from lastcall.objects.inventory.index import Key
 
 _TYPES: dict[str, type[Profile]] = {
     "ResilienceProfile": ResilienceProfile,

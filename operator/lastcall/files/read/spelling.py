@@ -5,8 +5,8 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 from lastcall.model.base import KubeObject
-from lastcall.objects.kinds import KINDS, Kind, group_of, kind_of
-from lastcall.objects.schema import MalformedError
+from lastcall.objects.fields.kinds import KINDS, Kind, group_of, kind_of
+from lastcall.objects.fields.schema import MalformedError
 
 _VERSION = re.compile(r"(.+/)?v\d+((alpha|beta)\d+)?")
 _ONLY_VERSIONS = ("v1", "apps/v1")

@@ -5,8 +5,8 @@ from pathlib import PurePath
 
 from lastcall.files.read.documents import Source
 from lastcall.model.base import KubeObject
-from lastcall.objects.fields import dig
-from lastcall.objects.kinds import CONTAINERS, WORKLOAD_KINDS, group_of
+from lastcall.objects.fields.kinds import CONTAINERS, WORKLOAD_KINDS, group_of
+from lastcall.objects.fields.paths import dig
 
 WORKLOAD_TEMPLATE = re.compile(rf"^kind: .*({'|'.join(WORKLOAD_KINDS)})", re.MULTILINE)
 TEMPLATE_SUFFIXES = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol, cast
 
 from lastcall.files.read.yaml_values import Mapping
-from lastcall.objects.inventory import Entry, Origin
+from lastcall.objects.inventory.index import Entry, Origin
 
 
 class Written(Origin, Protocol):

@@ -10,8 +10,8 @@ from lastcall.files.read.tree import is_folder
 from lastcall.files.render.argocd import application, sources_of
 from lastcall.files.render.gitops import Deployer, picked
 from lastcall.files.render.kustomizations import joined
-from lastcall.objects.fields import dig
-from lastcall.objects.values import leaves, listed, mapped
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.fields.values import leaves, listed, mapped
 
 type Parameters = dict[str, str]
 

@@ -17,9 +17,9 @@ from lastcall.files.render.kustomizations import joined, read_kustomization
 from lastcall.files.render.kustomize import Overlay
 from lastcall.files.render.layers import Built
 from lastcall.files.render.targets import Rendered, RenderError, Target
-from lastcall.objects.fields import Path as FieldPath
-from lastcall.objects.fields import dig
-from lastcall.objects.values import listed, mapped
+from lastcall.objects.fields.paths import Path as FieldPath
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.fields.values import listed, mapped
 
 type Expand = Callable[[object], str]
 

@@ -20,9 +20,9 @@ from lastcall.files.render.kustomize import Overlay
 from lastcall.files.render.repository import Repository
 from lastcall.files.render.targets import Rendered, Target
 from lastcall.model.audit import InputProblem
-from lastcall.objects.inventory import Location
-from lastcall.objects.kinds import WORKLOAD_KINDS, group_of
-from lastcall.objects.values import listed
+from lastcall.objects.fields.kinds import WORKLOAD_KINDS, group_of
+from lastcall.objects.fields.values import listed
+from lastcall.objects.inventory.index import Location
 
 _DEPLOYERS: dict[tuple[str, str], Callable[[Deployer], None]] = {
     ("kustomize.toolkit.fluxcd.io", "Kustomization"): flux.kustomization,

@@ -11,8 +11,8 @@ from lastcall.files.render.gitops import Deployer, picked
 from lastcall.files.render.helm import Chart
 from lastcall.files.render.kustomizations import joined, read_kustomization
 from lastcall.files.render.kustomize import Overlay
-from lastcall.objects.fields import dig
-from lastcall.objects.values import listed, mapped
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.fields.values import listed, mapped
 
 _PATCHES = ("patches", "patchesStrategicMerge", "patchesJson6902")
 

@@ -11,8 +11,8 @@ from lastcall.files.render.kustomizations import joined
 from lastcall.files.render.layers import Built
 from lastcall.files.render.repository import Repository
 from lastcall.files.render.targets import Target
-from lastcall.objects.fields import dig
-from lastcall.objects.values import mapped
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.fields.values import mapped
 
 
 @dataclass

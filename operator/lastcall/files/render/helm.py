@@ -18,11 +18,11 @@ from lastcall.files.render import tools
 from lastcall.files.render.kustomize import write_file
 from lastcall.files.render.targets import Rendered, RenderError, Target, parse_output
 from lastcall.files.render.template_lines import find_line
-from lastcall.objects.fields import Path as FieldPath
-from lastcall.objects.fields import dig
-from lastcall.objects.inventory import Location
-from lastcall.objects.kinds import KINDS
-from lastcall.objects.values import listed, mapped
+from lastcall.objects.fields.kinds import KINDS
+from lastcall.objects.fields.paths import Path as FieldPath
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.fields.values import listed, mapped
+from lastcall.objects.inventory.index import Location
 
 _DEEPEST_SUBCHART = 8
 # On a cluster a chart can ask for kinds as well as for versions, which `helm template` alone denies.

@@ -12,9 +12,9 @@ from lastcall.files.read.tree import Tree, is_file, real
 from lastcall.files.render.helm import Chart, read_mapping
 from lastcall.files.render.kustomizations import joined
 from lastcall.model.audit import InputProblem
-from lastcall.objects.fields import dig
-from lastcall.objects.inventory import Location
-from lastcall.objects.values import listed, mapped
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.fields.values import listed, mapped
+from lastcall.objects.inventory.index import Location
 
 _CHART = re.compile(r"""\bchart: *["']?([\w./-]+)""")
 # A release with any other field may render otherwise than `helm template` does with its values.

@@ -16,8 +16,8 @@ from lastcall.files.read.sources import KUSTOMIZATION_NAMES, walk
 from lastcall.files.read.tree import Tree, is_file, is_folder, real
 from lastcall.files.read.yaml_values import UnreadableError, parse
 from lastcall.files.render.layers import GeneratorFile, Layer, Patch, inline_patches, patches_in
-from lastcall.objects.fields import dig
-from lastcall.objects.values import leaves, listed
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.fields.values import leaves, listed
 
 INCLUDES = ("resources", "bases", "components", "generators", "transformers", "validators")
 _FLUX = re.compile(r"""^apiVersion: ["']?kustomize\.toolkit""", re.MULTILINE)

@@ -17,9 +17,9 @@ from lastcall.files.render import tools
 from lastcall.files.render.kustomizations import Kustomization, joined, read_kustomization
 from lastcall.files.render.layers import Built, Patch, inline_patches
 from lastcall.files.render.targets import Rendered, RenderError, Target, parse_output
-from lastcall.objects.fields import Path as FieldPath
-from lastcall.objects.fields import dig
-from lastcall.objects.values import leaves, listed, mapped
+from lastcall.objects.fields.paths import Path as FieldPath
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.fields.values import leaves, listed, mapped
 
 _ORIGIN = "config.kubernetes.io/origin"
 _NAME_ORIGINS = "originAnnotations"

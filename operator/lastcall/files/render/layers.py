@@ -15,11 +15,11 @@ from lastcall.files.read.documents import Document, Located, Source, parseable
 from lastcall.files.read.tree import Tree
 from lastcall.files.read.yaml_values import Mapping, UnreadableError, parse
 from lastcall.model.errors import InputError
-from lastcall.objects.fields import Path, dig
-from lastcall.objects.inventory import Location
-from lastcall.objects.kinds import WORKLOAD_KINDS
-from lastcall.objects.selectors import matches, parse_selector
-from lastcall.objects.values import NamedPath, by_name, child, existing_part, listed, mapped
+from lastcall.objects.fields.kinds import WORKLOAD_KINDS
+from lastcall.objects.fields.paths import Path, dig
+from lastcall.objects.fields.values import NamedPath, by_name, child, existing_part, listed, mapped
+from lastcall.objects.inventory.index import Location
+from lastcall.objects.inventory.selectors import matches, parse_selector
 
 type LayerId = tuple[str, str, str]
 

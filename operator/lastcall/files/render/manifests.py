@@ -20,9 +20,9 @@ from lastcall.files.read.tree import Tree, is_file, is_folder, real
 from lastcall.files.read.unsupported import WORKLOAD_TEMPLATE
 from lastcall.files.read.written import RenderOptions, Written, written_of
 from lastcall.model.audit import InputProblem
-from lastcall.objects.inventory import Entry, Inventory
-from lastcall.objects.kinds import WORKLOAD_KINDS
-from lastcall.objects.unknown_fields import unknown_fields
+from lastcall.objects.fields.kinds import WORKLOAD_KINDS
+from lastcall.objects.fields.unknown_fields import unknown_fields
+from lastcall.objects.inventory.index import Entry, Inventory
 
 if TYPE_CHECKING:
     from lastcall.files.render.discovery import Renders

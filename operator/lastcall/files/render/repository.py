@@ -12,7 +12,7 @@ from lastcall.files.read.sources import git_root
 from lastcall.files.read.tree import Tree, is_folder, real
 from lastcall.files.read.written import Written
 from lastcall.files.render.kustomizations import joined
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
 
 
 class Repository:

@@ -13,7 +13,7 @@ from lastcall.files.read.tree import Tree
 from lastcall.files.read.written import RenderOptions, Written
 from lastcall.files.read.yaml_values import UnreadableError
 from lastcall.model.audit import InputProblem
-from lastcall.objects.inventory import Location
+from lastcall.objects.inventory.index import Location
 
 # Definitions of custom resources are often most of the output, and no rule reads them.
 _UNREAD = re.compile(r"^kind: (CustomResourceDefinition|ClusterRole|Secret)\s*$", re.MULTILINE)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-from lastcall.objects.fields import Path, dig
+from lastcall.objects.fields.paths import Path, dig
 
 _KEY = re.compile(r"( *)(- +)?([\w./-]+):(?:\s|$)")
 _ACTION = re.compile(r"\{\{.*?\}\}")

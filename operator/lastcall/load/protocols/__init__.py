@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from lastcall.load.connection import Connection
+from lastcall.load.connections.connection import Connection
 from lastcall.model.traffic import Protocol
 
 

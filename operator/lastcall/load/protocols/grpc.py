@@ -2,7 +2,7 @@
 
 import struct
 
-from lastcall.load.failures import Failure, status_failure
+from lastcall.load.connections.failures import Failure, status_failure
 from lastcall.load.protocols.http2 import Http2Connection
 
 HEALTH_CHECK = "/grpc.health.v1.Health/Check"

@@ -5,15 +5,15 @@ from functools import lru_cache
 from time import monotonic
 from typing import Any
 
-from lastcall.load.connection import FIRST, Connection, Times
-from lastcall.load.expected_text import TextSearch
-from lastcall.load.failures import Failure, describe_end, status_failure
-from lastcall.load.request import Request
+from lastcall.load.connections.connection import FIRST, Connection, Times
+from lastcall.load.connections.expected_text import TextSearch
+from lastcall.load.connections.failures import Failure, describe_end, status_failure
+from lastcall.load.connections.request import Request
 
 try:
     from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 except ImportError:  # on a stock Python image
-    from lastcall.load.h11_parser import (  # type: ignore[assignment]
+    from lastcall.load.protocols.h11_parser import (  # type: ignore[assignment]
         HttpParserError,
         HttpParserUpgrade,
         HttpResponseParser,

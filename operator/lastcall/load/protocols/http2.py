@@ -10,10 +10,10 @@ from h2.errors import ErrorCodes
 from h2.exceptions import ProtocolError
 from hyperframe.frame import Frame, GoAwayFrame
 
-from lastcall.load.connection import Times
-from lastcall.load.expected_text import TextSearch
-from lastcall.load.failures import Failure, describe_end, status_failure
-from lastcall.load.framed import FramedConnection
+from lastcall.load.connections.connection import Times
+from lastcall.load.connections.expected_text import TextSearch
+from lastcall.load.connections.failures import Failure, describe_end, status_failure
+from lastcall.load.protocols.framed import FramedConnection
 
 NOT_HTTP2 = Failure("garbled", "the reply is not HTTP/2")
 

@@ -1,7 +1,7 @@
 """Server-sent events. A request counts as served at its headers, and as dropped if its stream is cut."""
 
-from lastcall.load.connection import FIRST
-from lastcall.load.failures import Failure, describe_end
+from lastcall.load.connections.connection import FIRST
+from lastcall.load.connections.failures import Failure, describe_end
 from lastcall.load.protocols.http import Head, HttpConnection
 
 

@@ -8,9 +8,9 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from lastcall.drill.cause import seconds, sleep_for
-from lastcall.drill.record import Record
+from lastcall.drill.recording.record import Record
+from lastcall.drill.running.state import DrillState
 from lastcall.drill.stage import Plan, Setup, Stage
-from lastcall.drill.state import DrillState
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import INGRESSES
 from lastcall.kube.waiting import wait_for
@@ -20,8 +20,8 @@ from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.measured_lag import ANY_SERVICE, class_route
 from lastcall.model.options import DrillOptions, RunnerSettings
 from lastcall.model.plural import count
-from lastcall.objects.balancers import ALB_TARGET_TYPE, CLASS_ANNOTATION
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.routing.balancers import ALB_TARGET_TYPE, CLASS_ANNOTATION
 from lastcall.stages.cluster.demo import TemporaryDemo
 from lastcall.stages.demo import DemoSetup
 

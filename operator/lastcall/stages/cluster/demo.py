@@ -4,23 +4,23 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
+from lastcall.drill.running.state import DrillState
 from lastcall.drill.stage import Plan, Setup, Stage
-from lastcall.drill.state import DrillState
 from lastcall.kube.client import Kube
 from lastcall.kube.resources import CONFIG_MAPS, DEPLOYMENTS, SERVICES, Resource
 from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.drill import DemoFault
 from lastcall.model.options import RUN_LABEL, ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.stages.cluster import rights
-from lastcall.stages.cluster.own_pods import (
+from lastcall.stages.cluster.following.pods import host_port
+from lastcall.stages.cluster.routes.services import ServicePort
+from lastcall.stages.cluster.runners.own_pods import (
     NamespaceRules,
     confine,
     refuse_others_traffic,
     remove,
     wait_until_steady,
 )
-from lastcall.stages.cluster.pods import host_port
-from lastcall.stages.cluster.services import ServicePort
 from lastcall.stages.cluster.stage import ClusterStage
 from lastcall.stages.demo import GATEWAY_ENV, DemoSetup, demo_code, demo_objects, mount_demo_code
 

@@ -8,22 +8,22 @@ import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
-from lastcall.drill import events
-from lastcall.drill.preflight import preflight
-from lastcall.drill.record import LEAST_WATCH_DELAY
-from lastcall.drill.runners import Runners
+from lastcall.drill.recording import events
+from lastcall.drill.recording.record import LEAST_WATCH_DELAY
+from lastcall.drill.running.runners import Runners
+from lastcall.drill.running.state import DrillState
 from lastcall.drill.stage import Plan, Setup
-from lastcall.drill.state import DrillState
+from lastcall.drill.steps.preflight import preflight
 from lastcall.kube.client import Kube
 from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
-from lastcall.stages.cluster import pods
-from lastcall.stages.cluster.runner_job import AttachLink
-from lastcall.stages.cluster.services import ServicePort
-from lastcall.stages.cluster.waiting_runners import WaitingLoad
+from lastcall.stages.cluster.following import pods
+from lastcall.stages.cluster.following.workload_watch import WorkloadWatch
+from lastcall.stages.cluster.routes.services import ServicePort
+from lastcall.stages.cluster.runners.job import AttachLink
+from lastcall.stages.cluster.runners.waiting import WaitingLoad
 from lastcall.stages.cluster.watch import DeployWatch, WatchStage
-from lastcall.stages.cluster.workload_watch import WorkloadWatch
 
 
 class RehearsedStage(WatchStage):

@@ -3,8 +3,8 @@
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
+from lastcall.drill.running.state import DrillState
 from lastcall.drill.stage import Plan, Setup, Stage
-from lastcall.drill.state import DrillState
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.resources import PODS, WORKLOADS
 from lastcall.model.base import KubeObject, WorkloadRef
@@ -13,16 +13,23 @@ from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
 from lastcall.model.plural import count
 from lastcall.objects.drill_annotations import holds_no_jobs, with_job_annotations
 from lastcall.objects.rollout import certain_outage
-from lastcall.stages.cluster import pods, rights
+from lastcall.stages.cluster import rights
 from lastcall.stages.cluster.annotated import follow_annotations
-from lastcall.stages.cluster.load_source import JobRunners, LoadSource, LocalRunner
-from lastcall.stages.cluster.logs import PodLogs, plan_jobs
-from lastcall.stages.cluster.rollout import ClusterRollout, evict
-from lastcall.stages.cluster.routes import plan_routes
-from lastcall.stages.cluster.runner_job import AttachLink
-from lastcall.stages.cluster.services import ServicePort
-from lastcall.stages.cluster.workload import desired_pods, owns, pod_selector, unsteadiness, updates_every_pod
-from lastcall.stages.cluster.workload_watch import WorkloadWatch
+from lastcall.stages.cluster.following import pods
+from lastcall.stages.cluster.following.logs import PodLogs, plan_jobs
+from lastcall.stages.cluster.following.rollout import ClusterRollout, evict
+from lastcall.stages.cluster.following.workload import (
+    desired_pods,
+    owns,
+    pod_selector,
+    unsteadiness,
+    updates_every_pod,
+)
+from lastcall.stages.cluster.following.workload_watch import WorkloadWatch
+from lastcall.stages.cluster.routes.plan import plan_routes
+from lastcall.stages.cluster.routes.services import ServicePort
+from lastcall.stages.cluster.runners.job import AttachLink
+from lastcall.stages.cluster.runners.load_source import JobRunners, LoadSource, LocalRunner
 
 CANARY_ABOVE = 3
 

@@ -5,21 +5,21 @@ from collections.abc import Collection
 from dataclasses import replace
 from time import monotonic
 
-from lastcall.drill import events
+from lastcall.drill.recording import events
+from lastcall.drill.running.state import DrillState
 from lastcall.drill.stage import Plan
-from lastcall.drill.state import DrillState
 from lastcall.kube.client import Kube
 from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import ClusterOptions, DrillOptions, RunnerSettings
-from lastcall.objects.fields import dig
-from lastcall.stages.cluster import pods
-from lastcall.stages.cluster.load_source import LoadSource
-from lastcall.stages.cluster.rollout import ClusterRollout
-from lastcall.stages.cluster.services import ServicePort
+from lastcall.objects.fields.paths import dig
+from lastcall.stages.cluster.following import pods
+from lastcall.stages.cluster.following.rollout import ClusterRollout
+from lastcall.stages.cluster.following.workload import revision
+from lastcall.stages.cluster.following.workload_watch import WorkloadWatch
+from lastcall.stages.cluster.routes.services import ServicePort
+from lastcall.stages.cluster.runners.load_source import LoadSource
 from lastcall.stages.cluster.stage import ClusterStage
-from lastcall.stages.cluster.workload import revision
-from lastcall.stages.cluster.workload_watch import WorkloadWatch
 
 HEARTBEAT_SECONDS = 0.2
 TOO_LATE = "The deploy had begun to replace pods before {} was up, so part of it was not seen."

@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from lastcall.drill.events import RoutingChanged
+from lastcall.drill.recording.events import RoutingChanged
+from lastcall.drill.running.state import DrillState
 from lastcall.drill.stage import Plan, Setup, Stage
-from lastcall.drill.state import DrillState
 from lastcall.model.options import DrillOptions, LocalOptions
 from lastcall.model.traffic import Route
 from lastcall.stages.demo import GATEWAY_ENV, DemoSetup

@@ -10,10 +10,10 @@ from typing import Self
 
 import httpx
 
-from lastcall.drill import events
-from lastcall.drill.job_log import JobLog
-from lastcall.drill.process import LOOPBACK, Process, free_port, pid_1_launcher
-from lastcall.drill.state import DrillState
+from lastcall.drill.recording import events
+from lastcall.drill.running.process import LOOPBACK, Process, free_port, pid_1_launcher
+from lastcall.drill.running.state import DrillState
+from lastcall.drill.steps.job_log import JobLog
 from lastcall.jobs.ledger import Line
 from lastcall.jobs.patterns import LineSplitter, Reader
 from lastcall.model.drill import ContainerTimeline

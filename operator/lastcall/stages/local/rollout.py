@@ -3,8 +3,8 @@
 import asyncio
 from contextlib import AsyncExitStack
 
-from lastcall.drill import events
-from lastcall.drill.state import DrillState
+from lastcall.drill.recording import events
+from lastcall.drill.running.state import DrillState
 from lastcall.jobs.patterns import Reader
 from lastcall.model.errors import EnvironmentFailedError
 from lastcall.model.options import LocalOptions

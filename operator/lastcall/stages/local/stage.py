@@ -4,10 +4,10 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from lastcall.drill.running.state import DrillState
 from lastcall.drill.stage import Plan, Setup, Stage
-from lastcall.drill.state import DrillState
 from lastcall.jobs.patterns import reader_for
-from lastcall.load.link import start_child_runner
+from lastcall.load.runner.link import start_child_runner
 from lastcall.model.base import WorkloadRef
 from lastcall.model.options import DrillOptions, LocalOptions
 from lastcall.model.traffic import Route

@@ -8,7 +8,7 @@ from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.errors import InputError
 from lastcall.model.options import RUN_LABEL
 from lastcall.model.seal import Seal, SealOptions
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
 from lastcall.objects.rollout import certain_outage
 from lastcall.stages.cluster import rights
 from lastcall.stages.cluster.copy import leaks, objects, sealing, wording
@@ -17,8 +17,8 @@ from lastcall.stages.cluster.copy.fences import Fences
 from lastcall.stages.cluster.copy.policies import NETWORK_POLICIES, Labels, Policy, lost_policies
 from lastcall.stages.cluster.copy.priority import choose_priority, set_priority
 from lastcall.stages.cluster.copy.surroundings import Surroundings, read_sources
-from lastcall.stages.cluster.quota import PodDemand
-from lastcall.stages.cluster.runner_job import MESH_KEYS
+from lastcall.stages.cluster.runners.job import MESH_KEYS
+from lastcall.stages.cluster.runners.quota import PodDemand
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lastcall.model.base import KubeObject
 from lastcall.model.checks import CauseName
 from lastcall.model.drill import Cause, PodTimeline
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
 from lastcall.objects.pods import containers_of
 from lastcall.stages.cluster.copy.sealing import all_containers
 

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
-from lastcall.drill.state import DrillState
+from lastcall.drill.running.state import DrillState
 from lastcall.kube.client import Kube
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError

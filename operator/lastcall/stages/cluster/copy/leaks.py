@@ -8,7 +8,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import NamedTuple
 
 from lastcall.model.base import KubeObject
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
 from lastcall.stages.cluster.copy.sealing import all_containers
 
 TOKEN_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"

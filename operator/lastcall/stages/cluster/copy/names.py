@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from time import monotonic
 
-from lastcall.drill.runners import START_SECONDS
-from lastcall.drill.state import DrillState
-from lastcall.load.link import RunnerLink
+from lastcall.drill.running.runners import START_SECONDS
+from lastcall.drill.running.state import DrillState
+from lastcall.load.runner.link import RunnerLink
 from lastcall.model import wire
 from lastcall.model.errors import EnvironmentFailedError, InputError
 from lastcall.model.seal import HOST_NAME

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
 from lastcall.model.options import COPY_LABEL, RUN_LABEL
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.selectors import matches
 from lastcall.objects.rollout import certain_outage
-from lastcall.objects.selectors import matches
 from lastcall.stages.cluster.copy.policies import selector_keys
 
 REPLICAS = 2

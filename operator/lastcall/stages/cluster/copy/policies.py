@@ -8,8 +8,8 @@ from typing import NamedTuple
 from lastcall.kube.resources import Resource
 from lastcall.model.base import KubeObject
 from lastcall.model.options import RUN_LABEL
-from lastcall.objects.fields import dig
-from lastcall.objects.selectors import matches
+from lastcall.objects.fields.paths import dig
+from lastcall.objects.inventory.selectors import matches
 
 NETWORK_POLICIES = Resource("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies")
 # Calico keeps its policies in the second group, and serves the first where its API server runs.

@@ -11,7 +11,7 @@ from lastcall.model.options import RUN_LABEL
 from lastcall.model.seal import ALL, SealOptions
 from lastcall.model.wire import NamesServed
 from lastcall.objects.drill_annotations import OPT_IN
-from lastcall.objects.fields import dig
+from lastcall.objects.fields.paths import dig
 
 NODE_NAME = "node.invalid"
 """Stands for the node's address in a copy's variables, so that a call to an agent there is refused."""

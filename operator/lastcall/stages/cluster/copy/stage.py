@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
-from lastcall.drill.record import Record
+from lastcall.drill.recording.record import Record
+from lastcall.drill.running.state import DrillState
 from lastcall.drill.stage import Plan, Setup, Stage
-from lastcall.drill.state import DrillState
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.resources import DEPLOYMENTS, PODS, QUOTAS, SERVICES, Resource
 from lastcall.kube.waiting import follow
-from lastcall.load.link import RunnerLink
+from lastcall.load.runner.link import RunnerLink
 from lastcall.model.base import KubeObject, WorkloadRef
 from lastcall.model.drill import DrillResult
 from lastcall.model.errors import EnvironmentFailedError, InputError
@@ -19,7 +19,7 @@ from lastcall.model.options import COPY_LABEL, ClusterOptions, DrillOptions, Run
 from lastcall.model.seal import Seal
 from lastcall.objects.drill_annotations import holds_no_jobs, with_job_annotations
 from lastcall.objects.pods import mesh_of
-from lastcall.stages.cluster import pods, rights
+from lastcall.stages.cluster import rights
 from lastcall.stages.cluster.annotated import follow_annotations
 from lastcall.stages.cluster.copy import objects, wording
 from lastcall.stages.cluster.copy.design import Design, design_copy
@@ -29,13 +29,14 @@ from lastcall.stages.cluster.copy.objects import REPLICAS
 from lastcall.stages.cluster.copy.policies import NETWORK_POLICIES
 from lastcall.stages.cluster.copy.surroundings import if_allowed, listed
 from lastcall.stages.cluster.copy.watch import CopyWatch, Stuck
-from lastcall.stages.cluster.load_source import JobRunners
-from lastcall.stages.cluster.own_pods import NODE_SECONDS, START_SECONDS, remove, wait_until_steady
-from lastcall.stages.cluster.quota import PodDemand
-from lastcall.stages.cluster.routes import plan_routes
-from lastcall.stages.cluster.services import ServicePort
+from lastcall.stages.cluster.following import pods
+from lastcall.stages.cluster.following.workload import owns, pod_selector
+from lastcall.stages.cluster.routes.plan import plan_routes
+from lastcall.stages.cluster.routes.services import ServicePort
+from lastcall.stages.cluster.runners.load_source import JobRunners
+from lastcall.stages.cluster.runners.own_pods import NODE_SECONDS, START_SECONDS, remove, wait_until_steady
+from lastcall.stages.cluster.runners.quota import PodDemand
 from lastcall.stages.cluster.stage import ClusterStage, read_workload
-from lastcall.stages.cluster.workload import owns, pod_selector
 
 CLAIMS = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 # The copy's pods are new, and a server with no readiness probe may still be starting.

@@ -9,7 +9,7 @@ from typing import Self
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.listing import pages_if_served
 from lastcall.kube.resources import CONFIG_MAPS, ENDPOINT_SLICES, REPLICA_SETS, SERVICES, WORKLOADS, Resource
-from lastcall.load.name_server import Names
+from lastcall.load.runner.name_server import Names
 from lastcall.model.base import KubeObject
 from lastcall.model.wire import NamesServed
 from lastcall.stages.cluster.copy.leaks import Sources

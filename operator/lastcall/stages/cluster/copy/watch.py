@@ -8,10 +8,10 @@ from typing import NamedTuple
 from lastcall.kube.waiting import Followed
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import EnvironmentFailedError
-from lastcall.objects.fields import dig
-from lastcall.stages.cluster import pods
+from lastcall.objects.fields.paths import dig
 from lastcall.stages.cluster.copy.doubts import Asked
 from lastcall.stages.cluster.copy.names import NameServerLink
+from lastcall.stages.cluster.following import pods
 
 PATIENCE_SECONDS = 4
 """What a copy may take beyond twice a live pod's start, once it was refused a name."""

@@ -1,0 +1,1 @@
+"""Schedule, permit and run drills, and measure real deploys."""

@@ -1,0 +1,1 @@
+"""Write each profile's status."""

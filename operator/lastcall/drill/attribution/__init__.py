@@ -1,0 +1,1 @@
+"""Decide which cause each drop belongs to. Pure."""

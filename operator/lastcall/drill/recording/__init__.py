@@ -1,0 +1,1 @@
+"""From events to the record, which is all that a verdict is made from."""

@@ -1,0 +1,1 @@
+"""What a running drill is made of: its state, its runners and its processes."""

@@ -1,0 +1,1 @@
+"""What the engine does before, during and after the rollout."""

@@ -1,0 +1,1 @@
+"""Requests that go straight to one pod, or check one route."""

@@ -1,0 +1,1 @@
+"""What a container runs, and how it takes a stop signal."""

@@ -1,0 +1,1 @@
+"""The kinds and fields that are read, and paths to them."""

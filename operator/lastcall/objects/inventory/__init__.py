@@ -1,0 +1,1 @@
+"""The objects that an audit can see, and how they point at each other."""

@@ -1,0 +1,1 @@
+"""How requests reach a workload's containers."""

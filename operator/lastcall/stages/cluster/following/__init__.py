@@ -1,0 +1,1 @@
+"""Follow a workload's pods and logs through a rollout."""

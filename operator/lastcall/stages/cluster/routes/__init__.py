@@ -1,0 +1,1 @@
+"""Which ways into a workload get load."""

@@ -1,0 +1,1 @@
+"""The pods that send a drill's load."""
