@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lastcall.load.lanes.pacer import LONGEST_BATCH_SECONDS, MAX_LATENESS, Schedule
+from lastcall.load.lanes.pacer import FEW_REQUESTS, LONGEST_BATCH_SECONDS, MAX_LATENESS, Schedule
 
 
 @given(st.integers(1, 3000), st.floats(0, 1e6), st.lists(st.floats(0, 1), max_size=20))
@@ -13,7 +13,7 @@ def test_every_slot_is_sent_or_missed_once_and_never_early_or_in_a_burst(rate, s
         planned, size, missed = schedule.take(now)
         slots += missed
         assert abs(planned - (start + slots / rate)) < 1e-6
-        assert size <= 2 * rate * LONGEST_BATCH_SECONDS + 1
+        assert size <= max(2 * rate * LONGEST_BATCH_SECONDS + 1, FEW_REQUESTS)
         assert not (on_time and missed)
         if size:
             assert now - MAX_LATENESS <= planned
@@ -26,3 +26,8 @@ def test_a_short_stall_is_made_up_at_twice_the_rate():
     schedule = Schedule(50, 0, 10)
     assert schedule.take(0.3) == (0, 1, 0)
     assert abs(schedule.due - 0.31) < 1e-9
+
+
+def test_a_runner_that_is_woken_late_every_time_keeps_its_rate():
+    schedule = Schedule(50, 0, 10)
+    assert sum(schedule.take(turn * 0.05).size for turn in range(202)) == 500

@@ -7,6 +7,8 @@ MAX_LATENESS = 0.5
 """A request that would go out later than this is not sent."""
 CATCH_UP_FACTOR = 2
 LONGEST_BATCH_SECONDS = 0.01
+FEW_REQUESTS = 4
+"""Where a busy node wakes the runner late again and again, so many may go out together at any rate."""
 
 
 class Batch(NamedTuple):
@@ -26,6 +28,7 @@ class Schedule:
         self._slots = max(0, ceil(round((end - start) * rate, 3)))
         self._next = 0
         self._last_taken = start - self.interval
+        self._behind = False
 
     @property
     def finished(self) -> bool:
@@ -41,10 +44,13 @@ class Schedule:
         if now - self._planned(self._next) > MAX_LATENESS:
             missed = self._slots_until(now) - self._next
             self._next += missed
-        allowed = ceil(min(now - self._last_taken, LONGEST_BATCH_SECONDS) * self._rate * CATCH_UP_FACTOR)
+        pace = self._rate * CATCH_UP_FACTOR
+        largest = max(LONGEST_BATCH_SECONDS * pace, FEW_REQUESTS if self._behind else 0)
+        allowed = ceil(min(round((now - self._last_taken) * pace, 6), largest))
         size = max(0, min(self._slots_until(now) - self._next, allowed))
         planned = self._planned(self._next)
         self._next += size
+        self._behind = self._next < self._slots_until(now)
         if size:
             self._last_taken = now
         return Batch(planned, size, missed)
