@@ -105,7 +105,7 @@ def record_a_pass(api, web, days_ago):
 def drill(api, monkeypatch):
     """Run a drill that measures nothing, and ends with the given result."""
 
-    async def no_stage(*_):
+    async def allowed(*_):
         return None
 
     async def run(controller, **outcome):
@@ -117,7 +117,8 @@ def drill(api, monkeypatch):
         async def finished():
             return api.objects[DRILLS]["now"]["status"].get("verdict") and api.objects[DRILLS]["now"]
 
-        monkeypatch.setattr(DrillRun, "_workload_stage", no_stage)
+        monkeypatch.setattr("lastcall.controller.drills.run.require_role", allowed)
+        monkeypatch.setattr(DrillRun, "_workload_stage", lambda *_: None)
         monkeypatch.setattr("lastcall.controller.drills.run.run_drill", measure)
         metadata = {"name": "now", "creationTimestamp": "2020-01-01T00:00:00Z"}
         spec = {"workload": {"kind": "Deployment", "name": "web"}}

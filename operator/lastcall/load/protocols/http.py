@@ -13,7 +13,7 @@ from lastcall.load.connections.request import Request
 try:
     from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 except ImportError:  # on a stock Python image
-    from lastcall.load.protocols.h11_parser import (  # type: ignore[assignment]
+    from lastcall.load.connections.h11_parser import (  # type: ignore[assignment]
         HttpParserError,
         HttpParserUpgrade,
         HttpResponseParser,

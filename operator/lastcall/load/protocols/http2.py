@@ -13,7 +13,7 @@ from hyperframe.frame import Frame, GoAwayFrame
 from lastcall.load.connections.connection import Times
 from lastcall.load.connections.expected_text import TextSearch
 from lastcall.load.connections.failures import Failure, describe_end, status_failure
-from lastcall.load.protocols.framed import FramedConnection
+from lastcall.load.connections.framed import FramedConnection
 
 NOT_HTTP2 = Failure("garbled", "the reply is not HTTP/2")
 

@@ -13,7 +13,7 @@ from websockets.uri import WebSocketURI
 from lastcall.load.connections.connection import FIRST, Times
 from lastcall.load.connections.expected_text import TextSearch
 from lastcall.load.connections.failures import Failure, describe_end, status_failure
-from lastcall.load.protocols.framed import FramedConnection
+from lastcall.load.connections.framed import FramedConnection
 
 MAX_MESSAGE_BYTES = 16 * 2**20
 _ERROR_CODES = {1002, 1003, 1007, 1008, 1009, 1010, 1011, 1014}
