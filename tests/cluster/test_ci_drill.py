@@ -100,6 +100,7 @@ async def test_a_chart_is_audited_and_each_of_its_services_is_drilled(example, k
     assert left.get(broken["target"]["namespace"]) != "Active"
 
 
+@pytest.mark.soak
 async def test_the_action_passes_an_overlay_of_the_fixed_app_and_keeps_a_given_namespace(
     example, kube, namespace, tmp_path
 ):
