@@ -6,10 +6,10 @@ from lastcall.drill.cause import Description, seconds, with_remedy
 from lastcall.drill.recording.record import Record
 from lastcall.jobs.account import Fault
 from lastcall.model.drill import Advice, PodTimeline
+from lastcall.model.kubelet import DEFAULT_GRACE
 from lastcall.model.plural import count
 
-# Kubernetes' own default, and room for the worker to clean up after its last job.
-LEAST_GRACE = 30
+# Room for the worker to clean up after its last job.
 SPARE_SECONDS = 5
 
 
@@ -23,7 +23,7 @@ def pods_of(faults: list[Fault]) -> list[PodTimeline]:
 
 def time_for_jobs(too_short: float, longest_job: float, hook: float = 0) -> int:
     """A new length for a limit that cut jobs. It at least doubles, since those may be the longest of all."""
-    return math.ceil(max(LEAST_GRACE, 2 * too_short, hook + 1.5 * longest_job + SPARE_SECONDS))
+    return math.ceil(max(DEFAULT_GRACE, 2 * too_short, hook + 1.5 * longest_job + SPARE_SECONDS))
 
 
 def toll(record: Record, faults: list[Fault]) -> str:
