@@ -26,7 +26,6 @@ from lastcall.model.options import DrillOptions
 from lastcall.model.traffic import LoadSpec
 from lastcall.model.wire import SetAddresses
 
-PROGRESS_SECONDS = 0.1
 LAST_REPORT_SECONDS = 1
 SPARE_SECONDS = 60
 # Connections go to replicas at random: with this many per replica, 98% of replicas get at least one.
@@ -44,6 +43,8 @@ class Hooks:
     phase: Callable[[Phase], Awaitable[None]] = _proceed
     """Awaited before each phase. `disrupting` and `following` come once for each round."""
     progress: Callable[[Progress], None] | None = None
+    progress_seconds: float = 0.1
+    """How often `progress` is called within a phase."""
     output: Callable[[str], None] | None = None
     """Gets what another program said about a failure. That may hold secrets, so it is not in the result."""
 
@@ -145,7 +146,7 @@ class _Drill:
 
     async def _keep_showing(self) -> None:
         while self._hooks.progress:
-            await asyncio.sleep(PROGRESS_SECONDS)
+            await asyncio.sleep(self._hooks.progress_seconds)
             self._show()
 
     def _start_clock(self, rate: float, clock_error: float, clients: Clients) -> None:

@@ -1,6 +1,7 @@
 """Calls to the API server, as raw JSON: a typed client takes five times the CPU."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
@@ -201,6 +202,23 @@ class Kube:
             refused = isinstance(error, aiohttp.ClientResponseError) and f"{error.status} {error.message}"
             reason = refused or str(error) or "it timed out"
             raise ApiError(0, f"no answer from the API server of context {self.context}: {reason}") from error
+
+
+class RightsRemembered(Kube):
+    """Asks about each right once, for a command that runs many drills."""
+
+    def __init__(self, kube: Kube) -> None:
+        super().__init__(kube.credentials, kube._session)
+        self._answers: dict[object, bool] = {}
+        self._asking: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def may(self, verb: str, resource: Resource, namespace: str, name: str, subresource: str) -> bool:
+        if name and await self.may(verb, resource, namespace, "", subresource):
+            return True
+        async with self._asking[right := (verb, resource, namespace, name, subresource)]:
+            if right not in self._answers:
+                self._answers[right] = await super().may(*right)
+        return self._answers[right]
 
 
 def _retry_delay(response: aiohttp.ClientResponse) -> int | None:

@@ -140,6 +140,7 @@ class _Run:
         hooks = Hooks(
             phase=partial(_take_turns, experiment),
             progress=lambda progress: self.show(news(drill=progress)),
+            progress_seconds=1,
             output=self.prover.output,
         )
         while True:

@@ -131,6 +131,7 @@ class _Request:
     async def run(
         self, site: Site, interrupt: asyncio.Event
     ) -> tuple[list[ProveResult], list[Untried], WorkloadFiles | None]:
+        from lastcall.kube.client import RightsRemembered
         from lastcall.kube.snapshot import read_cluster
         from lastcall.prove.run import Prover
         from lastcall.prove.targets import Chooser
@@ -144,7 +145,12 @@ class _Request:
             self.images.lookup([self.write] if self.write else []).prepare, cache.inventory
         )
         prover = Prover(
-            site.kube, self.cluster_options, site.runner, self.options, print_output, self.parallel
+            RightsRemembered(site.kube),
+            self.cluster_options,
+            site.runner,
+            self.options,
+            print_output,
+            self.parallel,
         )
         chooser, untried = Chooser(prover, cache, files), list[Untried]()
         if self.named:
