@@ -3,7 +3,8 @@ BIN := .venv/bin
 RUNTIME := .venv/runtime.stamp
 DEV := .venv/dev.stamp
 CHECKOV := .venv/checkov/bin/checkov
-SOAKS := soak-drills soak-local soak-operator soak-prove soak-two-nodes soak-workers
+# The longest first, for `make -j`.
+SOAKS := soak-drills soak-local soak-prove soak-workers soak-operator soak-two-nodes
 OPERATOR_TESTS := $(wildcard tests/cluster/test_operator_*.py)
 PROVE_TESTS := tests/cluster/test_prove.py
 WORKER_TESTS := tests/cluster/test_jobs.py

@@ -4,6 +4,7 @@ import pytest
 
 from lastcall.audit.engine import audit_workload
 from lastcall.model.audit import DrillEvidence
+from lastcall.model.validation import parse
 from lastcall.report.text.audit import render
 from lastcall.report.views.workloads import Workloads
 from tests.audit.test_rules import DRILL
@@ -34,7 +35,7 @@ def test_the_answer_is_the_same_in_the_result_the_text_and_the_page(changes, ans
 
 @pytest.mark.parametrize("changes", [{}, WORKER])
 def test_a_passed_drill_has_seen_the_image_and_the_jobs(changes):
-    passed = DrillEvidence.model_validate(DRILL | {"verdict": "pass", "dropped": 0})
+    passed = parse(DrillEvidence, DRILL | {"verdict": "pass", "dropped": 0})
 
     assert audit(text_of(**changes), evidence=passed).workloads[0].answer == "clear"
 

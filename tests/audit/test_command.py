@@ -52,6 +52,34 @@ def test_json_from_standard_input_and_no_cluster_library(run):
     assert imported & {"yaml", "kopf", "kubernetes", "aiohttp"} == {"yaml"}
 
 
+@pytest.mark.parametrize("command", ["audit", "fix"])
+def test_files_are_judged_without_pydantic(run, command):
+    done = run(command, "-", stdin=WEB, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+
+    assert "preStop" in done.stdout
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert imported & {"yaml", "pydantic"} == {"yaml"}
+
+
+@pytest.mark.parametrize(
+    "option", [("--fail-on", "errors"), ("--render-timeout", "0"), ("--render-timeout", "x")]
+)
+def test_an_option_that_is_not_free_text_is_checked(run, option):
+    done = run("audit", "-", *option, stdin=WEB)
+
+    assert (done.returncode, "Invalid value" in done.stderr) == (2, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="others refuse such a name")
+def test_a_file_name_that_json_cannot_hold_is_an_error(run, tmp_path):
+    (tmp_path / os.fsdecode(b"\xff.yaml")).write_text(WEB)
+
+    done = run("audit", ".", "-o", "json")
+
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr == "error: JSON cannot hold a file name or an argument that is not UTF-8\n"
+
+
 def test_a_broken_file_gives_exit_2_and_the_rest_is_audited(run, tmp_path):
     (tmp_path / "chart.yaml").write_text("apiVersion: v1\nkind: Service\n{{- end }}\n")
 

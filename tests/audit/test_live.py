@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from lastcall.audit.engine import audit_workload
+from lastcall.model.validation import dump_json
 from lastcall.objects.inventory.index import Inventory, Key
 from tests.support.manifests import merged, neighbour, objects
 
@@ -97,7 +98,7 @@ def test_a_fix_does_not_repeat_the_secrets_in_a_command(kind):
 
     finding = found["signal-not-forwarded"]
 
-    assert "hunter2" not in finding.model_dump_json()
+    assert "hunter2" not in dump_json(finding)
     assert '"… && exec uvicorn …"' in finding.snippet
 
 

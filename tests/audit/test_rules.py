@@ -16,6 +16,7 @@ from lastcall.audit.problems import Doubt
 from lastcall.audit.rules import RULES
 from lastcall.model.audit import SEVERITIES, DrillEvidence
 from lastcall.model.history import History
+from lastcall.model.validation import parse
 from tests.support.manifests import audit, fixed, text_of
 
 CASES = {path.stem: yaml.safe_load(path.read_text()) for path in Path(__file__).parent.glob("cases/*.yaml")}
@@ -43,7 +44,7 @@ def test_the_unchanged_workload_has_no_fault():
 @pytest.mark.parametrize(("rule", "case"), EACH)
 def test_case(rule, case):
     text, settings = text_of(**case), (case.get("profile"), case.get("version") and tuple(case["version"]))
-    evidence = DrillEvidence.model_validate(DRILL | case["drill"]) if "drill" in case else None
+    evidence = parse(DrillEvidence, DRILL | case["drill"]) if "drill" in case else None
 
     seen = History(workload={"name": "web"}, faults=[SEEN | fault for fault in case.get("seen", ())])
 

@@ -5,6 +5,7 @@ from importlib import import_module
 import pytest
 import yaml
 
+from lastcall.model.validation import dump_json
 from tests.audit.test_rules import EACH
 from tests.support.manifests import WEB, audit, objects, text_of
 from tests.support.repositories import write
@@ -26,7 +27,7 @@ def test_no_rule_quotes_a_comment_or_a_neighbour_on_its_line():
         flow = yaml.dump_all(found, Dumper=yaml.CSafeDumper, default_flow_style=True, width=100)
         commented = text_of(**case).replace(":\n", f":  # {SECRET}\n")
         for text in (flow, commented):
-            assert SECRET not in audit(text, case.get("profile")).model_dump_json()
+            assert SECRET not in dump_json(audit(text, case.get("profile")))
 
 
 @pytest.mark.parametrize("command", COMMANDS.values(), ids=COMMANDS)
@@ -78,4 +79,4 @@ def test_broken_yaml_is_not_quoted(value):
     result = audit(f"apiVersion: v1\nkind: Secret\nmetadata: {{name: s}}\nstringData:\n  key: {value}\n")
 
     assert [each.line for each in result.problems] == [5]
-    assert SECRET not in result.model_dump_json()
+    assert SECRET not in dump_json(result)

@@ -12,10 +12,11 @@ import pytest
 import yaml
 
 from lastcall.audit.patches import edited, edits_in
+from lastcall.kube.client import RightsRemembered, connect
 from lastcall.kube.resources import DEPLOYMENTS, JOBS, PODS, QUOTAS, REPLICA_SETS, SERVICES
 from lastcall.model.options import RUN_LABEL
 from lastcall.objects.fields.paths import dig
-from tests.support.installation import kubectl
+from tests.support.installation import kubeconfig_for, kubectl
 from tests.support.job_workers import CELERY, Setup, Worker, start_broker
 from tests.support.workloads import (
     EXIT_CODES,
@@ -305,3 +306,18 @@ async def test_nothing_is_left_when_it_is_stopped(kube, namespace, here, servers
         return not await leftovers(kube, namespace)
 
     await eventually(all_gone)
+
+
+async def test_a_right_to_one_name_is_not_remembered_for_others(kube, namespace, tmp_path):
+    rules = [
+        {"apiGroups": ["apps"], "resources": ["deployments"], "verbs": ["get"]},
+        {"apiGroups": ["apps"], "resources": ["deployments"], "verbs": ["patch"], "resourceNames": ["web"]},
+    ]
+    async with connect(await kubeconfig_for(kube, namespace, rules, tmp_path)) as tenant:
+        await eventually(lambda: tenant.may("get", DEPLOYMENTS, namespace, "", ""))
+        remembering = RightsRemembered(tenant)
+        asked = [("patch", "web"), ("patch", "db"), ("patch", ""), ("get", "db"), ("delete", "web")] * 2
+
+        granted = [await remembering.may(verb, DEPLOYMENTS, namespace, name, "") for verb, name in asked]
+
+    assert granted == [True, False, False, True, False] * 2

@@ -14,6 +14,7 @@ import httpx
 import pytest
 
 from lastcall.drill.running.process import free_port
+from lastcall.model.validation import dump_json
 from tests.support.certificates import self_signed
 from tests.support.programs import need
 
@@ -89,7 +90,7 @@ def docker_config(tmp_path, monkeypatch):
 def audit_image(audit_tree, docker_config):
     def run(image, files=None):
         result = audit_tree(files or {}, image, {"registry": True})
-        assert PASSWORD not in result.model_dump_json()
+        assert PASSWORD not in dump_json(result)
         return [each.rule for each in result.findings] + [each.message for each in result.not_checked]
 
     return run

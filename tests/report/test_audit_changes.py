@@ -1,7 +1,10 @@
 """`lastcall report old.json new.json`, on real audits."""
 
+from dataclasses import replace
+
 import pytest
 
+from lastcall.model.validation import dump_json
 from lastcall.report.formats import html, markdown, text
 from lastcall.report.teams import team_in_both
 from lastcall.report.views.audit_changes import changes_between
@@ -58,7 +61,7 @@ def test_what_was_not_looked_for_is_not_fixed(files, profile, why):
 def test_changes_go_by_team_and_a_workload_that_changes_teams_is_neither_gone_nor_new():
     before, after = team_audit(), team_audit()
     after.findings = after.findings[1:]
-    after.workloads[3] = after.workloads[3].model_copy(update={"team": "payments"})
+    after.workloads[3] = replace(after.workloads[3], team="payments")
     assert changes_between(before, after).table.rows == [
         ["payments", "0", "0", "0", "2"],
         ["storefront", "0", "1", "0", "0"],
@@ -68,7 +71,7 @@ def test_changes_go_by_team_and_a_workload_that_changes_teams_is_neither_gone_no
 
 def test_the_command_compares_in_three_formats_and_exits_as_the_second_audit(lastcall, tmp_path):
     for name, result in (("old", audit(text_of(hook=None, grace=0))), ("new", audit(CLEAN))):
-        (tmp_path / name).write_text(result.model_dump_json())
+        (tmp_path / name).write_text(dump_json(result))
     done = lastcall("report", "old", "new", "-o", "html=page", "-o", "markdown=comment", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     for document in (done.stdout, (tmp_path / "page").read_text(), (tmp_path / "comment").read_text()):

@@ -1,11 +1,12 @@
 """The audit's page, used in a real browser."""
 
 import re
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
-from lastcall.model.history import CountedFault, SeenRollout
+from lastcall.model.stops import CountedFault, SeenRollout
 from lastcall.report.formats import html
 from tests.support.results import NOON, audit_saying, large_audit, saved, team_audit
 
@@ -55,9 +56,7 @@ def test_a_workload_shows_its_budget_and_a_fix_to_copy(visit):
 
 def test_a_failed_drill_outranks_every_finding(visit):
     result = large_audit(20)
-    result.workloads[3] = result.workloads[3].model_copy(
-        update={"last_drill": audit_saying("web").workloads[0].last_drill}
-    )
+    result.workloads[3] = replace(result.workloads[3], last_drill=audit_saying("web").workloads[0].last_drill)
     page = visit(html.render(result))
     assert names(page)[:3] == ["app-3", "app-19", "app-9"]
     expect(page.locator(".drill").first).to_contain_text("Drill failed")
@@ -131,9 +130,7 @@ def test_an_exact_name_comes_first(visit):
 
 def test_a_ranking_shows_whole_names_and_all_of_them_on_request(visit):
     result = large_audit(20)
-    result.findings += [
-        result.findings[0].model_copy(update={"rule": f"{'long-' * 20}{n}"}) for n in range(9)
-    ]
+    result.findings += [replace(result.findings[0], rule=f"{'long-' * 20}{n}") for n in range(9)]
     page = visit(html.render(result))
     page.get_by_role("button", name="4 more").click()
     shown = page.locator("[data-facet=rule] button > :first-child")
@@ -176,8 +173,8 @@ def test_rollouts_and_a_drill_of_an_earlier_release_are_told_as_such(visit):
         SeenRollout(**seen),
         SeenRollout(unjudged=3, **seen),
     ]
-    drill = audit_saying("old").workloads[0].last_drill.model_copy(update={"earlier_release": True})
-    result.workloads[1] = result.workloads[1].model_copy(update={"rollouts": rollouts, "last_drill": drill})
+    drill = replace(audit_saying("old").workloads[0].last_drill, earlier_release=True)
+    result.workloads[1] = replace(result.workloads[1], rollouts=rollouts, last_drill=drill)
     page = visit(html.render(result))
     expect(page.locator(".badge")).to_have_text("at risk")
     expect(row(page, "app-1")).to_contain_text(re.compile("At risk.*Failed before this release"))

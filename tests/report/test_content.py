@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+from dataclasses import replace
 from datetime import timedelta
 from typing import get_args
 from xml.etree import ElementTree
@@ -15,6 +16,7 @@ from lastcall.model.drill import Progress, Reach
 from lastcall.model.errors import InputError
 from lastcall.model.prove import ProveProgress
 from lastcall.model.traffic import Drain, DrainOutcome
+from lastcall.model.validation import dump_json
 from lastcall.report import FORMATS, render_several, renderer
 from lastcall.report.teams import only_team
 from lastcall.report.text.waves import live_rounds
@@ -80,7 +82,7 @@ def test_markdown_groups_findings_by_team_and_lists_the_baseline():
 
 def test_markdown_of_many_teams_fits_a_comment():
     result = large_audit(3000, team_label="team")
-    result.workloads = [each.model_copy(update={"team": each.name[-2:]}) for each in result.workloads]
+    result.workloads = [replace(each, team=each.name[-2:]) for each in result.workloads]
     assert len(render(result, "markdown")) < 65_536
 
 
@@ -106,9 +108,7 @@ def test_an_unknown_team_is_refused_with_the_known_ones():
 
 
 def test_the_command_reports_one_team(lastcall):
-    ran = lastcall(
-        "report", "-", "--team", "storefront", "-o", "markdown", stdin=team_audit().model_dump_json()
-    )
+    ran = lastcall("report", "-", "--team", "storefront", "-o", "markdown", stdin=dump_json(team_audit()))
     assert ran.returncode == 1
     assert "shop/web" in ran.stdout
     assert "shop/search" not in ran.stdout
@@ -157,7 +157,7 @@ def test_a_proven_patch_warns_until_it_is_applied():
 
 
 def test_a_saved_proof_opens(lastcall):
-    ran = lastcall("report", "-", stdin=proof().model_dump_json())
+    ran = lastcall("report", "-", stdin=dump_json(proof()))
     assert ran.returncode == 0
     assert "    kubectl patch web\n" in ran.stdout
 
@@ -219,7 +219,7 @@ def test_a_summary_of_many_results_fits_a_comment_and_leads_with_the_failure():
 )
 def test_a_drills_alert_points_at_its_manifest_if_exactly_one_was_audited(name, place):
     audit = team_audit(verdict="pass", findings=[], not_checked=[])
-    audit.workloads = [each.model_copy(update={"file": each.origin, "line": 4}) for each in audit.workloads]
+    audit.workloads = [replace(each, file=each.origin, line=4) for each in audit.workloads]
     target = WorkloadRef(kind="Deployment", namespace="ci-1234", name=name)
     document = render_several("github", [audit, drill(target=target)])
     assert document.startswith(f"::error {place}title=closed-while-routed::")

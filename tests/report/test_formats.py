@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,6 +13,7 @@ from markdown_it import MarkdownIt
 
 from lastcall.model.checks import Check
 from lastcall.model.results import RESULT_TYPES
+from lastcall.model.validation import adapter
 from lastcall.report import FORMATS, renderer
 from lastcall.report.formats import sarif
 from tests.support.results import (
@@ -84,7 +86,7 @@ def test_json_fits_the_published_schema_and_loses_nothing(result):
     document = render(result, "json")
     schema = json.loads((OUR_SCHEMAS / f"{result.kind}.schema.json").read_bytes())
     jsonschema.Draft202012Validator(schema).validate(json.loads(document))
-    assert type(result).model_validate_json(document) == result
+    assert adapter(type(result)).validate_json(document) == result
 
 
 @every_result
@@ -164,9 +166,7 @@ def test_markdown_fits_a_comment_and_says_what_it_left_out():
 
 def test_an_annotation_escapes_its_properties_and_its_message():
     result = large_audit(1, verdict="pass")
-    result.findings[0] = result.findings[0].model_copy(
-        update={"file": "a,b:c.yaml", "line": 7, "fix": "100%0A"}
-    )
+    result.findings[0] = replace(result.findings[0], file="a,b:c.yaml", line=7, fix="100%0A")
     assert render(result, "github").splitlines()[0] == (
         "::warning file=a%2Cb%3Ac.yaml,line=7,title=prestop-missing"
         "::Deployment team-0/app-0: It closes too early.%0AFix: 100%250A"
@@ -195,7 +195,7 @@ def test_drops_within_the_budget_are_no_error():
 def test_a_sarif_fingerprint_outlives_a_move_of_the_line():
     def located(line):
         result = large_audit(1, verdict="pass")
-        result.findings[0] = result.findings[0].model_copy(update={"file": "./k8s/my app.yaml", "line": line})
+        result.findings[0] = replace(result.findings[0], file="./k8s/my app.yaml", line=line)
         return sarif_run(result)["results"][0]
 
     assert located(3)["partialFingerprints"] == located(9)["partialFingerprints"]

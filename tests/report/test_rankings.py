@@ -3,6 +3,7 @@
 from lastcall.audit.profiles import ProfilePolicy, audit_under
 from lastcall.model.audit import AuditedWorkload, AuditResult
 from lastcall.model.policy import Policy
+from lastcall.model.validation import parse
 from lastcall.objects.inventory.references import Key
 from lastcall.report.formats import html, markdown, text
 from lastcall.report.views import view_of
@@ -46,7 +47,7 @@ def test_a_fault_in_a_base_is_told_once_though_each_overlay_needs_its_own_patch(
 def test_a_workloads_row_has_the_lag_of_its_strictest_profile():
     ((inventory, entry),) = loaded(text_of(hook=4)).workloads()
     profiles = [
-        ProfilePolicy(Key("ResilienceProfile", "default", "any"), Policy.model_validate(policy), None, None)
+        ProfilePolicy(Key("ResilienceProfile", "default", "any"), parse(Policy, policy), None, None)
         for policy in ({}, {"shutdown": {"routingLagSeconds": 5}})
     ]
     audit = audit_under(inventory, entry, profiles, None)

@@ -10,6 +10,7 @@ import yaml
 
 from lastcall.cli.options.output import EXIT_CODES, Outputs
 from lastcall.model.errors import EnvironmentFailedError, InputError
+from lastcall.model.validation import dump_json
 from lastcall.report import FORMATS, renderer
 from lastcall.report.saved import load_result
 from lastcall.report.text.terminal import Terminal
@@ -54,7 +55,7 @@ def test_one_run_prints_one_document_writes_the_others_and_exits_as_the_result(l
 
 
 def test_an_audit_that_missed_input_exits_as_wrong_input(lastcall):
-    assert lastcall("report", "-", stdin=audit_saying("web").model_dump_json()).returncode == 2
+    assert lastcall("report", "-", stdin=dump_json(audit_saying("web"))).returncode == 2
 
 
 @pytest.mark.parametrize("edit", [{"duration": 1e308}, {"startedAt": "0001-01-01T00:00:00+14:00"}])
@@ -208,7 +209,7 @@ def test_colour_needs_a_terminal_that_wants_it(variables, colour, monkeypatch, c
 
 
 def test_no_run_imports_another_formats_libraries(tmp_path):
-    (tmp_path / "r.json").write_text(large_audit(1).model_dump_json())
+    (tmp_path / "r.json").write_text(dump_json(large_audit(1)))
     command = [sys.executable, "-X", "importtime", "-m", "lastcall", "report", tmp_path / "r.json"]
     imported = {
         line.split("|")[-1].strip()

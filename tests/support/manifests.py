@@ -8,6 +8,7 @@ from lastcall.files.read.documents import Source
 from lastcall.files.read.written import RenderOptions
 from lastcall.files.render.manifests import Input, load
 from lastcall.model.policy import Policy
+from lastcall.model.validation import parse
 
 # No hook, and so one finding: prestop-missing, on line 17.
 WEB = """\
@@ -180,7 +181,7 @@ def loaded(files, version=None):
 
 
 def audit(files, profile=None, version=None, evidence=None, history=None):
-    manifests, policy = loaded(files, version), Policy.model_validate(profile or {})
+    manifests, policy = loaded(files, version), parse(Policy, profile or {})
     for inventory, entry in manifests.workloads() if history else ():
         inventory.histories[entry.key] = history
     audits = [audit_workload(*each, policy, evidence) for each in manifests.workloads()]
@@ -188,7 +189,7 @@ def audit(files, profile=None, version=None, evidence=None, history=None):
 
 
 def fixes(data, profile=None, version=None):
-    policy = Policy.model_validate(profile or {})
+    policy = parse(Policy, profile or {})
     return fix(loaded(data, version), lambda *_: [policy])
 
 

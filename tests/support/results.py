@@ -19,6 +19,7 @@ from lastcall.model.drill import Bucket, Cause, DrillResult, PodTimeline
 from lastcall.model.prove import PatchPart, ProofsResult, ProveResult, Untried
 from lastcall.model.results import RESULT_TYPES
 from lastcall.model.traffic import Latency, Tally
+from lastcall.model.validation import parse
 
 SAVED = Path(__file__).parents[1] / "report/saved"
 HOSTILE = (
@@ -210,4 +211,4 @@ def proofs(text="web"):
 
 def saved(name):
     document = json.loads((SAVED / f"{name}.json").read_bytes())
-    return RESULT_TYPES[document["kind"]].model_validate(document)
+    return parse(RESULT_TYPES[document["kind"]], document)

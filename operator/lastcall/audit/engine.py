@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lastcall.audit import patches
 from lastcall.audit.blind_spots import blind_spots
@@ -147,7 +147,7 @@ def summarize(
     return AuditResult(
         verdict="fail" if any(finding.severity in failing for finding in findings) else verdict,
         fail_on=fail_on,
-        workloads=[each.workload.model_copy(update={"answer": each.answer}) for each in audits],
+        workloads=[replace(each.workload, answer=each.answer) for each in audits],
         findings=findings,
         exemptions=[exempt for each in audits for exempt in each.exemptions],
         unknowns=[unknown for each in audits for unknown in each.unknowns],
@@ -177,7 +177,7 @@ def _merged(findings: list[Finding]) -> list[Finding]:
         if key in first:
             first[key].affects = first[key].affects + finding.affects
         else:
-            first[key] = finding.model_copy()
+            first[key] = replace(finding)
             merged.append(first[key])
     return merged
 

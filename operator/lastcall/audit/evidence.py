@@ -1,5 +1,6 @@
 """What a drill's verdict belongs to, and how long it lasts."""
 
+from dataclasses import fields
 from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import NamedTuple
@@ -51,5 +52,5 @@ def as_evidence(record: RecordedDrill, subject: Subject | None, now: datetime) -
     changed = subject is None or not speaks_of(record, subject)
     if record.verdict == "pass" and (changed or now >= record.finished_at + LIFETIME):
         return None
-    shared = record.model_dump(include=set(DrillEvidence.model_fields))
+    shared = record.model_dump(by_alias=False, include={each.name for each in fields(DrillEvidence)})
     return DrillEvidence(name=record.drill, earlier_release=changed, **shared)

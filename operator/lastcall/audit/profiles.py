@@ -4,13 +4,15 @@ A workload is audited under each of its profiles and the findings are united, so
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from lastcall.audit.engine import DEFAULT_POLICY, WorkloadAudit, audit_workload
 from lastcall.model.audit import SEVERITIES, DrillEvidence, Finding
 from lastcall.model.base import KubeObject
 from lastcall.model.policy import Bound, Policy
 from lastcall.model.profile import ClusterProfileSpec, ProfileSpec
+from lastcall.model.validation import dump
 from lastcall.objects.inventory.index import Entry, Inventory, Key
 from lastcall.objects.inventory.selectors import matches
 
@@ -26,8 +28,8 @@ class ProfilePolicy:
 
     @classmethod
     def of(cls, key: Key, spec: ProfileSpec | ClusterProfileSpec) -> ProfilePolicy:
-        selectors = spec.model_dump(include={"selector", "namespace_selector"})
-        policy = Policy(**{name: getattr(spec, name) for name in Policy.model_fields})
+        selectors = dump(spec, include={"selector", "namespace_selector"})
+        policy = Policy(**{each.name: getattr(spec, each.name) for each in fields(Policy)})
         return cls(key, policy, selectors["selector"], selectors.get("namespaceSelector"))
 
     def selects(self, namespace_labels: Mapping[str, str], labels: Mapping[str, str]) -> bool:
@@ -52,7 +54,7 @@ def _variable_names(policies: list[Policy]) -> dict[str, str]:
     """For each breaker setting, the environment variable that the first profile to name one gives."""
     names: dict[str, str] = {}
     for policy in policies:
-        for setting, value in policy.breaker:
+        for setting, value in vars(policy.breaker).items():
             name = value.env if isinstance(value, Bound) else value
             if isinstance(name, str):
                 names.setdefault(setting, name)
@@ -61,14 +63,14 @@ def _variable_names(policies: list[Policy]) -> dict[str, str]:
 
 def _with_names(policy: Policy, names: dict[str, str]) -> Policy:
     """A cluster's profile sets bounds, but only a team's knows what its application calls each setting."""
-    named: dict[str, object] = {}
+    named: dict[str, Any] = {}
     for setting, name in names.items():
         own = getattr(policy.breaker, setting)
         if setting.endswith("_env"):
             named[setting] = own or name
         elif not (own and own.env):
-            named[setting] = (own or Bound()).model_copy(update={"env": name})
-    return policy.model_copy(update={"breaker": policy.breaker.model_copy(update=named)}) if named else policy
+            named[setting] = replace(own or Bound(), env=name)
+    return replace(policy, breaker=replace(policy.breaker, **named)) if named else policy
 
 
 def _unite(audits: list[WorkloadAudit]) -> WorkloadAudit:
@@ -88,7 +90,7 @@ def _unite(audits: list[WorkloadAudit]) -> WorkloadAudit:
     # Its row must show the lag that its findings speak of.
     slowest = max(audits, key=lambda each: each.workload.budget.routing_lag if each.workload.budget else 0)
     ignored = set.intersection(*(set(each.workload.ignored_rules) for each in audits))
-    workload = slowest.workload.model_copy(update={"ignored_rules": sorted(ignored)})
+    workload = replace(slowest.workload, ignored_rules=sorted(ignored))
     return replace(
         slowest,
         workload=workload,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from lastcall.cli.options.declare import PlainCommand
+from lastcall.cli.options.declare import PlainCommand, PlainGroup
 from lastcall.model.errors import LastcallError
 from lastcall.report.words import as_python, printable_lines, without_commands
 
@@ -31,7 +31,9 @@ COMMANDS = (
 
 def build_app(names: tuple[str, ...] = COMMANDS, listed: tuple[str, ...] = ()) -> typer.Typer:
     """The commands in `names` can be run. Those in `listed` only appear in the help, and are not imported."""
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        cls=PlainGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
     app.callback()(_root)
     for name in names:
         module = import_module(f"lastcall.cli.commands.{name}")

@@ -17,6 +17,7 @@ from lastcall.model.errors import InputError, describe_invalid
 from lastcall.model.history import History
 from lastcall.model.options import RUN_LABEL
 from lastcall.model.profile import ClusterProfileSpec, ProfileSpec
+from lastcall.model.validation import parse
 from lastcall.objects.fields.kinds import CLUSTER_KINDS, FRONT_KINDS, WORKLOAD_KINDS
 from lastcall.objects.fields.paths import dig
 from lastcall.objects.inventory.index import Inventory, Key, View
@@ -92,7 +93,7 @@ class ClusterCache:
 
     def _put(self, key: Key, obj: KubeObject) -> set[Key]:
         if key.kind in SPECS:
-            profile = ProfilePolicy.of(key, SPECS[key.kind].model_validate(obj.get("spec", {})))
+            profile = ProfilePolicy.of(key, parse(SPECS[key.kind], obj.get("spec", {})))
             if self._profiles.setdefault(key.namespace, {}).get(key) == profile:
                 return set()
             self._profiles[key.namespace][key] = profile

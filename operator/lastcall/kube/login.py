@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import AwareDatetime
 
-from lastcall.model.base import Model
 from lastcall.model.errors import EnvironmentFailedError
+from lastcall.model.validation import Model
 
 RENEW_SECONDS = 10
 

@@ -13,7 +13,8 @@ from pydantic import ValidationError
 from lastcall.kube.kubeconfig import Cluster, Exec
 from lastcall.kube.library import authority_data
 from lastcall.kube.login import Credential, Login, LoginError
-from lastcall.model.base import KubeObject, Model
+from lastcall.model.base import KubeObject
+from lastcall.model.validation import Model
 
 EXTENSION = "client.authentication.k8s.io/exec"
 

@@ -1,12 +1,12 @@
 """The result of an audit."""
 
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
-
-from lastcall.model.base import Model, Verdict, WorkloadRef
-from lastcall.model.history import SeenRollout
+from lastcall.model.base import Verdict, WorkloadRef
+from lastcall.model.plain import Plain
+from lastcall.model.stops import SeenRollout
 
 Severity = Literal["error", "warning", "info"]
 FailOn = Literal["error", "warning", "info", "never"]
@@ -15,6 +15,7 @@ Headline = Literal["PASS", "AT RISK", "INCONCLUSIVE", "FAIL"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 
 
+@dataclass(frozen=True, kw_only=True)
 class WorkloadId(WorkloadRef):
     """One workload of an audit. Two overlays or files may each define one of the same name."""
 
@@ -26,11 +27,12 @@ class WorkloadId(WorkloadRef):
         return WorkloadId(kind=ref.kind, namespace=ref.namespace, name=ref.name, origin=origin)
 
 
-class Finding(Model):
+@dataclass(kw_only=True)
+class Finding(Plain):
     rule: str
     severity: Severity
     workload: WorkloadRef
-    affects: list[WorkloadId] = Field(default_factory=list)
+    affects: list[WorkloadId] = field(default_factory=list)
     """For files: each workload that has this fault, as when several overlays share a base."""
     container: str | None = None
     object: WorkloadRef | None = None
@@ -60,7 +62,8 @@ class Finding(Model):
         return self.affects or [WorkloadId.of(self.workload, None)]
 
 
-class TimeBudget(Model):
+@dataclass(kw_only=True)
+class TimeBudget(Plain):
     """Where a pod's grace period goes, in seconds. None: the manifests do not say."""
 
     grace: float
@@ -70,7 +73,8 @@ class TimeBudget(Model):
     sidecar: float | None
 
 
-class DrillEvidence(Model):
+@dataclass(kw_only=True)
+class DrillEvidence(Plain):
     """A finished drill that still speaks for a workload."""
 
     name: str
@@ -85,6 +89,7 @@ class DrillEvidence(Model):
     """It failed, and the pod template or the routes have changed since."""
 
 
+@dataclass(frozen=True, kw_only=True)
 class AuditedWorkload(WorkloadId):
     file: str | None = None
     """Where it is defined; for a chart, in which template."""
@@ -94,9 +99,9 @@ class AuditedWorkload(WorkloadId):
     budget: TimeBudget | None = None
     """None where no Service sends the workload traffic."""
     last_drill: DrillEvidence | None = None
-    rollouts: list[SeenRollout] = Field(default_factory=list)
+    rollouts: list[SeenRollout] = field(default_factory=list)
     """On a cluster: the last few times that the operator saw its pods stop, newest first."""
-    ignored_rules: list[str] = Field(default_factory=list)
+    ignored_rules: list[str] = field(default_factory=list)
     """Those that its profiles switch off."""
     team: str | None = None
     """The value of its `teamLabel`."""
@@ -106,7 +111,8 @@ class AuditedWorkload(WorkloadId):
         return WorkloadId.of(self, self.origin)
 
 
-class _AboutWorkload(Model):
+@dataclass(kw_only=True)
+class _AboutWorkload(Plain):
     workload: WorkloadRef
     origin: str | None = None
     """The chart, overlay or file that deploys the workload."""
@@ -116,11 +122,13 @@ class _AboutWorkload(Model):
         return WorkloadId.of(self.workload, self.origin)
 
 
+@dataclass(kw_only=True)
 class Exemption(_AboutWorkload):
     rule: str
     reason: str
 
 
+@dataclass(kw_only=True)
 class Unknown(_AboutWorkload):
     """Something that a rule needed and the objects do not say. It is no finding."""
 
@@ -128,7 +136,8 @@ class Unknown(_AboutWorkload):
     message: str
 
 
-class InputProblem(Model):
+@dataclass(kw_only=True)
+class InputProblem(Plain):
     """Input that was not audited, and why."""
 
     file: str | None = None
@@ -138,7 +147,8 @@ class InputProblem(Model):
     """A word that all inputs left out for the same reason share, such as `remote-chart`."""
 
 
-class AuditResult(Model):
+@dataclass(kw_only=True)
+class AuditResult(Plain):
     schema_version: Literal[1] = 1
     kind: Literal["audit"] = "audit"
     verdict: Verdict
@@ -146,19 +156,19 @@ class AuditResult(Model):
     """The lowest severity that fails the audit."""
     workloads: list[AuditedWorkload]
     findings: list[Finding]
-    exemptions: list[Exemption] = Field(default_factory=list)
-    unknowns: list[Unknown] = Field(default_factory=list)
-    problems: list[InputProblem] = Field(default_factory=list)
+    exemptions: list[Exemption] = field(default_factory=list)
+    unknowns: list[Unknown] = field(default_factory=list)
+    problems: list[InputProblem] = field(default_factory=list)
     """Input that could not be read or rendered."""
-    not_checked: list[InputProblem] = Field(default_factory=list)
+    not_checked: list[InputProblem] = field(default_factory=list)
     """Valid input that the audit cannot see into, such as a remote chart or a DeploymentConfig."""
-    skipped_checks: list[str] = Field(default_factory=list)
+    skipped_checks: list[str] = field(default_factory=list)
     """Checks that could not be made: rights were missing, or a profile selected nothing."""
     baselined: int = 0
     """Findings left out because the baseline has them."""
-    baselined_findings: list[Finding] = Field(default_factory=list)
+    baselined_findings: list[Finding] = field(default_factory=list)
     audited_at: datetime | None = None
-    sources: list[str] = Field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
     """What was audited: the paths as given, or a cluster's context and namespace."""
     team_label: str | None = None
     """The label that names a workload's team."""

@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from lastcall.model.base import Model, Verdict
+from lastcall.model.base import Verdict
+from lastcall.model.validation import Model
 
 DependencyState = Literal["healthy", "failing", "refusing", "hanging", "flaky"]
 BreakerState = Literal["closed", "open", "half-open", "unknown"]

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import Literal
 
-from lastcall.model.base import Model, Verdict
+from lastcall.model.base import Verdict
+from lastcall.model.validation import Model
 
 CheckState = Literal["proven", "violated", "not-measured"]
 

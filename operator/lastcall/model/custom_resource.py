@@ -1,11 +1,12 @@
 """What our custom resources share."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from lastcall.model.base import Model
+from lastcall.model.plain import server_checks
+from lastcall.model.validation import Model
 
 GROUP = "lastcall.dev"
 VERSION = "v1alpha1"
@@ -15,11 +16,6 @@ ConditionStatus = Literal["True", "False", "Unknown"]
 _LABEL_WORD = "[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?"
 LabelKey = Annotated[str, Field(max_length=317, pattern=f"^([-.a-z0-9]+/)?{_LABEL_WORD}$")]
 LabelValue = Annotated[str, Field(max_length=63, pattern=f"^({_LABEL_WORD})?$")]
-
-
-def server_checks(*checks: tuple[str, str]) -> dict[str, Any]:
-    """CEL rules, each with its message, by which the API server refuses what a validator here refuses."""
-    return {"x-kubernetes-validations": [{"rule": rule, "message": message} for rule, message in checks]}
 
 
 # For `format: date-time` alone, the API server takes times that Python cannot read, and even a list.

@@ -6,11 +6,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from lastcall.model.base import Model, Verdict, WorkloadRef
+from lastcall.model.base import Verdict, WorkloadRef
 from lastcall.model.checks import Check
 from lastcall.model.jobs import Jobs, JobSpan
 from lastcall.model.seal import Seal
 from lastcall.model.traffic import Drain, Drop, Lane, Latency, Outcome, Tally
+from lastcall.model.validation import Model
 
 Phase = Literal["checking", "baseline", "waiting", "disrupting", "following", "settling"]
 Disruption = Literal["restart", "evict", "trigger", "deploy"]

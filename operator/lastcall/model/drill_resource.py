@@ -5,11 +5,13 @@ from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from lastcall.model.base import Model, Verdict
+from lastcall.model.base import Verdict
 from lastcall.model.checks import Check
-from lastcall.model.custom_resource import PLAIN_TIME, CustomResource, LocalWorkload, Status, server_checks
+from lastcall.model.custom_resource import PLAIN_TIME, CustomResource, LocalWorkload, Status
 from lastcall.model.drill import DemoFault, Disruption, DrillResult
+from lastcall.model.plain import server_checks
 from lastcall.model.traffic import Protocol, RequestPath
+from lastcall.model.validation import Model
 
 DrillPhase = Literal["Pending", "Checking", "Baseline", "Disrupting", "Following", "Settling", "Finished"]
 ONE_TARGET = "set either workload or demo"

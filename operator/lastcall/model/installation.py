@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from lastcall.model.base import Model
 from lastcall.model.options import RunnerSettings
+from lastcall.model.validation import Model
 
 
 class Installation(Model):

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from lastcall.model.base import Model
+from lastcall.model.validation import Model
 
 LONGEST_PATTERN = 1000
 NEW_ID = "{id}"

@@ -5,23 +5,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from lastcall.model.base import Model
 from lastcall.model.custom_resource import PLAIN_TIME, CustomResource
+from lastcall.model.validation import Model
 
-ANY_SERVICE = "service"
-"""The route of a calibration without an Ingress. kube-proxy is the same for every Service."""
 KEPT_OF_EACH = 5
 """Calibrations and drills are counted apart, so that frequent drills do not push out a rare calibration."""
-
-
-def class_route(ingress_class: str, target_type: str | None) -> str:
-    """The route of a calibration through an Ingress. On AWS, the target type chooses between two paths."""
-    return "/".join(filter(None, ("ingressclass", ingress_class, target_type)))
-
-
-def lag_name(route: str) -> str:
-    """The name of the RoutingLag of a route, such as `service/web`."""
-    return route.replace("/", ".")
 
 
 class LagMeasurement(Model):

@@ -4,11 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from lastcall.model.base import KubeObject, Model
+from lastcall.model.base import KubeObject
 from lastcall.model.drill import Disruption
 from lastcall.model.jobs import JobOptions
 from lastcall.model.seal import SealOptions
 from lastcall.model.traffic import RequestSpec
+from lastcall.model.validation import Model
 
 DEFAULT_BASE_IMAGE = "docker.io/library/python:3.14-slim"
 RUN_LABEL = "lastcall.dev/run"

@@ -1,6 +1,7 @@
 """Lets pydantic validate plain dataclasses, without importing it.
 
-The load runner runs on a stock Python image, so the types that it uses cannot be pydantic models.
+The load runner runs on a stock Python image, which lacks pydantic. An audit would take a third of its start
+to import it, and makes thousands of objects from values that it has already checked.
 """
 
 import re
@@ -12,7 +13,7 @@ def _camel_case(name: str) -> str:
 
 
 class Plain:
-    """Base of the dataclasses that the runner uses. Pydantic treats them like any `Model`."""
+    """Base of dataclasses that pydantic treats like any `Model`."""
 
     __pydantic_config__: Any = {  # noqa: RUF012
         "alias_generator": _camel_case,
@@ -33,3 +34,8 @@ class Limits:
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
         return handler(source) | self._limits
+
+
+def server_checks(*checks: tuple[str, str]) -> dict[str, Any]:
+    """CEL rules, each with its message, by which the API server refuses what a validator here refuses."""
+    return {"x-kubernetes-validations": [{"rule": rule, "message": message} for rule, message in checks]}

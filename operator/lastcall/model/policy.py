@@ -1,48 +1,48 @@
 """What a profile demands of workloads."""
 
-from typing import Literal, Self
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field, model_validator
+from lastcall.model.plain import Limits, Plain, server_checks
 
-from lastcall.model.base import Model
-from lastcall.model.custom_resource import server_checks
-
+RuleSeverities = dict[str, Literal["error", "warning", "info", "ignore"]]
 MIN_FITS_MAX = "min must not be above max"
 
 
-class ShutdownPolicy(Model):
+@dataclass(kw_only=True)
+class ShutdownPolicy(Plain):
     require_pre_stop: bool = False
     """Make a missing delay before the stop signal an error, not a warning."""
-    routing_lag_seconds: float | None = Field(None, ge=0, le=3600)
+    routing_lag_seconds: Annotated[float, Limits(ge=0, le=3600)] | None = None
     """How long a deleted pod still gets new requests; `lastcall calibrate` measures it. Unset: assumed."""
-    drain_seconds: float | None = Field(None, ge=0, le=86400)
+    drain_seconds: Annotated[float, Limits(ge=0, le=86400)] | None = None
     """How long open requests need to finish after the stop signal."""
     native_sidecars: bool | None = None
     """Whether the mesh injects its proxy as a native sidecar. Live pods and annotations overrule this."""
 
 
-class Bound(Model):
-    model_config = ConfigDict(
-        json_schema_extra=server_checks(
+@dataclass(kw_only=True)
+class Bound(Plain):
+    __pydantic_config__ = Plain.__pydantic_config__ | {
+        "json_schema_extra": server_checks(
             ("!has(self.min) || !has(self.max) || self.min <= self.max", MIN_FITS_MAX)
         )
-    )
+    }
 
-    min: float | None = Field(None, ge=0, le=1_000_000_000)
+    min: Annotated[float, Limits(ge=0, le=1_000_000_000)] | None = None
     """The lowest value allowed."""
-    max: float | None = Field(None, ge=0, le=1_000_000_000)
+    max: Annotated[float, Limits(ge=0, le=1_000_000_000)] | None = None
     """The highest value allowed."""
-    env: str | None = Field(None, min_length=1, max_length=253)
+    env: Annotated[str, Limits(min_length=1, max_length=253)] | None = None
     """The environment variable that holds this setting, where the application has its own."""
 
-    @model_validator(mode="after")
-    def _min_fits_max(self) -> Self:
+    def __post_init__(self) -> None:
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError(MIN_FITS_MAX)
-        return self
 
 
-class BreakerPolicy(Model):
+@dataclass(kw_only=True)
+class BreakerPolicy(Plain):
     required: bool = False
     """Make a missing circuit breaker an error."""
     failure_threshold: Bound | None = None
@@ -59,9 +59,9 @@ class BreakerPolicy(Model):
     """Make retries whose delays do not grow an error."""
     require_jitter: bool = False
     """Make retries without jitter an error."""
-    backoff_env: str | None = Field(None, min_length=1, max_length=253)
+    backoff_env: Annotated[str, Limits(min_length=1, max_length=253)] | None = None
     """The application's environment variable that turns backoff on, unless it is 0 or false."""
-    jitter_env: str | None = Field(None, min_length=1, max_length=253)
+    jitter_env: Annotated[str, Limits(min_length=1, max_length=253)] | None = None
     """The application's environment variable that turns jitter on, unless it is 0 or false."""
 
     @property
@@ -76,16 +76,15 @@ class BreakerPolicy(Model):
         return [bound.env for bound in bounds if bound and bound.env]
 
 
-class Policy(Model):
+@dataclass(kw_only=True)
+class Policy(Plain):
     """The part of a profile's spec that the audit judges by."""
 
-    shutdown: ShutdownPolicy = Field(default_factory=ShutdownPolicy)
+    shutdown: ShutdownPolicy = field(default_factory=ShutdownPolicy)
     """How workloads must shut down."""
-    breaker: BreakerPolicy = Field(default_factory=BreakerPolicy)
+    breaker: BreakerPolicy = field(default_factory=BreakerPolicy)
     """Bounds for circuit breakers, retries and timeouts."""
-    rules: dict[str, Literal["error", "warning", "info", "ignore"]] = Field(
-        default_factory=dict, max_length=100
-    )
+    rules: Annotated[RuleSeverities, Limits(max_length=100)] = field(default_factory=dict)
     """A severity per rule, in place of the rule's own."""
     allow_exemptions: bool = True
     """Whether an annotation with a reason can exempt a workload from a rule."""

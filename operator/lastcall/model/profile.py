@@ -1,16 +1,19 @@
 """ResilienceProfile and ClusterResilienceProfile."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
 from lastcall.model.audit import Severity
-from lastcall.model.base import Model, Verdict
-from lastcall.model.custom_resource import CustomResource, LabelSelector, Status, server_checks
+from lastcall.model.base import Verdict
+from lastcall.model.custom_resource import CustomResource, LabelSelector, Status
 from lastcall.model.drill import DemoFault
 from lastcall.model.drill_resource import DrillSettings
+from lastcall.model.plain import server_checks
 from lastcall.model.policy import Policy
+from lastcall.model.validation import Model
 
 FAULT_NEEDS_DEMO = "fault needs target: demo"
 MOST_FINDINGS_IN_STATUS = 20
@@ -45,6 +48,7 @@ class ProfileDrill(DrillSettings):
         return self
 
 
+@dataclass(kw_only=True)
 class ProfileSpec(Policy):
     selector: LabelSelector | None = None
     """The workloads that the profile is for, by their own labels. Unset: all in this namespace."""
@@ -52,6 +56,7 @@ class ProfileSpec(Policy):
     """The drills to run. Unset: none."""
 
 
+@dataclass(kw_only=True)
 class ClusterProfileSpec(Policy):
     namespace_selector: LabelSelector | None = None
     """The namespaces that the profile is for. Unset: all."""

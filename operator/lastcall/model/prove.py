@@ -5,8 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from lastcall.model.base import KubeObject, Model, Verdict, WorkloadRef
+from lastcall.model.base import KubeObject, Verdict, WorkloadRef
 from lastcall.model.drill import DrillResult, Progress
+from lastcall.model.validation import Model
 
 
 class PatchPart(Model):

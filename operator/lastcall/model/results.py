@@ -10,6 +10,6 @@ from lastcall.model.prove import ProofsResult, ProveResult
 Result = AuditResult | DrillResult | LoadResult | BreakerResult | ProveResult | ProofsResult
 
 RESULT_TYPES: dict[str, type[Result]] = {
-    result_type.model_fields["kind"].default: result_type for result_type in get_args(Result)
+    get_args(each.__annotations__["kind"])[0]: each for each in get_args(Result)
 }
 """By the value of their `kind`."""

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 from pydantic import ValidationError
 
-from lastcall.model.base import KubeObject, parse
+from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError, describe_invalid
 from lastcall.model.jobs import JobOptions
 from lastcall.model.traffic import RequestSpec
+from lastcall.model.validation import parse
 from lastcall.objects.fields.paths import dig
 
 OPT_IN = "lastcall.dev/drill"

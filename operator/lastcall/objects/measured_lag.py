@@ -1,11 +1,15 @@
 """What `calibrate` and drills have measured of a route's lag."""
 
 from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
 
-from lastcall.model.measured_lag import ANY_SERVICE, LagMeasurement, class_route, lag_name
+from lastcall.model.lag_routes import ANY_SERVICE, class_route, lag_name
 from lastcall.objects.inventory.index import Entry, Key, View
 from lastcall.objects.routing.balancers import ALB_TARGET_TYPE, ingress_class
 from lastcall.objects.routing.routes import Route
+
+if TYPE_CHECKING:
+    from lastcall.model.measured_lag import LagMeasurement
 
 DAYS_TO_LOWER = 2
 """It takes calibrations on this many days to shorten an assumed lag, since one day may have been quiet."""
@@ -42,4 +46,8 @@ def _class_of(ingress: Entry, route: Route) -> str:
 
 def _measurements(name: str, route: Route, view: View) -> list[LagMeasurement]:
     entry = view.get(Key("RoutingLag", route.service.key.namespace, lag_name(name)))
-    return list(map(LagMeasurement.model_validate, entry.spec.get("measurements", ()))) if entry else []
+    if not entry:
+        return []
+    from lastcall.model.measured_lag import LagMeasurement
+
+    return list(map(LagMeasurement.model_validate, entry.spec.get("measurements", ())))

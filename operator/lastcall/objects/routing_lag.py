@@ -1,15 +1,17 @@
 """How long a workload's deleted pods still get new requests, by the routes that lead to them."""
 
 from math import ceil
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lastcall.model.lag import AWS_LAG, DNS_LAG, GKE_LAG, KUBE_PROXY_LAG, NODE_CHECK_LAG, PROXY_LAG
-from lastcall.model.measured_lag import LagMeasurement
 from lastcall.objects.containers.container import Container
 from lastcall.objects.measured_lag import is_calibrated, longest_measurement
 from lastcall.objects.routing.balancers import health_check_seconds, targets_local_nodes
 from lastcall.objects.routing.routes import Route
 from lastcall.objects.workload import Workload
+
+if TYPE_CHECKING:
+    from lastcall.model.measured_lag import LagMeasurement
 
 # It leaves a margin over kube-proxy's lag, and is too short to slow a rollout much.
 SHORTEST_SLEEP = 5

@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from lastcall.kube.cache import describe, key_of
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.resources import EVENTS, Resource
-from lastcall.model.base import KubeObject, Model
+from lastcall.model.base import KubeObject
 from lastcall.model.custom_resource import Condition, ConditionStatus, Status
+from lastcall.model.validation import Model
 
 MOST_CHARACTERS = 1000
 STATUSES: dict[bool | None, ConditionStatus] = {True: "True", False: "False", None: "Unknown"}

@@ -4,10 +4,11 @@ from lastcall.audit.evidence import Subject, digest, template_digest
 from lastcall.kube.cache import ClusterCache, key_of
 from lastcall.kube.client import ApiError, Kube
 from lastcall.kube.resources import DRILL_RECORDS, WORKLOADS, Resource
-from lastcall.model.base import KubeObject, Model
+from lastcall.model.base import KubeObject
 from lastcall.model.custom_resource import LocalWorkload
 from lastcall.model.drill import DrillResult
 from lastcall.model.drill_resource import RecordedDrill
+from lastcall.model.validation import Model
 from lastcall.objects.inventory.index import Key
 from lastcall.records.merge import Drilled
 from lastcall.records.status import as_json, name_after, now, replace_status

@@ -8,6 +8,7 @@ from lastcall.files.read.sources import read_source
 from lastcall.files.read.yaml_values import UnreadableError
 from lastcall.model.errors import EnvironmentFailedError, InputError, describe_invalid
 from lastcall.model.results import RESULT_TYPES, Result
+from lastcall.model.validation import parse
 
 SCHEMA_VERSION = 1
 MAX_ERROR_CHARACTERS = 400
@@ -58,7 +59,7 @@ def read_result(document: object, source: str) -> Result:
                 )
             try:
                 # A later release may add fields without a new version.
-                return RESULT_TYPES[kind].model_validate(document, extra="ignore")
+                return parse(RESULT_TYPES[kind], document, extra="ignore")
             except ValidationError as error:
                 raise InputError(f"{source}: {describe_invalid(error)[:MAX_ERROR_CHARACTERS]}") from error
     raise _no_result(source)

@@ -1,6 +1,9 @@
 """One team's part of an audit."""
 
+from dataclasses import replace
+
 from lastcall.model.audit import SEVERITIES, AuditedWorkload, AuditResult, Finding
+from lastcall.model.base import Verdict
 from lastcall.model.errors import InputError
 
 MAX_TEAMS_NAMED = 20
@@ -35,23 +38,22 @@ def _only(result: AuditResult, workloads: list[AuditedWorkload], team: str) -> A
 
     def own(findings: list[Finding]) -> list[Finding]:
         return [
-            finding.model_copy(update={"affects": [each for each in finding.affects if each in ids]})
+            replace(finding, affects=[each for each in finding.affects if each in ids])
             for finding in findings
             if not ids.isdisjoint(finding.workload_ids)
         ]
 
     findings, baselined = own(result.findings), own(result.baselined_findings)
     failing = () if result.fail_on == "never" else SEVERITIES[: SEVERITIES.index(result.fail_on) + 1]
-    verdict = "inconclusive" if result.verdict != "pass" and result.gaps else "pass"
-    return result.model_copy(
-        update={
-            "verdict": "fail" if any(finding.severity in failing for finding in findings) else verdict,
-            "workloads": workloads,
-            "findings": findings,
-            "baselined": len(baselined),
-            "baselined_findings": baselined,
-            "exemptions": [each for each in result.exemptions if each.workload_id in ids],
-            "unknowns": [each for each in result.unknowns if each.workload_id in ids],
-            "sources": [f"team {team}", *result.sources],
-        }
+    verdict: Verdict = "inconclusive" if result.verdict != "pass" and result.gaps else "pass"
+    return replace(
+        result,
+        verdict="fail" if any(finding.severity in failing for finding in findings) else verdict,
+        workloads=workloads,
+        findings=findings,
+        baselined=len(baselined),
+        baselined_findings=baselined,
+        exemptions=[each for each in result.exemptions if each.workload_id in ids],
+        unknowns=[each for each in result.unknowns if each.workload_id in ids],
+        sources=[f"team {team}", *result.sources],
     )

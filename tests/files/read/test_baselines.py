@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from lastcall.model.validation import dump_json
 from tests.support.manifests import WEB, text_of
 from tests.support.repositories import BASE, audit_paths, need_kustomize, overlay, serious, write
 
@@ -13,7 +14,7 @@ NEW_IN_PROD = [("prestop-missing", "prod/web.yaml", "prod/web.yaml")]
 
 
 def saved(*paths):
-    return json.loads(audit_paths(*paths).model_dump_json())
+    return json.loads(dump_json(audit_paths(*paths)))
 
 
 def from_release_0_1(file):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from lastcall.files.read.sources import LARGEST_FILE
 from lastcall.files.read.yaml_values import parse
 from lastcall.files.render.manifests import read_files
+from lastcall.model.validation import dump_json
 from tests.files.read.values import READ_BY_KUBECTL
 from tests.support.manifests import WEB, audit, fixed, merged, objects, rules_of
 
@@ -153,7 +154,7 @@ def test_helm_puts_objects_without_a_namespace_into_the_releases():
 def test_a_long_line_is_not_quoted_since_it_may_hold_a_secret():
     secret = {"apiVersion": "v1", "kind": "Secret", "stringData": {"key": "hunter2"}}
     result = audit(json.dumps([*DOCUMENTS, secret]))
-    assert (rules_of(result), "hunter2" in result.model_dump_json()) == (["prestop-missing"], False)
+    assert (rules_of(result), "hunter2" in dump_json(result)) == (["prestop-missing"], False)
 
 
 def test_a_folders_other_files_are_passed_over(tmp_path):

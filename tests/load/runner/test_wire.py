@@ -5,8 +5,8 @@ from pydantic import ValidationError
 
 from lastcall.load import protocols
 from lastcall.model import wire
-from lastcall.model.base import parse
 from lastcall.model.traffic import PROTOCOLS, LoadSpec, RequestSpec, Route
+from lastcall.model.validation import parse
 
 ROUTE = Route(name="web", origin="http://web", addresses=[])
 

@@ -2,7 +2,6 @@ from collections.abc import Iterator
 
 from lastcall.audit.problems import Problem
 from lastcall.audit.rule import rule
-from lastcall.model.checks import CauseName
 from lastcall.objects.workload import Workload
 
 
@@ -23,8 +22,11 @@ def shutdown_fault_seen(workload: Workload) -> Iterator[Problem]:
     It is a warning where the harm rests on an assumption: how long routing takes, or that the
     application needs its sidecar. A passed drill that covered every route clears those two.
     """
-    history = workload.inventory.histories.get(workload.entry.key)
-    for fault in history.faults if history else ():
+    if not (history := workload.inventory.histories.get(workload.entry.key)):
+        return
+    from lastcall.model.checks import CauseName
+
+    for fault in history.faults:
         assumed = fault.cause in (CauseName.CLOSED_WHILE_ROUTED, CauseName.CONTAINER_STOPPED_FIRST)
         if assumed and workload.passed_drill:
             continue

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -17,7 +17,6 @@ from lastcall.cli.options import manifests as manifest_options
 from lastcall.cli.options.declare import with_groups
 from lastcall.cli.options.manifests import GivenProfiles, ImageFlags, RenderFlags
 from lastcall.cli.options.output import OutputOption, Outputs
-from lastcall.files.read.baseline import load_baseline
 from lastcall.files.read.tree import existing
 from lastcall.files.render.manifests import Manifests
 from lastcall.model.audit import AuditResult, DrillEvidence, FailOn, InputProblem
@@ -109,7 +108,11 @@ class Auditor:
         if team_label:
             NAMED_ANNOTATIONS.add(team_label)
         self._selector = parse_selector(selector) if selector else None
-        self._baseline = load_baseline(baseline) if baseline else None
+        self._baseline = None
+        if baseline:
+            from lastcall.files.read.baseline import load_baseline
+
+            self._baseline = load_baseline(baseline)
 
     def selects(self, entry: Entry) -> bool:
         return matches(self._selector, entry.labels)
@@ -135,7 +138,7 @@ class Auditor:
     def with_team(self, audit: WorkloadAudit, inventory: Inventory, entry: Entry) -> WorkloadAudit:
         if self._team_label:
             team = team_of(inventory, entry, self._team_label)
-            audit.workload = audit.workload.model_copy(update={"team": team})
+            audit.workload = replace(audit.workload, team=team)
         return audit
 
     def result(self, outcome: _Outcome) -> AuditResult:

@@ -87,9 +87,10 @@ def command(
 
 def _policy(file: str) -> BreakerPolicy | None:
     from lastcall.files.read.profile import load_profile
+    from lastcall.model.policy import BreakerPolicy
 
     section = load_profile(file).breaker
-    return section if section.model_fields_set else None
+    return None if section == BreakerPolicy() else section
 
 
 def _variable(option: str) -> tuple[str, str]:

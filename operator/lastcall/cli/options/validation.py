@@ -3,8 +3,8 @@
 from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 
-from lastcall.model.base import parse
 from lastcall.model.errors import InputError
+from lastcall.model.validation import parse
 
 FLAGS = {
     "started": "job-started",

@@ -12,6 +12,7 @@ from lastcall.controller import metrics
 from lastcall.controller.work import WorkQueue
 from lastcall.kube.cache import ClusterCache, describe
 from lastcall.model.audit import DrillEvidence, Severity
+from lastcall.model.validation import dump_json
 from lastcall.objects.inventory.index import Key
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,7 @@ class Audited(NamedTuple):
             KeptFinding(each.rule, each.severity, each.container, _shared(each.message), _shared(each.fix))
             for each in audit.findings
         )
-        fingerprint = hash(tuple(each.model_dump_json() for each in (*audit.findings, *audit.exemptions)))
+        fingerprint = hash(tuple(dump_json(each) for each in (*audit.findings, *audit.exemptions)))
         return cls(profiles, uid, findings, len(audit.exemptions), audit.workload.last_drill, fingerprint)
 
 

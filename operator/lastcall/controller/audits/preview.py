@@ -1,6 +1,7 @@
 """What the audit would find if an object were stored. The cache is only read."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 
 from lastcall.audit.evidence import template_digest
@@ -47,9 +48,7 @@ def preview(cache: ClusterCache, obj: KubeObject) -> list[Finding]:
         return _added(cache, after, key)
     evidence, identity = cache.evidence(key), cache.identity(key)
     if evidence and identity and identity.template != template_digest(obj):
-        evidence = (
-            evidence.model_copy(update={"earlier_release": True}) if evidence.verdict == "fail" else None
-        )
+        evidence = replace(evidence, earlier_release=True) if evidence.verdict == "fail" else None
     profiles = cache.profiles(key, obj["metadata"].get("labels", {}))
     return audit_under(after, key, profiles, evidence).findings
 

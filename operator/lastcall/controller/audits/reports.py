@@ -11,6 +11,7 @@ from lastcall.kube.informer import Informer
 from lastcall.kube.resources import REPORTS
 from lastcall.model.audit import Finding
 from lastcall.model.base import KubeObject
+from lastcall.model.validation import dump
 from lastcall.objects.inventory.index import Key
 from lastcall.records.status import name_after
 from lastcall.records.store import workload_reference
@@ -57,8 +58,8 @@ def build_report(workload: Key, audited: Audited | None, cache: ClusterCache) ->
 
 def _result(finding: Finding) -> KubeObject:
     result, severity = RESULTS[finding.severity]
-    details = finding.model_dump(
-        include={"container", "field", "fix", "command", "owner", "snippet"}, exclude_none=True
+    details = dump(
+        finding, include={"container", "field", "fix", "command", "owner", "snippet"}, exclude_none=True
     )
     return {
         "policy": finding.rule,

@@ -20,6 +20,7 @@ from lastcall.model.base import KubeObject
 from lastcall.model.custom_resource import Condition
 from lastcall.model.errors import InputError
 from lastcall.model.profile import AuditStatus, ProfileDrill, ProfileSpec, ProfileStatus
+from lastcall.model.validation import parse
 from lastcall.objects.inventory.index import Key
 from lastcall.records.status import announce, as_json, condition, now, stamp
 
@@ -72,7 +73,7 @@ class Profiles:
                 await self._announce_change(profile, before.get(new.type), new)
 
     async def _judge(self, key: Key, profile: KubeObject, status: AuditStatus) -> list[Condition]:
-        spec = SPECS[key.kind].model_validate(profile.get("spec", {}))
+        spec = parse(SPECS[key.kind], profile.get("spec", {}))
         selected = self._context.auditor.selected_by(key)
         status.summary, status.findings = summarize(selected), worst_findings(selected)
         conditions = [compliance(status.summary, gaps_in(selected, self._context.cache))]

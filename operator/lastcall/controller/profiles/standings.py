@@ -17,6 +17,7 @@ from lastcall.model.audit import DrillEvidence
 from lastcall.model.base import KubeObject
 from lastcall.model.custom_resource import Condition
 from lastcall.model.profile import LastDrill, WorstDrill
+from lastcall.model.validation import dump
 from lastcall.objects.inventory.index import Key
 from lastcall.records.status import condition
 
@@ -107,7 +108,7 @@ class Standings:
         if passed and failure and _finished_at(failure) > evidence.finished_at:
             return _not_recorded(failure)
         drill = WorstDrill(
-            target=target.name, **evidence.model_dump(include={*LastDrill.model_fields, "earlier_release"})
+            target=target.name, **dump(evidence, include={*LastDrill.model_fields, "earlier_release"})
         )
         message = f"{evidence.name} dropped {evidence.dropped} of {evidence.requests} requests"
         if evidence.earlier_release:

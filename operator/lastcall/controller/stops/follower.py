@@ -12,8 +12,8 @@ from lastcall.drill.recording.record import LEAST_WATCH_DELAY
 from lastcall.drill.recording.reducer import LONGEST_STALL
 from lastcall.kube.resources import WORKLOADS
 from lastcall.model.base import KubeObject
-from lastcall.model.history import Trigger
 from lastcall.model.options import RUN_LABEL
+from lastcall.model.stops import Trigger
 from lastcall.objects.fields.paths import dig
 from lastcall.objects.inventory.references import Key, workloads_of
 from lastcall.stages.cluster.following import pods

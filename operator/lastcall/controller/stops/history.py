@@ -6,13 +6,11 @@ from typing import NamedTuple
 
 from lastcall.model.checks import CauseName
 from lastcall.model.drill import Cause
-from lastcall.model.history import (
+from lastcall.model.history import MOST_ROLLOUTS, MOST_STOPS, History
+from lastcall.model.stops import (
     MOST_FAULTS,
-    MOST_ROLLOUTS,
-    MOST_STOPS,
     CountedFault,
     Fault,
-    History,
     SeenRollout,
     SeenStop,
     StandingFault,
@@ -121,5 +119,5 @@ def _count(rollout: SeenRollout, stop: JudgedStop, faults: list[Fault]) -> None:
     rollout.finished_at = max(rollout.finished_at, stop.ended_at)
     counted = {each.identity: each for each in rollout.faults}
     for fault in faults:
-        counted.setdefault(fault.identity, CountedFault(**dict(fault), pods=0)).pods += 1
+        counted.setdefault(fault.identity, CountedFault(**vars(fault), pods=0)).pods += 1
     rollout.faults = list(counted.values())[:MOST_FAULTS]

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from lastcall.audit.patches import as_patch, block_lines
 from lastcall.files.edit.splices import Editor, says
-from lastcall.files.read.documents import Source, parseable
-from lastcall.files.read.yaml_values import parse
+from lastcall.files.read.documents import Source
 from lastcall.files.render.layers import Built, LayerId
 from lastcall.files.render.manifests import Manifests
 from lastcall.objects.fields.kinds import CONTAINERS
@@ -35,7 +34,7 @@ class NewPatch:
     def added_to(self, source: Source, edits: Mapping[NamedPath, Any]) -> Source | None:
         """`source` is the kustomization with any earlier edits. None if it would not read as meant."""
         document = next(source.documents())
-        old, lines = parse(parseable(document.text)), block_lines(self._body(edits))
+        old, lines = document.parsed(), block_lines(self._body(edits))
         _, kind, name = self.id
 
         def with_patch(text: str) -> dict[str, Any]:

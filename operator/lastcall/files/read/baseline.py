@@ -5,12 +5,14 @@ from pydantic import ValidationError
 from lastcall.files.read.sources import read_source
 from lastcall.model.audit import AuditResult
 from lastcall.model.errors import InputError
+from lastcall.model.validation import adapter
 
 
 def load_baseline(name: str) -> AuditResult:
     try:
         # A later release may add fields without a new version.
-        return AuditResult.model_validate_json(read_source(name).text, extra="ignore")
+        baseline: AuditResult = adapter(AuditResult).validate_json(read_source(name).text, extra="ignore")
+        return baseline
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
     except ValidationError as error:

@@ -102,11 +102,14 @@ class Document:
     def text(self) -> str:
         return self.source.text[self.start : self.end]
 
+    def parsed(self) -> Any:
+        """Raises UnreadableError."""
+        return parse(parseable(self.text))
+
     def objects(self) -> Iterator[Located]:
         """The objects in it; for a List, its items. Raises UnreadableError."""
-        text = self.text
+        text, value = self.text, self.parsed()
         helm = _HELM_SOURCE.search(text) if "# Source: " in text else None
-        value = parse(parseable(text))
         waiting: list[tuple[Any, Path]] = [(value, ())]
         for item, path in waiting:
             if isinstance(item, list) and not path:

@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from lastcall.files.read.documents import Located, parseable
+from lastcall.files.read.documents import Located
 from lastcall.files.read.tree import Tree, is_file, real
 from lastcall.files.read.written import RenderOptions
-from lastcall.files.read.yaml_values import Mapping, UnreadableError, parse
+from lastcall.files.read.yaml_values import Mapping, UnreadableError
 from lastcall.files.render import tools
 from lastcall.files.render.kustomize import write_file
 from lastcall.files.render.targets import Rendered, RenderError, Target, parse_output
@@ -35,7 +35,7 @@ def read_mapping(tree: Tree, file: Path) -> dict[str, Any]:
     source = tree.source(file)
     with suppress(UnreadableError):
         for document in source.documents() if source else ():
-            return mapped(parse(parseable(document.text)))
+            return mapped(document.parsed())
     return {}
 
 

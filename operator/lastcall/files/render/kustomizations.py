@@ -10,11 +10,11 @@ from threading import Lock
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from lastcall.files.read.documents import Document, Source, parseable
+from lastcall.files.read.documents import Document, Source
 from lastcall.files.read.inputs import PATH_UPWARDS
 from lastcall.files.read.sources import KUSTOMIZATION_NAMES, walk
 from lastcall.files.read.tree import Tree, is_file, is_folder, real
-from lastcall.files.read.yaml_values import UnreadableError, parse
+from lastcall.files.read.yaml_values import UnreadableError
 from lastcall.files.render.layers import GeneratorFile, Layer, Patch, inline_patches, patches_in
 from lastcall.objects.fields.paths import dig
 from lastcall.objects.fields.values import leaves, listed
@@ -104,7 +104,7 @@ def _read(tree: Tree, folder: Path, known: dict[Path, Kustomization]) -> Kustomi
         if (source := tree.source(file)) and not _FLUX.search(source.text):
             document, settings = next(source.documents(), Document(source, 0, 0, 1)), None
             with suppress(UnreadableError):
-                settings = parse(parseable(document.text))
+                settings = document.parsed()
             known[folder] = Kustomization(
                 folder, file, document, settings if isinstance(settings, dict) else {}
             )

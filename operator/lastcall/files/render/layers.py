@@ -11,9 +11,9 @@ from functools import cached_property
 from pathlib import Path as FilePath
 from typing import Any, NamedTuple
 
-from lastcall.files.read.documents import Document, Located, Source, parseable
+from lastcall.files.read.documents import Document, Located, Source
 from lastcall.files.read.tree import Tree
-from lastcall.files.read.yaml_values import Mapping, UnreadableError, parse
+from lastcall.files.read.yaml_values import Mapping, UnreadableError
 from lastcall.model.errors import InputError
 from lastcall.objects.fields.kinds import WORKLOAD_KINDS
 from lastcall.objects.fields.paths import Path, dig
@@ -143,7 +143,7 @@ def inline_patches(holder: Document, item: Any) -> Iterator[Patch]:
 
 def _patch(document: Document, target: Any, quoted_at: Location | None = None) -> Iterator[Patch]:
     try:
-        root = parse(parseable(document.text))
+        root = document.parsed()
     except UnreadableError:
         return
     if isinstance(root, dict):

@@ -2,11 +2,8 @@
 
 import re
 
-from pydantic import ValidationError
-
 from lastcall.model.base import KubeObject
 from lastcall.model.errors import describe_invalid
-from lastcall.model.measured_lag import RoutingLagSpec
 from lastcall.objects.fields.schema import (
     MalformedError,
     count_or_percent,
@@ -209,6 +206,10 @@ CONFIG_MAP_DATA = strings(shorten=_shorten)
 
 
 def routing_lag(spec: object) -> KubeObject:
+    from pydantic import ValidationError
+
+    from lastcall.model.measured_lag import RoutingLagSpec
+
     try:
         return RoutingLagSpec.model_validate(spec, extra="ignore").model_dump(mode="json")
     except ValidationError as error:

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Iterator, MutableMapping
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from lastcall.model.base import KubeObject
-from lastcall.model.history import History
 from lastcall.objects.fields.kinds import JOB_KINDS, WORKLOAD_KINDS, trim
 from lastcall.objects.inventory.entry import Entry, Location, Origin, Token
 from lastcall.objects.inventory.images import Images
 from lastcall.objects.inventory.references import Key, key_of, pod_selector, references
 from lastcall.objects.inventory.selectors import matches
+
+if TYPE_CHECKING:
+    from lastcall.model.history import History
 
 __all__ = ["Entry", "Inventory", "Key", "Location", "Origin", "Token", "View"]
 

@@ -2,6 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from pydantic_core import PydanticSerializationError
+
+from lastcall.model.errors import InputError
+from lastcall.model.validation import dump_json
 from lastcall.report.words import inert_json
 
 if TYPE_CHECKING:
@@ -9,4 +13,7 @@ if TYPE_CHECKING:
 
 
 def render(result: Result) -> str:
-    return inert_json(result.model_dump_json(indent=2)) + "\n"
+    try:
+        return inert_json(dump_json(result, indent=2)) + "\n"
+    except PydanticSerializationError as error:
+        raise InputError("JSON cannot hold a file name or an argument that is not UTF-8") from error

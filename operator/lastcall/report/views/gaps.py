@@ -1,6 +1,7 @@
 """What an audit did not see, in one line for each kind of thing. The JSON lists each one."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from lastcall.model.audit import AuditResult, InputProblem, Unknown
 from lastcall.model.plural import count
@@ -35,4 +36,4 @@ def shortened(problems: Iterable[InputProblem]) -> Iterator[InputProblem]:
         if len(others) < MOST_NAMED:
             yield from (first, *others)
         else:
-            yield first.model_copy(update={"message": f"{first.message} (and {len(others):,} more like it)"})
+            yield replace(first, message=f"{first.message} (and {len(others):,} more like it)")

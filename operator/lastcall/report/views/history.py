@@ -1,8 +1,8 @@
 """A workload's last drill and last rollouts, in words."""
 
 from lastcall.model.audit import DrillEvidence
-from lastcall.model.history import SeenRollout
 from lastcall.model.plural import count
+from lastcall.model.stops import SeenRollout
 
 DRILL_VERDICTS = {"pass": "Drill passed", "fail": "Drill failed", "inconclusive": "Inconclusive"}
 

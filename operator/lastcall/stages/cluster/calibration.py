@@ -17,7 +17,7 @@ from lastcall.kube.waiting import wait_for
 from lastcall.model.base import KubeObject
 from lastcall.model.drill import DrillResult
 from lastcall.model.errors import EnvironmentFailedError
-from lastcall.model.measured_lag import ANY_SERVICE, class_route
+from lastcall.model.lag_routes import ANY_SERVICE, class_route
 from lastcall.model.options import DrillOptions, RunnerSettings
 from lastcall.model.plural import count
 from lastcall.objects.fields.paths import dig

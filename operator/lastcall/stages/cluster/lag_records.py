@@ -8,7 +8,8 @@ from lastcall.kube.resources import ROUTING_LAGS
 from lastcall.model.base import KubeObject
 from lastcall.model.drill import DrillResult
 from lastcall.model.errors import describe_invalid
-from lastcall.model.measured_lag import LagMeasurement, RoutingLagSpec, lag_name
+from lastcall.model.lag_routes import lag_name
+from lastcall.model.measured_lag import LagMeasurement, RoutingLagSpec
 
 
 def with_measurements(result: DrillResult, known: list[KubeObject]) -> dict[str, KubeObject]:
