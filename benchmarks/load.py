@@ -1,4 +1,4 @@
-"""`lastcall load` against vegeta, hey and wrk, and the runner on a stock image against ours.
+"""`lastcall load` against vegeta, hey, wrk and a bare Python loop, and a stock image's runner against ours.
 
 All send to a local nginx. Takes about six minutes; --quick leaves out the ten million requests.
 CPU time is the whole command's, user and system, from start-up to the report.
@@ -104,6 +104,11 @@ def vegeta(program: str, url: str, lane: str) -> Run:
     )
 
 
+def bare_loop(url: str, lane: str) -> Run:
+    script = Path(__file__).with_name("bare_loop.py")
+    return measure([sys.executable, script, url, lane, RATES[lane], SECONDS, CONNECTIONS], SECONDS, int)
+
+
 def wrk(url: str, lane: str) -> Run:
     options = [
         "-t",
@@ -169,6 +174,7 @@ def main() -> None:
             print_row(lane, "lastcall", lastcall(url, lane, rate, SECONDS), *peers)
             print_row(lane, "vegeta", peers[0], *peers)
             print_row(lane, "hey", peers[1], *peers)
+            print_row(lane, "a bare Python loop", bare_loop(url, lane), *peers)
             print_row(lane, "wrk, unpaced", wrk(url, lane), *peers)
         if "--quick" not in sys.argv:
             print_row(

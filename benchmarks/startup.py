@@ -9,12 +9,12 @@ from audit import LASTCALL, best
 
 from lastcall.cli.main import COMMANDS
 
-LIBRARIES = "import typer, yaml, pydantic; pydantic.create_model('Model', field=int)(field=1); print('ready')"
+LIBRARIES = "import typer, yaml; print('ready')"
 
 
 def main() -> None:
     rows = [
-        ("typer, PyYAML and pydantic alone", [sys.executable, "-c", LIBRARIES], "ready"),
+        ("typer and PyYAML alone", [sys.executable, "-c", LIBRARIES], "ready"),
         ("`--help`", [*LASTCALL, "--help"], "Usage"),
         *((f"`{name} --help`", [*LASTCALL, name, "--help"], "Usage") for name in COMMANDS),
     ]

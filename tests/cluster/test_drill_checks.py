@@ -57,7 +57,9 @@ async def test_a_release_that_crashes_is_named(kube, namespace, servers_image, c
 
     assert_outcome(result, "new-pod-crashed")
     assert said in result["causes"][0]["evidence"]
-    assert "preStop" not in json.dumps([result["causes"], result["reasons"]])
+    # An old pod may close an idle connection meanwhile, which gets a remark of its own.
+    blamed = [each for each in result["causes"] if each["fails"]]
+    assert "preStop" not in json.dumps([blamed, result["reasons"]])
 
 
 async def newest_pod(kube, namespace):

@@ -37,11 +37,11 @@ async def test_a_listener_that_stays_open_but_accepts_nothing_needs_a_sleep():
     assert 3 <= result["causes"][0]["advice"]["sleepSeconds"] <= 4
 
 
-async def test_replies_without_a_length_that_end_with_the_process_are_no_pass():
+async def test_replies_without_a_length_that_end_with_the_process_are_cut():
     result = await drill_tricky("no-length")
 
-    assert result["verdict"] == "inconclusive", story(result)
-    assert "no Content-Length" in result["reasons"][0]
+    assert_outcome(result, "cut-in-flight")
+    assert "it was shorter than every earlier reply" in {drop["detail"] for drop in result["drops"]}
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,12 @@ async def test_a_graceful_restart_passes_and_outlasts_kubectl_rollout_status():
     assert steady < replay.rollout_ended - 1
 
 
+async def test_a_pods_life_is_known_however_late_the_kubelet_reports_its_exit():
+    pods = stopped(await Replay(read("graceful")).run())
+
+    assert all(pod.exited_after in (3, 4) and pod.exited - pod.deleted > 3 for pod in pods)
+
+
 async def test_recreate_leaves_the_service_without_endpoints():
     record = await Replay(read("recreate")).run()
 

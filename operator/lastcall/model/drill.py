@@ -128,6 +128,8 @@ class PodTimeline(Model):
     endpoint_withdrawn: float | None = None
     listener_closed: float | None = None
     exited: float | None = None
+    exited_after: float | None = None
+    """Whole seconds from its deletion to its exit, by the cluster's clocks. `exited` is the later report."""
     exit_code: int | None = None
     gone: float | None = None
     grace_seconds: float | None = None

@@ -77,6 +77,26 @@ def test_without_keep_alive_the_slow_path_must_be_finished_too(broke_off, reason
 
 
 @pytest.mark.parametrize(
+    ("broke_off", "exited_after", "verdict"),
+    [(False, 9, "pass"), (False, 2, "inconclusive"), (True, None, "inconclusive"), (True, 9, "inconclusive")],
+)
+def test_an_exit_that_is_reported_late_is_not_taken_for_a_drain(broke_off, exited_after, verdict):
+    late = {"closed_after": 2, "exited": 19, "gone": 20, "exited_after": exited_after}
+    pod = probed("no-keep-alive", broke_off=broke_off, ended=12, pod=late)
+
+    assert outcome(watched([pod], reply_seconds=1.5, unsized=True)) == (verdict, {})
+
+
+@pytest.mark.parametrize(("exited_after", "reason"), [(6, "none-refused"), (0, "close-not-timed")])
+def test_an_exit_that_is_reported_late_does_not_outlast_routing(exited_after, reason):
+    pod = old(closed_after=6, hook_seconds=0, listener_closed=None, exited_after=exited_after)
+
+    seen = record([pod], clients=HIDDEN, least_delay=3, routes=("service",))
+
+    assert states(seen)["accepts-connections service"] == reason
+
+
+@pytest.mark.parametrize(
     ("last_reply", "verdict"), [(None, "inconclusive"), (15, "inconclusive"), (15.5, "pass")]
 )
 def test_the_drain_must_be_seen_to_outlast_the_long_replies(last_reply, verdict):

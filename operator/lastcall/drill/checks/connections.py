@@ -7,7 +7,7 @@ from lastcall.drill.causes.closed_while_routed import stopped_after
 from lastcall.drill.causes.no_endpoints import LOCAL_FIX, real_outages
 from lastcall.drill.checks.reasons import Doubt, Outcome, Proof
 from lastcall.drill.recording.record import LEAST_WATCH_DELAY, Record
-from lastcall.drill.recording.stops import EXIT_REPORT_DELAY, stops
+from lastcall.drill.recording.stops import EXIT_REPORT_DELAY, stamped_life, stops
 from lastcall.model.drill import PodTimeline
 
 # A listener is probed only once its pod's address has reached us, and then the runner.
@@ -32,8 +32,9 @@ def _outlasted_routing(pod: PodTimeline, after: float, record: Record) -> bool:
     """We hear of a deletion late, and of an exit later still, so a sleep of just the lag looks shorter."""
     if (pod.signal_delay or 0) >= record.least_delay:
         return True
-    late = 0 if pod.listener_closed else EXIT_REPORT_DELAY
-    return after - late + LEAST_WATCH_DELAY >= record.least_delay
+    if not pod.listener_closed:
+        after = min(after - EXIT_REPORT_DELAY, stamped_life(pod))
+    return after + LEAST_WATCH_DELAY >= record.least_delay
 
 
 def new_pods_serve(record: Record) -> Outcome:

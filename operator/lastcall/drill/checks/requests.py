@@ -5,7 +5,7 @@ import math
 from lastcall.drill.cause import seconds
 from lastcall.drill.checks.reasons import Doubt, Outcome, Proof
 from lastcall.drill.recording.record import Record
-from lastcall.drill.recording.stops import CONTAINER_EXIT_DELAY, EXIT_REPORT_DELAY, Stop, stops
+from lastcall.drill.recording.stops import CONTAINER_EXIT_DELAY, EXIT_REPORT_DELAY, Stop, stamped_life, stops
 from lastcall.model.drill import PodTimeline
 from lastcall.model.traffic import ALWAYS_OPEN_SECONDS
 
@@ -130,6 +130,8 @@ def _waited(stop: Stop, record: Record) -> float:
     """The least time for which the pod kept running after it got its last request."""
     pod, drain = stop.pod, stop.pod.drain
     alive = max(_earliest_exit(pod, record), pod.listener_closed or 0, (drain and drain.last_reply) or 0)
+    if drain and drain.broke_off:
+        alive = min(alive, drain.ended)
     if drain and drain.stopped is not None:
         return alive - drain.stopped
     return alive - max(stop.withdrawn, stop.deleted + record.least_delay)
@@ -137,4 +139,4 @@ def _waited(stop: Stop, record: Record) -> float:
 
 def _earliest_exit(pod: PodTimeline, record: Record) -> float:
     delay = CONTAINER_EXIT_DELAY if pod.containers[1:] else EXIT_REPORT_DELAY
-    return (pod.exited or 0) - delay - record.clock_error
+    return min((pod.exited or 0) - delay, (pod.deleted or 0) + stamped_life(pod)) - record.clock_error

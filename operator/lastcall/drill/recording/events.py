@@ -204,6 +204,8 @@ class ContainerExited(ContainerEvent):
     at_deadline: bool = False
     """The node's own times say that it ended when the grace period did."""
     out_of_memory: bool = False
+    after_deletion: float | None = None
+    """The seconds since its pod's deletion by the cluster's own times, which are whole seconds."""
 
 
 @dataclass(frozen=True)

@@ -128,6 +128,7 @@ class PodState(PodTimeline):
         container.killed = event.exit_code == KILLED and overdue and not (event.out_of_memory or self.foreign)
         if container.name == self.main:
             self.exited, self.exit_code = event.time, event.exit_code
+            self.exited_after = event.after_deletion
         if killed := [
             each.name for each in self.containers if each.killed and not self._is_helper_sidecar(each)
         ]:

@@ -1,6 +1,7 @@
 """When a deleted pod stopped serving, as closely as the evidence allows."""
 
 from dataclasses import dataclass
+from math import inf
 
 from lastcall.drill.recording.record import Record, Span
 from lastcall.model.drill import PodTimeline
@@ -35,6 +36,11 @@ def stops(record: Record) -> list[Stop]:
     """A new pod that was never ready had no traffic, so how it stops says nothing."""
     served = (pod for pod in record.pods if not pod.new or pod.ready is not None)
     return [_stop(pod, pod.deleted, record) for pod in served if pod.deleted is not None]
+
+
+def stamped_life(pod: PodTimeline) -> float:
+    """How long it ran after its deletion. A busy kubelet reports an exit many seconds late, but stamps it."""
+    return inf if pod.exited_after is None else pod.exited_after
 
 
 def _stop(pod: PodTimeline, deleted: float, record: Record) -> Stop:

@@ -28,6 +28,7 @@ class _Followed:
     deleted: float = 0
     deadline: float | None = None
     """As first seen, since the kubelet's last deletion moves it. None while the pod runs."""
+    grace: float | None = None
 
     def is_news(self, what: object) -> bool:
         known = what in self.reported
@@ -148,9 +149,8 @@ def _stopping(pod: KubeObject, known: _Followed, time: float, gone: bool) -> Ite
     uid = pod["metadata"]["uid"]
     if known.deadline is None:
         known.deadline, known.deleted = pods.deadline(pod), time
-        yield events.PodDeleted(
-            time, uid, pod["metadata"].get("deletionGracePeriodSeconds"), pods.forced_by(pod)
-        )
+        known.grace = pod["metadata"].get("deletionGracePeriodSeconds")
+        yield events.PodDeleted(time, uid, known.grace, pods.forced_by(pod))
     ends = pods.container_ends(pod)
     finished = {name: pods.unix_time(end.get("finishedAt"), 0) for name, end in ends.items()}
     for name, end in ends.items():
@@ -160,8 +160,9 @@ def _stopping(pod: KubeObject, known: _Followed, time: float, gone: bool) -> Ite
             sooner = max(0, max(finished.values()) - finished[name] - 1) if finished[name] else 0
             at_deadline = finished[name] >= known.deadline - AT_DEADLINE_SECONDS
             exited = max(time - sooner, known.deleted)
+            after = finished[name] - known.deadline + known.grace if finished[name] and known.grace else None
             yield events.ContainerExited(
-                exited, uid, name, end["exitCode"], at_deadline, end.get("reason") == "OOMKilled"
+                exited, uid, name, end["exitCode"], at_deadline, end.get("reason") == "OOMKilled", after
             )
     # A pod that ended without being deleted stays listed.
     if (gone or not pods.is_deleted(pod)) and known.is_news(events.PodGone):
