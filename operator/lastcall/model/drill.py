@@ -125,6 +125,8 @@ class PodTimeline(Model):
     crash: Crash | None = None
     """The first since it was ready or, if there was none, the first of all."""
     deleted: float | None = None
+    foreign: bool = False
+    """Stopped by something other than the drill."""
     endpoint_withdrawn: float | None = None
     listener_closed: float | None = None
     exited: float | None = None

@@ -96,6 +96,19 @@ def test_an_exit_that_is_reported_late_does_not_outlast_routing(exited_after, re
     assert states(seen)["accepts-connections service"] == reason
 
 
+@pytest.mark.parametrize(("exited_after", "verdict"), [(None, "fail"), (1, "fail"), (5, "inconclusive")])
+def test_a_deletion_that_is_reported_late_is_not_taken_for_an_early_close(exited_after, verdict):
+    pod = probed("drained", pod={"closed_after": 0.1, "exited_after": exited_after})
+
+    assert outcome(watched([pod], least_delay=3))[0] == verdict
+
+
+def test_a_pod_that_someone_else_ends_at_once_did_not_close_too_soon():
+    seen = watched([probed("drained"), old("other", closed_after=0.1, foreign=True)], least_delay=3)
+
+    assert outcome(seen) == ("inconclusive", {})
+
+
 @pytest.mark.parametrize(
     ("last_reply", "verdict"), [(None, "inconclusive"), (15, "inconclusive"), (15.5, "pass")]
 )

@@ -73,8 +73,15 @@ def stopped_too_soon(record: Record) -> list[PodTimeline]:
     """The pods that stopped listening before routing could catch up."""
     # Under load we time the close from when we heard of the deletion. Without, the end is an upper bound.
     lag = record.least_delay - (record.slack if record.loaded else 0)
-    pods = (stop.pod for stop in stops(record))
+    # Someone else's deletion may have left the pod no time.
+    ours = (stop for stop in stops(record) if not stop.pod.foreign)
+    pods = (stop.pod for stop in ours if not (record.loaded and _deletion_seen_late(stop, record)))
     return [pod for pod in pods if (after := stopped_after(pod)) is not None and after < lag]
+
+
+def _deletion_seen_late(stop: Stop, record: Record) -> bool:
+    """Whether the cluster's own times, in whole seconds, show a longer stop than the watch did."""
+    return (stop.pod.exited_after or 0) - 1 > stop.ended - stop.deleted + record.slack
 
 
 def stopped_after(pod: PodTimeline) -> float | None:

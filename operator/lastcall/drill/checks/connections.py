@@ -21,7 +21,7 @@ def accepts_connections(record: Record) -> Outcome | None:
         return Doubt.OUTAGE_NOT_HIT(seconds=seconds(end - start))
     if record.nodes_left_empty and not record.outages:
         return Doubt.NODE_LEFT_EMPTY(node=min(record.nodes_left_empty), fix=LOCAL_FIX)
-    for pod in (stop.pod for stop in stops(record)):
+    for pod in (stop.pod for stop in stops(record) if not stop.pod.foreign):
         if (after := stopped_after(pod)) is not None and not _outlasted_routing(pod, after, record):
             lag = seconds(record.least_delay)
             return Doubt.CLOSE_NOT_TIMED(pod=pod.name, seconds=seconds(after), lag=lag)

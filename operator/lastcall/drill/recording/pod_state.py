@@ -20,8 +20,6 @@ class PodState(PodTimeline):
     uid: str
     main: str
     address: str | None = None
-    foreign: bool = False
-    """Stopped by something other than the drill."""
 
     @classmethod
     def of(cls, event: events.PodCreated) -> Self:
