@@ -80,7 +80,7 @@ async def test_what_others_say_of_a_failure_goes_to_stderr_alone(kube, namespace
     )
     stdout, stderr = (each.decode() for each in await process.communicate())
 
-    assert said in json.loads(stdout)["reasons"][0], story(json.loads(stdout))
+    assert said in " ".join(json.loads(stdout)["reasons"]), story(json.loads(stdout))
     assert SECRET not in stdout
     assert SECRET in stderr
     assert await kube.items(JOBS, namespace) == []

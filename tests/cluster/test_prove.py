@@ -242,7 +242,11 @@ async def test_a_correct_service_with_a_glitch_gets_no_patch(kube, namespace, he
 
     assert (result["patch"], result["verdict"] != "fail") == ({}, True), rounds(result)
     starved = [any(check["reason"] == "starved" for check in each["checks"]) for each in result["rounds"]]
-    if any(each["dropped"] and not excused for each, excused in zip(result["rounds"], starved, strict=True)):
+    blamed = [
+        any(cause["dropped"] and cause["cause"] != "closed-idle-connection" for cause in each["causes"])
+        for each in result["rounds"]
+    ]
+    if any(dropped and not excused for dropped, excused in zip(blamed, starved, strict=True)):
         assert result["verdict"] == "inconclusive", rounds(result)
 
 

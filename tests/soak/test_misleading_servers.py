@@ -62,3 +62,10 @@ async def test_an_abrupt_exit_with_a_quick_handler_fails_every_time(handler_ms):
     for _ in range(10):
         result = await drill("--local", "--pre-stop", 2, "--", *command, APPS / "server.js")
         assert_outcome(result, "cut-in-flight")
+
+
+@pytest.mark.parametrize(("drain_ms", "cause"), [(1450, "cut-in-flight"), (3000, None)])
+async def test_a_drain_must_outlast_a_slow_request_that_began_just_before_the_signal(drain_ms, cause):
+    command = ["env", "HOST=127.0.0.1", f"DRAIN_MS={drain_ms}", need("node"), APPS / "server.js"]
+
+    assert_outcome(await drill("--local", "--pre-stop", 4, "--slow-path", "/slow", "--", *command), cause)

@@ -26,6 +26,8 @@ HOLD_BELOW_SECONDS = 0.05
 RARELY_OPEN_SECONDS = 0.01
 """Timers cannot keep such quick handlers busy, so only a held request or a late reply is evidence."""
 BLOCKED_SECONDS = 0.5
+SECOND_SLOW_SECONDS = 0.6
+"""The first slow request is well under way at the signal, so a drain that is a little short finishes it."""
 
 
 class DrainProbe:
@@ -62,7 +64,8 @@ class DrainProbe:
         self._held: HeldRequests | None = None
         self._holding: asyncio.Task[None] | None = None
         if target.slow_request:
-            self._pools.append(DirectPool(self, network, target, "slow"))
+            self._pools += (DirectPool(self, network, target, "slow") for _ in range(2))
+            self._pools[-1].last_sent = self._began + SECOND_SLOW_SECONDS - LONGEST_PAUSE
         self._round_trip = inf
         self._closed_at = inf
         self._unread_at_close: set[Connection] = set()
@@ -244,6 +247,8 @@ class DrainProbe:
     def _send(self, pool: DirectPool) -> float:
         """Send the requests that are due. Returns the seconds until the next one."""
         pace = self._pace
+        if pool in self._pools[2:] and not (pace.overlaps and self._evidence.stopped is None):
+            return inf
         paced = pool is self._quick and pool.target.protocol.reusable and not self._observe_only
         while (open_requests := pool.open_requests) < (pace.max_open if paced else 1):
             now = monotonic()

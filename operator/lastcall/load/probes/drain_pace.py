@@ -6,7 +6,7 @@ from collections.abc import Collection
 from lastcall.model.traffic import TOO_QUICK_SECONDS
 
 MAX_OPEN = 3
-"""A request to the slow path is the fourth."""
+"""Up to two requests to the slow path come on top."""
 MAX_POD_CONNECTIONS = 8
 SHORTEST_INTERVAL = 0.0005
 REDUCED_INTERVAL = 0.01
@@ -34,7 +34,8 @@ class DrainPace:
         self._timed: list[float] = []
         self._single_reply_seconds: float | None = None
         self._previous: tuple[float, float] | None = None
-        self._overlaps = False
+        self.overlaps = False
+        """It was seen to work on several requests at once."""
         self._pause = 0.0
 
     @property
@@ -52,9 +53,7 @@ class DrainPace:
     def serial(self) -> bool:
         """Whether it was given several requests at once, and took them one by one."""
         return (
-            self.max_open > 1
-            and not self._overlaps
-            and self.requests > len(self._timed) + MAX_POD_CONNECTIONS
+            self.max_open > 1 and not self.overlaps and self.requests > len(self._timed) + MAX_POD_CONNECTIONS
         )
 
     @property
@@ -77,7 +76,7 @@ class DrainPace:
         if self.too_quick or self.requests > MAX_AT_FULL_RATE:
             minimum = max(minimum, REDUCED_INTERVAL)
         reply_seconds = self.reply_seconds or 0
-        if not minimum and not self._overlaps and reply_seconds < UNSTAGGERED_SECONDS:
+        if not minimum and not self.overlaps and reply_seconds < UNSTAGGERED_SECONDS:
             # Send at once, to see whether the pod serves them in parallel: timers are too coarse for that.
             return 0
         return max(minimum, SHORTEST_INTERVAL, reply_seconds / MAX_OPEN if open_requests else 0)
@@ -94,7 +93,7 @@ class DrainPace:
             self._previous
             and ended - min(sent, self._previous[0]) - round_trip < 1.7 * self._single_reply_seconds
         ):
-            self._overlaps = True
+            self.overlaps = True
         self._previous = sent, ended
 
     def failed(self) -> None:
