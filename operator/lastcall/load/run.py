@@ -103,6 +103,7 @@ class LoadRun:
                 self.probes.release()
                 await network.drain()
                 self.probes.release()
+                await self.probes.finished()
                 for task in running:
                     task.cancel()
         finally:

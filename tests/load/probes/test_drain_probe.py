@@ -7,6 +7,7 @@ from time import monotonic
 
 import pytest
 
+from lastcall.load.probes.drain_pace import MAX_POD_CONNECTIONS
 from lastcall.load.probes.held_requests import HOLD_SECONDS
 from lastcall.model import wire
 from tests.support.load import OK, Server, free_port, until
@@ -177,3 +178,12 @@ async def test_a_request_that_is_held_open_does_not_keep_blocking_a_server_with_
         pod.close_clients()
     assert drops == []
     assert 0.3 < max(later - earlier for earlier, later in pairwise(served)) < HOLD_SECONDS
+
+
+async def test_a_load_that_ends_while_requests_are_held_still_reports_its_probe(runner):
+    async with Pod(seconds=0.02) as pod, probing(runner, pod.address):
+        await until(lambda: len(pod.writers) >= MAX_POD_CONNECTIONS + 2 and pod.busy)
+        pod.exit()
+        await runner.stop()
+
+    assert [each.pod for each in runner.messages if isinstance(each, wire.DrainProbed)] == ["web-1"]

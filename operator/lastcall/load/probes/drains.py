@@ -1,11 +1,12 @@
 """The drain probes of one run. Only a few at a time send at the full rate."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 from time import monotonic
 
 from lastcall.load.connections.addresses import Address, Addresses
-from lastcall.load.lanes.network import Network
+from lastcall.load.lanes.network import SWEEP_SECONDS, Network
 from lastcall.load.lanes.pool import Pool
 from lastcall.load.probes.drain import DrainProbe
 from lastcall.load.probes.drain_pace import REDUCED_INTERVAL
@@ -53,6 +54,11 @@ class DrainProbes:
     def release(self, pod: str | None = None) -> None:
         for probe in self._of(pod):
             probe.release()
+
+    async def finished(self) -> None:
+        """Wait for the reports. A probe that still holds a request has yet to count what the pod cut."""
+        while self._probes:  # noqa: ASYNC110
+            await asyncio.sleep(SWEEP_SECONDS)
 
     def _of(self, pod: str | None) -> list[DrainProbe]:
         return [probe for probe in self._probes if pod in (None, probe.pod)]

@@ -126,6 +126,8 @@ class HeldReplies(_Held):
         # If the server has closed its socket, this makes its kernel reset it and forget the replies.
         self._socket.sendall(b"\r\n")
         sleep(self.RESET_SECONDS)
+        # A pod that is gone sends no reset, and one that waits sends more at once.
+        self._socket.settimeout(HOLD_SECONDS)
         # Well over what our own kernel holds, and with TLS one more record.
         wanted = 8 * self.WINDOW_BYTES + (2**14 if self._request.tls else 0)
         while wanted > 0 and (part := self._socket.recv(wanted)):
