@@ -247,7 +247,7 @@ class DrainProbe:
     def _send(self, pool: DirectPool) -> float:
         """Send the requests that are due. Returns the seconds until the next one."""
         pace = self._pace
-        if pool in self._pools[2:] and not (pace.overlaps and self._evidence.stopped is None):
+        if pool is not self._quick and not self._may_send_slow(pool):
             return inf
         paced = pool is self._quick and pool.target.protocol.reusable and not self._observe_only
         while (open_requests := pool.open_requests) < (pace.max_open if paced else 1):
@@ -259,6 +259,13 @@ class DrainProbe:
                 return TIMER_SECONDS if pool.has_idle else inf
             pace.requests += 1
         return inf
+
+    def _may_send_slow(self, pool: DirectPool) -> bool:
+        """After the stop they go one at a time: overlapping ones would hide a cut as the last one ends."""
+        first, second = self._pools[1:]
+        if pool is second and not self._pace.overlaps:
+            return False
+        return self._evidence.stopped is None or not (first if pool is second else second).open_requests
 
     def _held_state(self) -> Held:
         if self._quick.target.protocol is not HttpConnection:
