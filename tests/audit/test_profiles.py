@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from lastcall.files.read.profile import load_profile
+from lastcall.files.read.profile import load_breaker_section, load_profiles
 from lastcall.model.errors import InputError
 from lastcall.objects.inventory.selectors import matches, parse_selector
 from tests.support.manifests import audit, fixed, text_of
@@ -13,7 +13,7 @@ EJECTION = {"kind": "DestinationRule", "spec": {"trafficPolicy": {"outlierDetect
 
 @pytest.mark.parametrize("platform", ["service", "istio", "eks", "gke"])
 def test_a_strict_profile_makes_a_missing_delay_an_error_that_fix_clears(platform):
-    profile = load_profile(str(EXAMPLES / f"strict-{platform}.yaml"))
+    profile = load_profiles(str(EXAMPLES / f"strict-{platform}.yaml"))[0].policy
     text = text_of(hook=None, others=[EJECTION], virtualService={"timeout": "10s"})
 
     assert [(each.rule, each.severity) for each in audit(text, profile).findings] == [
@@ -38,7 +38,7 @@ def test_a_wrong_value_is_refused_with_its_line_and_name(spec, named, tmp_path):
     (tmp_path / "profile.yaml").write_text(f"kind: ResilienceProfile\nspec: {spec}\n")
 
     with pytest.raises(InputError, match=f"profile.yaml:2: {named}"):
-        load_profile(str(tmp_path / "profile.yaml"))
+        load_profiles(str(tmp_path / "profile.yaml"))
 
 
 @pytest.mark.parametrize(
@@ -80,4 +80,11 @@ def test_a_misspelt_profile_beside_another_is_refused(tmp_path):
     (tmp_path / "profile.yaml").write_text("kind: ResilienceProfile\n---\nkind: ResilianceProfile\n")
 
     with pytest.raises(InputError, match=r"profile\.yaml:3: kind must be ResilienceProfile"):
-        load_profile(str(tmp_path / "profile.yaml"))
+        load_profiles(str(tmp_path / "profile.yaml"))
+
+
+@pytest.mark.parametrize(("spec", "given"), [("{breaker: {required: false}}", True), ("{rules: {}}", False)])
+def test_a_breaker_section_counts_even_if_it_holds_only_default_values(tmp_path, spec, given):
+    (tmp_path / "profile.yaml").write_text(f"kind: ResilienceProfile\nspec: {spec}\n")
+
+    assert (load_breaker_section(str(tmp_path / "profile.yaml")) is not None) == given

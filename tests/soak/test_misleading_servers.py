@@ -69,3 +69,11 @@ async def test_a_drain_must_outlast_a_slow_request_that_began_just_before_the_si
     command = ["env", "HOST=127.0.0.1", f"DRAIN_MS={drain_ms}", need("node"), APPS / "server.js"]
 
     assert_outcome(await drill("--local", "--pre-stop", 4, "--slow-path", "/slow", "--", *command), cause)
+
+
+@pytest.mark.parametrize(("drain_ms", "cause"), [(1300, "cut-in-flight"), (3000, None)])
+async def test_a_drain_must_outlast_a_slow_request_also_after_a_delay_of_the_servers_own(drain_ms, cause):
+    settings = ["HOST=127.0.0.1", "DELAY_MS=3800", f"DRAIN_MS={drain_ms}"]
+    command = ["env", *settings, need("node"), APPS / "server.js"]
+
+    assert_outcome(await drill("--local", "--slow-path", "/slow", "--", *command), cause)

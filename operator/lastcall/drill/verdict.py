@@ -61,7 +61,8 @@ def needs_more_background(record: Record, max_dropped: int) -> bool:
 def needs_another_round(record: Record, max_dropped: int) -> bool:
     """Whether only bad luck, with nothing open as a pod stopped, stands in the way of a verdict."""
     lacking = {each.reason for each in judge(record, max_dropped).checks if each.state != "proven"}
-    return bool(lacking) and lacking <= {slug(Doubt.NONE_OPEN), slug(Doubt.NO_JOB_OPEN)}
+    bad_luck = (Doubt.NONE_OPEN, Doubt.NO_YOUNG_SLOW_REQUEST, Doubt.NO_JOB_OPEN)
+    return bool(lacking) and lacking <= set(map(slug, bad_luck))
 
 
 def _failures(findings: list[Finding], max_dropped: int) -> list[str]:

@@ -12,7 +12,7 @@ from lastcall.load.lanes.pool import Pool, Target
 from lastcall.load.probes.drains import DrainProbes
 from lastcall.model.errors import InputError
 from lastcall.model.traffic import Lane, LoadSpec
-from lastcall.model.wire import TICK_SECONDS, Done, DrainProbed, Tick
+from lastcall.model.wire import TICK_SECONDS, Done, DrainProbed, ProbeDrain, Tick
 
 SLOW_RATE = 2
 SLOW_SHARE = 0.1
@@ -71,10 +71,10 @@ class LoadRun:
     def set_addresses(self, route: str, addresses: list[str]) -> None:
         self._target(route).addresses.replace([split_address(address) for address in addresses])
 
-    def probe_drain(self, pod: str, address: str, route: str, longest_hold: float) -> None:
-        lane = self._kept_alive.get(self._target(route).route)
+    def probe_drain(self, order: ProbeDrain) -> None:
+        lane = self._kept_alive.get(self._target(order.route).route)
         if lane and not self._stopped.is_set():
-            self.probes.add(pod, split_address(address), lane, longest_hold)
+            self.probes.add(order, lane)
 
     def stop(self) -> None:
         """Send no more, and let open requests run to their outcome."""

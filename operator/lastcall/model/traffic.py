@@ -140,6 +140,8 @@ class Drain(Plain):
     """When the last reply after that ended."""
     longest_finished: float = 0
     """How long the longest of those replies took."""
+    slow_sent: float | None = None
+    """When the last request to the slow path that it finished had begun."""
     closed_idle: bool = False
     """It closed idle connections without notice."""
     crossed: int = 0
@@ -151,7 +153,9 @@ class Drain(Plain):
 
     def shifted(self, offset: float) -> "Drain":
         """The same on another clock."""
-        times = {name: getattr(self, name) for name in ("began", "ended", "stopped", "last_reply")}
+        times = {
+            name: getattr(self, name) for name in ("began", "ended", "stopped", "last_reply", "slow_sent")
+        }
         changes: dict[str, Any] = {name: time + offset for name, time in times.items() if time is not None}
         return replace(self, **changes)
 

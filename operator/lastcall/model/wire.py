@@ -60,7 +60,7 @@ class Probe(Plain):
 
 @dataclass(kw_only=True)
 class ProbeDrain(Plain):
-    """Keep up to four requests open on a pod that is about to stop, as kept-alive clients of a route would.
+    """Keep up to five requests open on a pod that is about to stop, as kept-alive clients of a route would.
 
     Answered by DrainProbed when the pod takes no more, or after Release.
     """
@@ -71,6 +71,8 @@ class ProbeDrain(Plain):
     route: str
     longest_hold: float = 60
     """How long it may keep the pod from ending, so that it is never what gets the pod killed."""
+    slow_after: float = 0
+    """How long to wait before the first request to the slow path."""
 
 
 @dataclass(kw_only=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from lastcall.drill.checks.requests import chance_of_hit
+from lastcall.drill.checks.slow_path import slow_request_delay
 from lastcall.drill.recording.record import Clients, Sample
 from lastcall.drill.verdict import counted_drops, judge, needs_another_round
 from lastcall.model.traffic import Drain
@@ -13,6 +14,7 @@ from tests.support.records import drop, drops, new, old, outcome, record, states
 
 HIDDEN = Clients(route_rate=100, kept_alive_share=0.5, replicas=2)
 PROBED = replace(HIDDEN, pods_reached=True, drain_probed=True)
+SLOW = replace(PROBED, slow_seconds=3)
 SERVED = [Sample("new", 9.9, served=True)]
 
 
@@ -71,9 +73,42 @@ def test_kept_alive_clients_need_evidence_even_if_their_route_was_not_probed():
 
 @pytest.mark.parametrize(("broke_off", "reason"), [(False, "no-lasting-clients"), (True, "short-drain")])
 def test_without_keep_alive_the_slow_path_must_be_finished_too(broke_off, reason):
-    pod = probed("no-keep-alive", longest_finished=2.9, broke_off=broke_off, pod={"closed_after": 2})
+    pod = probed(
+        "no-keep-alive", longest_finished=2.9, slow_sent=10.9, broke_off=broke_off, pod={"closed_after": 2}
+    )
 
-    assert states(watched([pod], clients=replace(PROBED, slow_seconds=3)))["finishes-requests"] == reason
+    assert states(watched([pod], clients=SLOW))["finishes-requests"] == reason
+
+
+@pytest.mark.parametrize(
+    ("seen", "next_delay"),
+    [
+        ({"slow_sent": 12.8, "last_reply": 15.8}, 0),
+        ({"slow_sent": 12.2, "last_reply": 15.2}, 2.75),
+        ({"slow_sent": None, "last_reply": 13.2}, 2.75),
+        # It keeps serving for two seconds after its signal.
+        ({"stopped": 15, "slow_sent": 13, "last_reply": 16}, 4.75),
+        # It has one worker, and shows nothing until that is done.
+        ({"stopped": 15.8, "slow_sent": 12.8, "last_reply": 15.8}, 0),
+        ({"stopped": 15.2, "slow_sent": 12.2, "last_reply": 15.2}, 2.75),
+    ],
+)
+def test_only_a_slow_request_that_began_just_before_the_stop_shows_that_the_drain_is_long_enough(
+    seen, next_delay
+):
+    drill = watched([probed("drained", **seen)], clients=SLOW)
+
+    assert outcome(drill) == ("inconclusive" if next_delay else "pass", {})
+    assert needs_another_round(drill, 0) == bool(next_delay)
+    assert slow_request_delay(drill) == pytest.approx(next_delay)
+
+
+@pytest.mark.parametrize(("exited_after", "verdict"), [(3, "inconclusive"), (4, "pass")])
+def test_stamps_in_whole_seconds_add_nothing_to_a_drain(exited_after, verdict):
+    late = {"closed_after": 0.5, "exited": 19, "gone": 20, "exited_after": exited_after}
+    pod = probed("no-keep-alive", pod=late)
+
+    assert outcome(watched([pod], reply_seconds=1.5, unsized=True)) == (verdict, {})
 
 
 @pytest.mark.parametrize(

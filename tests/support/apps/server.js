@@ -1,5 +1,6 @@
 // A handler of 50 ms, or HANDLER_MS. ON_SIGTERM=exit ends at once; otherwise it closes and lets its clients go.
-// DRAIN_MS limits that. With CRASH_MS it exits by itself. Requests through a proxy take PROXIED_MS, if set.
+// DRAIN_MS limits that, and DELAY_MS puts it off.
+// With CRASH_MS it exits by itself. Requests through a proxy take PROXIED_MS, if set.
 // For its first WARM_MS, it fails every route but the readiness route.
 const http = require("node:http");
 
@@ -15,9 +16,11 @@ const server = http.createServer((request, response) => {
 setTimeout(() => server.listen(process.env.PORT, process.env.HOST), process.env.START_MS ?? 0);
 if (process.env.CRASH_MS) setTimeout(() => process.exit(1), process.env.CRASH_MS);
 
-process.on("SIGTERM", () => {
+function stop() {
   if (process.env.ON_SIGTERM === "exit") process.exit(0);
   stopping = true;
   server.close();
   if (process.env.DRAIN_MS) setTimeout(() => process.exit(0), process.env.DRAIN_MS).unref();
-});
+}
+
+process.on("SIGTERM", process.env.DELAY_MS ? () => setTimeout(stop, process.env.DELAY_MS) : stop);

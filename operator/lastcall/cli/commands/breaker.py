@@ -86,11 +86,9 @@ def command(
 
 
 def _policy(file: str) -> BreakerPolicy | None:
-    from lastcall.files.read.profile import load_profile
-    from lastcall.model.policy import BreakerPolicy
+    from lastcall.files.read.profile import load_breaker_section
 
-    section = load_profile(file).breaker
-    return None if section == BreakerPolicy() else section
+    return load_breaker_section(file)
 
 
 def _variable(option: str) -> tuple[str, str]:

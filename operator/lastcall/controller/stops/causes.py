@@ -112,11 +112,9 @@ def _lifetime(stop: Stop) -> float | None:
 
     Those hold however late the watch is.
     """
-    finished = max(
-        pods.unix_time(end.get("finishedAt"), 0) for end in pods.container_ends(stop.last).values()
-    )
     # Both are rounded down to the second.
-    by_stamps, by_watch = finished + 0.99 - stop.deletion_time, stop.ended - stop.deleted
+    by_stamps = max(pods.finish_times(stop.last).values()) + 0.99 - pods.deletion_time(stop.first)
+    by_watch = stop.ended - stop.deleted
     least = 0 if stop.node_clock_trusted else max(0, by_watch - LONGEST_REPORT_DELAY)
     return by_stamps if by_stamps > least else None
 

@@ -47,11 +47,6 @@ class Stop:
     node_clock_trusted: bool = False
 
     @property
-    def deletion_time(self) -> float:
-        """By the API server's clock, rounded down to the second."""
-        return pods.deadline(self.first) - int(self.first["metadata"].get("deletionGracePeriodSeconds", 0))
-
-    @property
     def revision(self) -> str:
         return _revision_of(self.first)
 
@@ -167,7 +162,9 @@ class StopFollower:
         followed.replaced.pop(metadata["name"], None)
         in_gap = any(start <= stop.ended and stop.deleted <= end for start, end in self._gaps)
         stop.watched = stop.seen_running and not in_gap
-        stop.node_clock_trusted = self._clocks.trusted(stop.first["spec"].get("nodeName"), stop.deletion_time)
+        stop.node_clock_trusted = self._clocks.trusted(
+            stop.first["spec"].get("nodeName"), pods.deletion_time(stop.first)
+        )
         self.add_hook_failures(stop)
         return True
 

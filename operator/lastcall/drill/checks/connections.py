@@ -7,7 +7,7 @@ from lastcall.drill.causes.closed_while_routed import stopped_after
 from lastcall.drill.causes.no_endpoints import LOCAL_FIX, real_outages
 from lastcall.drill.checks.reasons import Doubt, Outcome, Proof
 from lastcall.drill.recording.record import LEAST_WATCH_DELAY, Record
-from lastcall.drill.recording.stops import EXIT_REPORT_DELAY, stamped_life, stops
+from lastcall.drill.recording.stops import EXIT_REPORT_DELAY, least_life, stops
 from lastcall.model.drill import PodTimeline
 
 # A listener is probed only once its pod's address has reached us, and then the runner.
@@ -33,7 +33,7 @@ def _outlasted_routing(pod: PodTimeline, after: float, record: Record) -> bool:
     if (pod.signal_delay or 0) >= record.least_delay:
         return True
     if not pod.listener_closed:
-        after = min(after - EXIT_REPORT_DELAY, stamped_life(pod))
+        after = min(after - EXIT_REPORT_DELAY, least_life(pod))
     return after + LEAST_WATCH_DELAY >= record.least_delay
 
 

@@ -60,6 +60,10 @@ class Doubt(_Reason):
         "No request was open on {pod} as it stopped, so an abrupt exit would have gone unseen. "
         "Add --slow-path with a path that takes 50 ms or more."
     )
+    NO_YOUNG_SLOW_REQUEST = (
+        "No pod was seen to finish a slow request that began just before it stopped, so its drain may be "
+        "too short. With --repeat 2, the first pods show lastcall when to send one."
+    )
     TOO_QUICK = (
         "{pod} did not wait for the requests that lastcall held open as it stopped, so it may exit abruptly. "
         "Its replies are too quick to tell. Add --slow-path with a path that takes 50 ms or more."

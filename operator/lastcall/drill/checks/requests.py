@@ -4,8 +4,9 @@ import math
 
 from lastcall.drill.cause import seconds
 from lastcall.drill.checks.reasons import Doubt, Outcome, Proof
+from lastcall.drill.checks.slow_path import finished_young_request
 from lastcall.drill.recording.record import Record
-from lastcall.drill.recording.stops import CONTAINER_EXIT_DELAY, EXIT_REPORT_DELAY, Stop, stamped_life, stops
+from lastcall.drill.recording.stops import CONTAINER_EXIT_DELAY, EXIT_REPORT_DELAY, Stop, least_life, stops
 from lastcall.model.drill import PodTimeline
 from lastcall.model.traffic import ALWAYS_OPEN_SECONDS
 
@@ -44,6 +45,11 @@ def _probed(stopped: list[Stop], record: Record) -> Outcome:
             doubts = [(stop, doubt) for stop, doubt in doubts if stop.deleted >= record.disrupted_at[-1]]
     if doubts:
         return min((doubt for _, doubt in doubts), key=lambda doubt: doubt.reason == Doubt.NONE_OPEN)
+    slow = 0 if record.clients.streams else record.clients.slow_seconds
+    if slow and not any(
+        finished_young_request(stop, record) or _waited(stop, record) >= slow for stop in stopped
+    ):
+        return Doubt.NO_YOUNG_SLOW_REQUEST()
     lasting = any(stop.pod.drain and stop.pod.drain.outcome != "no-keep-alive" for stop in stopped)
     return Proof.DRAINED() if lasting else Proof.NO_LASTING_CLIENTS()
 
@@ -139,4 +145,4 @@ def _waited(stop: Stop, record: Record) -> float:
 
 def _earliest_exit(pod: PodTimeline, record: Record) -> float:
     delay = CONTAINER_EXIT_DELAY if pod.containers[1:] else EXIT_REPORT_DELAY
-    return min((pod.exited or 0) - delay, (pod.deleted or 0) + stamped_life(pod)) - record.clock_error
+    return min((pod.exited or 0) - delay, (pod.deleted or 0) + least_life(pod)) - record.clock_error

@@ -38,9 +38,12 @@ def stops(record: Record) -> list[Stop]:
     return [_stop(pod, pod.deleted, record) for pod in served if pod.deleted is not None]
 
 
-def stamped_life(pod: PodTimeline) -> float:
-    """How long it ran after its deletion. A busy kubelet reports an exit many seconds late, but stamps it."""
-    return inf if pod.exited_after is None else pod.exited_after
+def least_life(pod: PodTimeline) -> float:
+    """How long it surely ran after its deletion. A busy kubelet reports an exit late, but stamps it.
+
+    Both stamps are rounded down, so their difference can be a second too long.
+    """
+    return inf if pod.exited_after is None else pod.exited_after - 1
 
 
 def _stop(pod: PodTimeline, deleted: float, record: Record) -> Stop:

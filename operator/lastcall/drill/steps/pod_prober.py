@@ -2,6 +2,7 @@
 
 import asyncio
 
+from lastcall.drill.checks.slow_path import slow_request_delay
 from lastcall.drill.recording.events import PodEvent
 from lastcall.drill.recording.pod_state import PodState
 from lastcall.drill.recording.probe_events import DrainProbed, ListenerClosed, ListenerOpened, PodSampled
@@ -87,9 +88,11 @@ class PodProber:
         if _is_stopping(pod):
             route = self._plan.routes[0].name
             spare = max(LEAST_GRACE, (pod.grace_seconds or 0) - (pod.signal_delay or 0))
-            self._runners.send_to_first(
-                wire.ProbeDrain(pod=pod.name, address=address, route=route, longest_hold=spare / 4)
-            )
+            order = wire.ProbeDrain(pod=pod.name, address=address, route=route, longest_hold=spare / 4)
+            if self._plan.slow_seconds:
+                due = (pod.deleted or 0) + slow_request_delay(self._state.record())
+                order.slow_after = max(0, due - self._state.now())
+            self._runners.send_to_first(order)
 
     async def _ask_until_served(self, pod: PodState, address: str) -> None:
         """Ask a new pod directly: session affinity and kept-alive connections can keep the load off it."""

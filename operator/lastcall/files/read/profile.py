@@ -9,8 +9,9 @@ from lastcall.files.read.sources import read_source
 from lastcall.files.read.spelling import resembles
 from lastcall.files.read.yaml_values import UnreadableError
 from lastcall.model.errors import InputError, describe_invalid
-from lastcall.model.policy import Policy
+from lastcall.model.policy import BreakerPolicy
 from lastcall.model.profile import ClusterResilienceProfile, Profile, ResilienceProfile
+from lastcall.objects.fields.paths import dig
 from lastcall.objects.inventory.index import Key
 
 _TYPES: dict[str, type[Profile]] = {
@@ -19,23 +20,28 @@ _TYPES: dict[str, type[Profile]] = {
 }
 
 
-def load_profile(name: str) -> Policy:
-    """For a command that tests one service."""
-    first, *others = load_profiles(name)
+def load_breaker_section(name: str) -> BreakerPolicy | None:
+    """None if the profile has none. One that holds only default values still counts."""
+    profile, *others = _profiles_in(name)
     if others:
         raise InputError(f"{name} holds {len(others) + 1} profiles, and this command takes one")
-    return first.policy
+    section = _profile_policy(profile).policy.breaker
+    return section if dig(profile.obj, "spec", "breaker") else None
 
 
 def load_profiles(name: str) -> list[ProfilePolicy]:
+    return [_profile_policy(each) for each in _profiles_in(name)]
+
+
+def _profiles_in(name: str) -> list[Located]:
     try:
         source = read_source(name)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
-    profiles = []
+    profiles: list[Located] = []
     for document in source.documents():
         try:
-            profiles += [_profile_policy(each) for each in document.objects() if _is_profile(each)]
+            profiles += filter(_is_profile, document.objects())
         except UnreadableError as error:
             raise InputError(f"{name}:{document.first_line + error.line}: not valid YAML: {error}") from error
     if not profiles:

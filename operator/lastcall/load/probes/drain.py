@@ -17,8 +17,10 @@ from lastcall.load.probes.direct_pool import CountDrop, DirectPool
 from lastcall.load.probes.drain_evidence import DrainEvidence, Held, LostRequest, Reply
 from lastcall.load.probes.drain_pace import LONGEST_PAUSE, DrainPace
 from lastcall.load.probes.held_requests import HeldBody, HeldHead, HeldReplies, HeldRequests
+from lastcall.load.probes.slow_requests import SlowRequests
 from lastcall.load.protocols.http import HttpConnection
 from lastcall.model.traffic import Drain
+from lastcall.model.wire import ProbeDrain
 
 TIMER_SECONDS = 0.001
 HOLD_BELOW_SECONDS = 0.05
@@ -26,8 +28,6 @@ HOLD_BELOW_SECONDS = 0.05
 RARELY_OPEN_SECONDS = 0.01
 """Timers cannot keep such quick handlers busy, so only a held request or a late reply is evidence."""
 BLOCKED_SECONDS = 0.5
-SECOND_SLOW_SECONDS = 0.6
-"""The first slow request is well under way at the signal, so a drain that is a little short finishes it."""
 
 
 class DrainProbe:
@@ -39,17 +39,16 @@ class DrainProbe:
 
     def __init__(
         self,
-        pod: str,
+        order: ProbeDrain,
         network: Network,
         target: Target,
         *,
         observe_only: bool,
-        longest_hold: float,
         read_only: bool,
         min_interval: Callable[["DrainProbe"], float],
         report: Callable[["DrainProbe", Drain], None],
     ) -> None:
-        self.pod = pod
+        self.pod = order.pod
         self.may_connect = True
         self._network = network
         self._observe_only = observe_only
@@ -59,13 +58,11 @@ class DrainProbe:
         self._pace = DrainPace(self._began, target.request.timeout)
         self._evidence = DrainEvidence()
         self._quick = DirectPool(self, network, target, "reused")
-        self._pools = [self._quick]
-        self._longest_hold, self._read_only = longest_hold, read_only
+        self._longest_hold, self._read_only = order.longest_hold, read_only
         self._held: HeldRequests | None = None
         self._holding: asyncio.Task[None] | None = None
-        if target.slow_request:
-            self._pools += (DirectPool(self, network, target, "slow") for _ in range(2))
-            self._pools[-1].last_sent = self._began + SECOND_SLOW_SECONDS - LONGEST_PAUSE
+        self._slow = SlowRequests(self, network, target, self._began + order.slow_after)
+        self._pools = [self._quick, *self._slow.pools]
         self._round_trip = inf
         self._closed_at = inf
         self._unread_at_close: set[Connection] = set()
@@ -113,6 +110,8 @@ class DrainProbe:
         if pool is self._quick:
             self._pace.served(sent, ended, self._round_trip)
             self._hold_if_quick()
+        elif not connection.may_be_cut:
+            self._slow.finished(sent)
         if pool is self._quick or self._observe_only:
             self._longest_reply = max(self._longest_reply, ended - sent)
         self._discard_earlier_errors(pool, sent)
@@ -247,7 +246,8 @@ class DrainProbe:
     def _send(self, pool: DirectPool) -> float:
         """Send the requests that are due. Returns the seconds until the next one."""
         pace = self._pace
-        if pool is not self._quick and not self._may_send_slow(pool):
+        stopped = self._evidence.stopped is not None
+        if pool is not self._quick and not self._slow.may_send(pool, parallel=pace.overlaps, stopped=stopped):
             return inf
         paced = pool is self._quick and pool.target.protocol.reusable and not self._observe_only
         while (open_requests := pool.open_requests) < (pace.max_open if paced else 1):
@@ -259,13 +259,6 @@ class DrainProbe:
                 return TIMER_SECONDS if pool.has_idle else inf
             pace.requests += 1
         return inf
-
-    def _may_send_slow(self, pool: DirectPool) -> bool:
-        """After the stop they go one at a time: overlapping ones would hide a cut as the last one ends."""
-        first, second = self._pools[1:]
-        if pool is second and not self._pace.overlaps:
-            return False
-        return self._evidence.stopped is None or not (first if pool is second else second).open_requests
 
     def _held_state(self) -> Held:
         if self._quick.target.protocol is not HttpConnection:
@@ -300,6 +293,7 @@ class DrainProbe:
             stopped=None if self._observe_only else evidence.stopped,
             last_reply=max([*(reply.ended for reply in evidence.replies), evidence.awaited or 0]) or None,
             longest_finished=max((reply.ended - reply.sent for reply in evidence.replies), default=0),
+            slow_sent=self._slow.last_finished,
             throttled=pace.throttled,
         )
         if outcome in ("drained", "sent-away", "too-quick", "unseen"):

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from time import monotonic
 
-from lastcall.load.connections.addresses import Address, Addresses
+from lastcall.load.connections.addresses import Addresses, split_address
 from lastcall.load.lanes.network import SWEEP_SECONDS, Network
 from lastcall.load.lanes.pool import Pool
 from lastcall.load.probes.drain import DrainProbe
 from lastcall.load.probes.drain_pace import REDUCED_INTERVAL
 from lastcall.model.traffic import ALWAYS_OPEN_SECONDS, Drain, LoadSpec
-from lastcall.model.wire import DrainProbed
+from lastcall.model.wire import DrainProbed, ProbeDrain
 
 MAX_FULL_RATE_PROBES = 2
 
@@ -25,21 +25,22 @@ class DrainProbes:
         # Requests that may write are never sent faster than the user asked for.
         self._min_interval = 0 if spec.request.is_read_only else 1 / spec.rate
 
-    def add(self, pod: str, address: Address, lane: Pool, longest_hold: float) -> None:
+    def add(self, order: ProbeDrain, lane: Pool) -> None:
         """`lane` is the kept-alive lane whose clients the probe imitates."""
         keeps_alive = lane.has_kept_alive or not lane.target.protocol.reusable
         latency = self._network.recorder.histogram.latency()
         quick = latency and latency.p50 < ALWAYS_OPEN_SECONDS and not lane.target.slow_request
         if quick and not keeps_alive:
             now = monotonic()
-            self._report(DrainProbed(pod=pod, drain=Drain(outcome="no-keep-alive", began=now, ended=now)))
+            self._report(
+                DrainProbed(pod=order.pod, drain=Drain(outcome="no-keep-alive", began=now, ended=now))
+            )
             return
         probe = DrainProbe(
-            pod,
+            order,
             self._network,
-            replace(lane.target, addresses=Addresses([address])),
+            replace(lane.target, addresses=Addresses([split_address(order.address)])),
             observe_only=not keeps_alive,
-            longest_hold=longest_hold,
             read_only=self._read_only,
             min_interval=self._min_interval_of,
             report=self._finish,

@@ -46,7 +46,7 @@ class Runner:
             case wire.SetAddresses() if self._load:
                 self._load.set_addresses(command.route, command.addresses)
             case wire.ProbeDrain() if self._load:
-                self._load.probe_drain(command.pod, command.address, command.route, command.longest_hold)
+                self._load.probe_drain(command)
             case wire.Stop() if self._load:
                 self._load.stop()
             case wire.Stop():

@@ -28,7 +28,7 @@ class _Followed:
     deleted: float = 0
     deadline: float | None = None
     """As first seen, since the kubelet's last deletion moves it. None while the pod runs."""
-    grace: float | None = None
+    deletion_stamp: float | None = None
 
     def is_news(self, what: object) -> bool:
         known = what in self.reported
@@ -149,18 +149,18 @@ def _stopping(pod: KubeObject, known: _Followed, time: float, gone: bool) -> Ite
     uid = pod["metadata"]["uid"]
     if known.deadline is None:
         known.deadline, known.deleted = pods.deadline(pod), time
-        known.grace = pod["metadata"].get("deletionGracePeriodSeconds")
-        yield events.PodDeleted(time, uid, known.grace, pods.forced_by(pod))
-    ends = pods.container_ends(pod)
-    finished = {name: pods.unix_time(end.get("finishedAt"), 0) for name, end in ends.items()}
-    for name, end in ends.items():
+        grace = pod["metadata"].get("deletionGracePeriodSeconds")
+        known.deletion_stamp = pods.deletion_time(pod) if grace else None
+        yield events.PodDeleted(time, uid, grace, pods.forced_by(pod))
+    finished = pods.finish_times(pod)
+    for name, end in pods.container_ends(pod).items():
         if known.is_news(name):
             # The kubelet reports all containers when the last has ended. Its times, in whole seconds, show
             # how much sooner this one ended at the least.
             sooner = max(0, max(finished.values()) - finished[name] - 1) if finished[name] else 0
             at_deadline = finished[name] >= known.deadline - AT_DEADLINE_SECONDS
             exited = max(time - sooner, known.deleted)
-            after = finished[name] - known.deadline + known.grace if finished[name] and known.grace else None
+            after = finished[name] - known.deletion_stamp if finished[name] and known.deletion_stamp else None
             yield events.ContainerExited(
                 exited, uid, name, end["exitCode"], at_deadline, end.get("reason") == "OOMKilled", after
             )

@@ -58,6 +58,16 @@ def deadline(pod: KubeObject) -> float:
     return unix_time(pod["metadata"].get("deletionTimestamp"), inf)
 
 
+def deletion_time(pod: KubeObject) -> float:
+    """By the API server's clock, rounded down to the second. The kubelet's last deletion moves it."""
+    return deadline(pod) - int(pod["metadata"].get("deletionGracePeriodSeconds", 0))
+
+
+def finish_times(pod: KubeObject) -> dict[str, float]:
+    """When each container ended, by its node's clock, rounded down to the second. 0 if that is not given."""
+    return {name: unix_time(end.get("finishedAt"), 0) for name, end in container_ends(pod).items()}
+
+
 def unix_time(text: str | None, unset: float) -> float:
     return datetime.fromisoformat(text).timestamp() if text else unset
 
