@@ -112,10 +112,10 @@ async def test_a_flood_is_followed_until_the_log_is_rotated(kube, namespace, ima
     first = f"(until [ -e /app/go ]; do sleep 0.2; done; {shlex.join(['python3', '-c', flood])}) &"
     await deploy_busy(kube, namespace, image, "web", drops=True, first=first)
     kubectl = f"kubectl -n {namespace}"
-    pause = 3 if width == 1 else 20
-    trigger = (
-        f"{kubectl} exec deploy/web -- touch /app/go; sleep {pause}; {kubectl} rollout restart deploy/web"
-    )
+    start = f"$({kubectl} logs deploy/web --timestamps --limit-bytes 30)"
+    rotated = f'was={start}; while [ "{start}" = "$was" ]; do sleep 1; done; sleep 2'
+    pause = "sleep 3" if width == 1 else rotated
+    trigger = f"{kubectl} exec deploy/web -- touch /app/go; {pause}; {kubectl} rollout restart deploy/web"
 
     result = await drill("deploy/web", "--trigger", trigger, *here)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.protocol_servers import CAUSES, SERVERS
+from tests.support.protocol_servers import CAUSES, SERVERS, server_for
 from tests.support.workloads import PORT, assert_outcome, deploy, drill, service, workload
 
 APP_PROTOCOLS = {"grpc": "grpc", "http2": "kubernetes.io/h2c", "websocket": "kubernetes.io/ws"}
@@ -20,7 +20,7 @@ IN_CI = {("grpc", "cut")}
 async def test_verdict_and_cause(kube, namespace, image, servers_image, protocol, stop):
     body = workload(
         servers_image if protocol in ("grpc", "http2") else image,
-        SERVERS[protocol],
+        SERVERS[server_for(protocol, stop)],
         env={"HOST": "0.0.0.0", "STOP": stop},
         pre_stop=3,
         probe=None,

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.support.protocol_servers import CAUSES, SERVERS, local_command
+from tests.support.protocol_servers import CAUSES, SERVERS, local_command, server_for
 from tests.support.workloads import assert_outcome, drill
 
 pytestmark = pytest.mark.soak
@@ -14,5 +14,6 @@ pytestmark = pytest.mark.soak
 @pytest.mark.parametrize("protocol", SERVERS)
 async def test_verdict_and_cause(protocol, stop):
     options = ["--local", "--pre-stop", 3, "--protocol", protocol]
-    result = await drill(*options, "--", *local_command(protocol), env=os.environ | {"STOP": stop})
+    command = local_command(server_for(protocol, stop))
+    result = await drill(*options, "--", *command, env=os.environ | {"STOP": stop})
     assert_outcome(result, CAUSES[stop])

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import time
+import venv
 
 import pytest
 import yaml
@@ -26,9 +27,20 @@ def wait_for(condition):
         time.sleep(0.05)
 
 
+@pytest.fixture(scope="module")
+def python_workers(tmp_path_factory):
+    """The folder of the latest Celery, Dramatiq and RQ."""
+    folder = tmp_path_factory.mktemp("workers")
+    venv.create(folder, with_pip=True)
+    packages = ["celery", "dramatiq", "rq", "redis", "packaging"]
+    subprocess.run([folder / "bin/pip", "install", "--quiet", *packages], check=True)
+    return folder / "bin"
+
+
 @pytest.fixture
-def finishes(tmp_path):
+def finishes(tmp_path, python_workers, monkeypatch):
     """Whether a worker that is stopped during its job finishes it."""
+    monkeypatch.setenv("PATH", str(python_workers), prepend=os.pathsep)
     port, log = free_port(), tmp_path / "redis.log"
     options = ["--bind", "127.0.0.1", "--port", str(port), "--dir", tmp_path, "--logfile", log]
     url = f"redis://127.0.0.1:{port}"

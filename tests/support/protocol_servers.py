@@ -101,6 +101,11 @@ CAUSES = {"orderly": None, "cut": "cut-in-flight"}
 """By STOP, for a server with a preStop sleep."""
 
 
+def server_for(protocol, stop):
+    """grpcio now and then cancels a call that arrives just as it stops, so Node plays the orderly server."""
+    return "http2" if (protocol, stop) == ("grpc", "orderly") else protocol
+
+
 def local_command(protocol):
     interpreter, *arguments = SERVERS[protocol]
     return [sys.executable if interpreter == "python3" else need(interpreter), *arguments]
