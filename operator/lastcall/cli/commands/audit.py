@@ -1,7 +1,7 @@
 """`lastcall audit`"""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -119,12 +119,17 @@ class Auditor:
 
     def audit_files(self, manifests: Manifests, paths: Sequence[str]) -> AuditResult:
         chosen = [(inventory, entry) for inventory, entry in manifests.workloads() if self.selects(entry)]
+        audits = self.audit_all(chosen, self.audit)
+        sources = [f"{Path.cwd().name}/" if Path(path) == Path() else path for path in paths]
+        return self.result(_Outcome(audits, list(manifests.problems), sources, manifests.not_checked))
+
+    def audit_all(
+        self, chosen: Sequence[tuple[Inventory, Entry]], audit: Callable[[Inventory, Entry], WorkloadAudit]
+    ) -> list[WorkloadAudit]:
         # This notes which profiles are used, which a fork could not.
         for each in chosen if self.has_profiles else ():
             self._profiles.selecting(*each)
-        audits = in_forks(lambda each: self.with_team(self.audit(*each), *each), chosen)
-        sources = [f"{Path.cwd().name}/" if Path(path) == Path() else path for path in paths]
-        return self.result(_Outcome(audits, list(manifests.problems), sources, manifests.not_checked))
+        return in_forks(lambda each: self._with_team(audit(*each), *each), chosen)
 
     def audit(
         self, inventory: Inventory, entry: Entry, evidence: DrillEvidence | None = None
@@ -135,7 +140,7 @@ class Auditor:
             return audit_under(inventory, entry, profiles, evidence)
         return audit_workload(inventory, entry, evidence=evidence)
 
-    def with_team(self, audit: WorkloadAudit, inventory: Inventory, entry: Entry) -> WorkloadAudit:
+    def _with_team(self, audit: WorkloadAudit, inventory: Inventory, entry: Entry) -> WorkloadAudit:
         if self._team_label:
             team = team_of(inventory, entry, self._team_label)
             audit.workload = replace(audit.workload, team=team)
@@ -186,13 +191,13 @@ def _audit_cluster(
     blind = not inventory.unread.isdisjoint(("Deployment", "Service"))
     if blind and not entries:
         raise EnvironmentFailedError(f"no workload could be read. {' '.join(cache.skipped_checks[:3])}")
-    if auditor.has_profiles:
-        audits = [auditor.audit(inventory, entry, cache.evidence(entry.key)) for entry in entries]
-    else:
-        audits = [cache.audit(entry.key) for entry in entries]
-    audits = [
-        auditor.with_team(audit, inventory, entry) for audit, entry in zip(audits, entries, strict=True)
-    ]
+
+    def audit(inventory: Inventory, entry: Entry) -> WorkloadAudit:
+        if auditor.has_profiles:
+            return auditor.audit(inventory, entry, cache.evidence(entry.key))
+        return cache.audit(entry.key)
+
+    audits = auditor.audit_all([(inventory, entry) for entry in entries], audit)
     _aim_commands(audits, {"--kubeconfig": kubeconfig, "--context": context})
     return _Outcome(audits, cache.problems, [source], images.not_checked(), cache.skipped_checks, blind)
 
