@@ -78,7 +78,8 @@ async def failures(kube, namespace):
 
 @soak
 async def test_a_skipped_route_keeps_its_failure(lab, crds, kube, namespace, here, servers_image, lastcall):
-    env = {"PROXIED_MS": 6000, "DRAIN_MS": 500}
+    # Node 18 leaves idle connections open, so the drain must outlast a turn of the kept-alive clients.
+    env = {"PROXIED_MS": 8000, "DRAIN_MS": 2500}
     await deploy(kube, namespace, workload(servers_image, NODE, env={"DRAIN_MS": 500}, pre_stop=4))
     await expose(kube, namespace)
     kubectl("-n", namespace, "set", "env", "deploy/web", *(f"{name}={value}" for name, value in env.items()))
