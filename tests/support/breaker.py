@@ -27,6 +27,7 @@ EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 def run_breaker(lastcall, *args, env=None):
     done = lastcall("breaker", "-o", "json", *args, env={**os.environ, **(env or {})})
     assert "Traceback" not in done.stderr, done.stderr
+    assert done.stdout, (done.returncode, done.stderr)
     result = json.loads(done.stdout)
     assert done.returncode == EXIT_CODES[result["verdict"]]
     return result
