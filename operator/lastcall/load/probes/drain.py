@@ -237,8 +237,10 @@ class DrainProbe:
             for connection in self._connections():
                 if not (connection.established and connection.requests):
                     connection.close()
-        elif (wait := min(self._send(pool) for pool in self._pools)) < inf:
-            self._step_soon(max(wait, TIMER_SECONDS))
+        else:
+            slow = self._slow.due(parallel=self._pace.overlaps, stopped=self._evidence.stopped is not None)
+            if (wait := min(self._send(pool) for pool in (self._quick, *slow))) < inf:
+                self._step_soon(max(wait, TIMER_SECONDS))
         holding = self._holding and not self._holding.done()
         if (self._released or not self.may_connect) and not (self._connections() or holding):
             self._finish()
@@ -246,9 +248,6 @@ class DrainProbe:
     def _send(self, pool: DirectPool) -> float:
         """Send the requests that are due. Returns the seconds until the next one."""
         pace = self._pace
-        stopped = self._evidence.stopped is not None
-        if pool is not self._quick and not self._slow.may_send(pool, parallel=pace.overlaps, stopped=stopped):
-            return inf
         paced = pool is self._quick and pool.target.protocol.reusable and not self._observe_only
         while (open_requests := pool.open_requests) < (pace.max_open if paced else 1):
             now = monotonic()

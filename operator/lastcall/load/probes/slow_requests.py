@@ -21,9 +21,17 @@ class SlowRequests:
     def finished(self, sent: float) -> None:
         self.last_finished = max(sent, self.last_finished or sent)
 
-    def may_send(self, pool: DirectPool, *, parallel: bool, stopped: bool) -> bool:
-        """After the stop they go one at a time: overlapping ones would hide a cut as the last one ends."""
+    def due(self, *, parallel: bool, stopped: bool) -> list[DirectPool]:
+        """The pools that may send now.
+
+        After the stop only one does: overlapping requests would hide a cut as the last one ends. The other's
+        client leaves, since its idle connection could keep the pod from ending.
+        """
+        if not self.pools or not stopped:
+            return self.pools if parallel else self.pools[:1]
         first, second = self.pools
-        if pool is second and not parallel:
-            return False
-        return not stopped or not (first if pool is second else second).open_requests
+        if second.open_requests:
+            return []
+        for connection in list(second.connections):
+            connection.close()
+        return [first]
