@@ -229,8 +229,7 @@ public class App extends HttpServlet {
 <servlet-mapping><servlet-name>app</servlet-name><url-pattern>/</url-pattern></servlet-mapping></web-app>""")
     attributes = dict(re.findall(r'<(\w+) (\w+="\w+")', remedy.lines))
     files = {
-        "conf/context.xml": f"<Context {attributes.get('Context', '')}/>",
-        "conf/server.xml": f"""<Server port="-1"><Service name="Catalina">
+        "conf/server.xml": f"""<Server port="-1"><Service name="Catalina" {attributes.get("Service", "")}>
 <Connector address="127.0.0.1" port="@PORT@" {attributes.get("Connector", "")}/>
 <Engine name="Catalina" defaultHost="localhost"><Host name="localhost">
 <Context path="" docBase="{folder}/app"><JarScanner scanClassPath="false"/></Context>

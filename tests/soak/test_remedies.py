@@ -1,17 +1,22 @@
 """Each server that is marked as drilled fails as it comes, and passes with a sleep and exactly its remedy."""
 
+import asyncio
 import os
+import signal
 import sys
 import threading
 import time
+from contextlib import AsyncExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import httpx
 import pytest
 
+from lastcall.drill.running.process import Process, free_port
 from lastcall.servers import SERVERS, Remedy
 from tests.servers.real_servers import COMMANDS
-from tests.support.workloads import assert_outcome, drill, story
+from tests.support.workloads import assert_outcome, drill, eventually, story
 
 pytestmark = pytest.mark.soak
 DRILLED = [name for name, server in SERVERS.items() if server.drilled and not server.runs_jobs]
@@ -39,11 +44,15 @@ def backend():
 
 
 @pytest.fixture
-def drill_server(tmp_path, backend, monkeypatch, record_property):
+def command_of(tmp_path, backend, monkeypatch):
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{Path(sys.executable).parent}")
+    return lambda name, remedy: COMMANDS[name](tmp_path, backend, remedy)
 
+
+@pytest.fixture
+def drill_server(command_of, record_property):
     async def run(name, remedy, sleep):
-        command = COMMANDS[name](tmp_path, backend, remedy)
+        command = command_of(name, remedy)
         options = ["--pre-stop", sleep, "--stop-signal", remedy.stop_signal or "SIGTERM", "--readiness", "/"]
         options += ["--routing-lag", 2, "--grace", 15, "--rate", 50, "--slow-path", "/slow"]
         result = await drill("--local", *options, "--", *command, env=os.environ | dict(remedy.variables))
@@ -71,6 +80,30 @@ async def test_it_passes_with_its_remedy(name, drill_server):
     result = await drill_server(name, SERVERS[name].remedy, SLEEP)
 
     assert result["verdict"] == "pass", story(result)
+
+
+@pytest.mark.parametrize("name", DRILLED)
+async def test_with_its_remedy_it_answers_requests_that_end_at_different_times(name, command_of):
+    """A plain client, so that the remedy does not rest on the drill alone."""
+    remedy, port = SERVERS[name].remedy, free_port()
+    server = await Process.start(list(map(str, command_of(name, remedy))), port, dict(remedy.variables))
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(server.close)
+        client = httpx.AsyncClient(base_url=f"http://127.0.0.1:{port}", headers={"Connection": "close"})
+        await stack.enter_async_context(client)
+
+        async def serves():
+            with suppress(httpx.TransportError):
+                return (await client.get("/")).is_success
+
+        await eventually(serves)
+        requests = []
+        for pause in (1, 1, 0.5):
+            requests.append(asyncio.create_task(client.get("/slow")))
+            await asyncio.sleep(pause)
+        server.signal_leader(signal.Signals[remedy.stop_signal or "SIGTERM"])
+
+        assert [reply.status_code for reply in await asyncio.gather(*requests)] == [200] * 3
 
 
 async def test_the_signal_alone_does_not_mend_php_fpm(drill_server):

@@ -3,12 +3,12 @@ from lastcall.servers.server import Remedy, Server
 SERVER = Server(
     "Tomcat",
     "Waits for open requests for `unloadDelay` (2 s), and leaves idle connections open and unread. "
-    "The remedy turns keep-alive off, which costs a new connection for each request.",
+    "A longer `unloadDelay` is no remedy: the replies that end during that wait can be lost.",
     Remedy(
-        "Let Tomcat wait for open requests, and close each connection after its reply:",
+        "In conf/server.xml, let Tomcat stop listening and wait for its connections to close:",
         lines="""\
-<Context unloadDelay="20000">                <!-- conf/context.xml -->
-<Connector maxKeepAliveRequests="1" ... />   <!-- conf/server.xml -->""",
+<Service gracefulStopAwaitMillis="20000" ...>
+  <Connector bindOnInit="false" ... />""",
         language="xml",
     ),
     drilled="10.1",
