@@ -109,8 +109,9 @@ class HeldBody(_Held):
 class HeldReplies(_Held):
     """Whole requests whose replies are not read. uvicorn waits only for a reply that it has begun."""
 
-    # With these, the server's kernel takes about 27 KiB of replies, and the server must keep the rest.
-    SEGMENT_BYTES, WINDOW_BYTES, UNREAD_BYTES = 360, 1024, 48 * 1024
+    # With these, the server's kernel takes up to 41 KiB of replies, and the server must keep the rest.
+    # A larger window lets it take more. With a smaller one ours drops segments, which come again too late.
+    SEGMENT_BYTES, WINDOW_BYTES, UNREAD_BYTES = 360, 1280, 60 * 1024
     MOST_REQUESTS = 600
     RESET_SECONDS = 0.05
 
@@ -129,7 +130,7 @@ class HeldReplies(_Held):
         # A pod that is gone sends no reset, and one that waits sends more at once.
         self._socket.settimeout(HOLD_SECONDS)
         # Well over what our own kernel holds, and with TLS one more record.
-        wanted = 8 * self.WINDOW_BYTES + (2**14 if self._request.tls else 0)
+        wanted = 4 * self.WINDOW_BYTES + (2**14 if self._request.tls else 0)
         while wanted > 0 and (part := self._socket.recv(wanted)):
             wanted -= len(part)
         return wanted <= 0
