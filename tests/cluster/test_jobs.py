@@ -110,7 +110,8 @@ async def test_a_flood_is_followed_until_the_log_is_rotated(kube, namespace, ima
     flood = f"import time\nwhile True: print('{'x' * width}\\n' * 1000, end='', flush=True); time.sleep(0.1)"
     # It begins with the drill, so that the short lines do not fill a file.
     first = f"(until [ -e /app/go ]; do sleep 0.2; done; {shlex.join(['python3', '-c', flood])}) &"
-    await deploy_busy(kube, namespace, image, "web", drops=True, first=first)
+    # A job that begins after the gap can still be seen to be lost, but a right worker cannot pass.
+    await deploy_busy(kube, namespace, image, "web", drops=width == 1, first=first)
     kubectl = f"kubectl -n {namespace}"
     start = f"$({kubectl} logs deploy/web --timestamps --limit-bytes 30)"
     rotated = f'was={start}; while [ "{start}" = "$was" ]; do sleep 1; done; sleep 2'
