@@ -13,7 +13,7 @@ from websockets.frames import Frame, Opcode
 from lastcall.model import wire
 from lastcall.model.traffic import PROTOCOLS, Route
 from tests.support.load import Server, free_port, websocket_handshake
-from tests.support.protocol_servers import local_command
+from tests.support.protocol_servers import local_command, server_for
 
 
 @asynccontextmanager
@@ -34,8 +34,7 @@ async def real_server(runner, protocol, stop="orderly"):
 @pytest.mark.parametrize("stop", ["orderly", "cut"])
 @pytest.mark.parametrize("protocol", sorted({*PROTOCOLS} - {"http"}))
 async def test_an_orderly_end_is_no_drop_and_a_cut_is(runner, protocol, stop):
-    # grpcio's stop() cancels a call that has arrived but has no handler yet, so it is not always orderly.
-    server = "http2" if (protocol, stop) == ("grpc", "orderly") else protocol
+    server = server_for(protocol, stop)
     async with real_server(runner, server, stop) as (old, route), real_server(runner, server) as (_, new):
         await runner.start(route, protocol=protocol, rate=200)
         await runner.more_requests(20)
