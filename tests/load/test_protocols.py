@@ -41,6 +41,8 @@ async def test_an_orderly_end_is_no_drop_and_a_cut_is(runner, protocol, stop):
         await runner.send(wire.ProbeDrain(pod="old", address=route.addresses[0], route="web"))
         await runner.send(wire.SetAddresses(route="web", addresses=new.addresses))
         await runner.more_requests(40)
+        # A server accepts in order, so after this reply it knows of the probe's connection too.
+        assert (await runner.check(route, protocol=protocol)).served
         old.terminate()
         drain = (await runner.expect(wire.DrainProbed)).drain
         await runner.more_requests(20)
