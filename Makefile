@@ -4,14 +4,14 @@ RUNTIME := .venv/runtime.stamp
 DEV := .venv/dev.stamp
 CHECKOV := .venv/checkov/bin/checkov
 # The longest first, for `make -j`.
-SOAKS := soak-drills soak-local soak-prove soak-workers soak-operator soak-two-nodes
+SOAKS := soak-drills soak-local soak-workers soak-operator soak-two-nodes
 OPERATOR_TESTS := $(wildcard tests/cluster/test_operator_*.py)
 PROVE_TESTS := tests/cluster/test_prove.py
 WORKER_TESTS := tests/cluster/test_jobs.py
 TWO_NODES := tests/cluster/test_two_nodes.py
 LOCK := $(BIN)/uv pip compile --quiet --universal --upgrade --python-version $(shell cat .python-version) --no-header --no-annotate pyproject.toml
 
-.PHONY: demo test lint e2e soak $(SOAKS) bench lock
+.PHONY: demo test lint e2e soak $(SOAKS) soak-prove bench lock
 
 demo: $(RUNTIME)
 	@$(BIN)/lastcall demo
@@ -28,7 +28,9 @@ lint: $(DEV)
 e2e: $(DEV)
 	scripts/with-cluster pytest tests/cluster -m "not soak"
 
-soak: $(SOAKS)
+# Proofs come last and alone: their copies fill two cores, and a starved drill is inconclusive.
+soak:
+	$(MAKE) --keep-going $(SOAKS); others=$$?; $(MAKE) soak-prove && exit $$others
 
 soak-drills: $(DEV)
 	LAB_GATEWAY_API=$$(command -v go >/dev/null && echo 1) scripts/with-cluster pytest -m soak tests/cluster $(addprefix --ignore=,$(OPERATOR_TESTS) $(PROVE_TESTS) $(WORKER_TESTS) $(TWO_NODES))
