@@ -66,3 +66,19 @@ def test_a_large_input_gives_the_same_on_one_core_and_on_two(command, lastcall, 
     assert (one.stdout, one.stderr) == (two.stdout, two.stderr)
     assert f"{count + 1} findings" in one.stdout + one.stderr
     assert "selects none" not in two.stdout + two.stderr
+
+
+def test_documents_that_a_fork_parses_keep_their_lines(lastcall, tmp_path):
+    merged = WEB.replace(
+        "    spec:\n      containers:",
+        "    spec:\n      <<: {terminationGracePeriodSeconds: 0}\n      containers:",
+    )
+    filler = ["{apiVersion: v1, kind: Secret, metadata: {name: filler}}\n"] * 2 * FEWEST_PER_PROCESS
+    text = "---\n".join([*filler, merged, "kind: Service\nspec: a: b\n"])
+    (tmp_path / "all.yaml").write_text(text)
+
+    done = lastcall("audit", tmp_path / "all.yaml", env=os.environ | {"PYTHON_CPU_COUNT": "2"})
+
+    for marker in ("<<:", "a: b"):
+        line = text[: text.index(marker)].count("\n") + 1
+        assert f"all.yaml:{line}" in done.stdout + done.stderr

@@ -202,7 +202,7 @@ def test_the_editor_turns_any_value_into_any_other(one, other, style):
 
     edited = Editor(text).edited(old, new)
 
-    assert (json.loads(edited) if style == "json" else parse(edited)) == new
+    assert (json.loads(edited) if style == "json" else parse(edited).value) == new
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ BROKEN = {
 
 @pytest.mark.parametrize(("text", "value"), READ_BY_KUBECTL.items())
 def test_values_are_kubectls(text, value):
-    assert json.dumps(parse(f"key: {text}")["key"], sort_keys=True) == json.dumps(value, sort_keys=True)
+    assert json.dumps(parse(f"key: {text}").value["key"], sort_keys=True) == json.dumps(value, sort_keys=True)
 
 
 @pytest.mark.parametrize("data", SAVED.values(), ids=SAVED)

@@ -221,7 +221,7 @@ class Editor:
 def says(text: str, value: Any) -> bool:
     """Whether an edited document reads as it was meant to."""
     try:
-        return bool(parse(parseable(text)) == value)
+        return bool(parse(parseable(text)).value == value)
     except UnreadableError:
         return False
 

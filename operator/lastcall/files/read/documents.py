@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
-from copy import copy
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from lastcall.files.read.yaml_values import Mapping, UnreadableError, parse
+from lastcall.audit.forks import in_forks
+from lastcall.files.read.yaml_values import KeyLines, Parsed, UnreadableError, parse
+from lastcall.model.base import KubeObject
 from lastcall.objects.fields.paths import Path, dig
 from lastcall.objects.inventory.index import Location
 
@@ -91,12 +92,14 @@ def _json_ends(text: str) -> list[int]:
     return [] if text[ends[-1] :].strip() else ends[1:]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Document:
     source: Source
     start: int
     end: int
     first_line: int
+    _parsed: Parsed | None = field(default=None, init=False, repr=False)
+    _lines_by_id: dict[int, KeyLines] | None = field(default=None, init=False, repr=False)
 
     @property
     def text(self) -> str:
@@ -104,7 +107,14 @@ class Document:
 
     def parsed(self) -> Any:
         """Raises UnreadableError."""
-        return parse(parseable(self.text))
+        self._parsed = self._parsed or parse(parseable(self.text))
+        return self._parsed.value
+
+    @staticmethod
+    def parse_ahead(documents: Sequence[Document]) -> None:
+        """Parse on all cores. A broken document says so only when its value is asked for."""
+        for document, parsed in zip(documents, in_forks(_parsed_if_valid, documents), strict=True):
+            document._parsed = parsed
 
     def objects(self) -> Iterator[Located]:
         """The objects in it; for a List, its items. Raises UnreadableError."""
@@ -113,28 +123,42 @@ class Document:
         waiting: list[tuple[Any, Path]] = [(value, ())]
         for item, path in waiting:
             if isinstance(item, list) and not path:
-                waiting += (
-                    (inner, (index,)) for index, inner in enumerate(item) if isinstance(inner, Mapping)
-                )
-            elif isinstance(item, Mapping) and str(item.get("kind")).endswith("List") and "items" in item:
+                waiting += ((inner, (index,)) for index, inner in enumerate(item) if isinstance(inner, dict))
+            elif isinstance(item, dict) and str(item.get("kind")).endswith("List") and "items" in item:
+                if not isinstance(item["items"] or [], list):
+                    raise UnreadableError("items must be a list", self._key_lines()[id(item)]["items"])
                 waiting += _items(item, path)
-            elif isinstance(item, Mapping) and ("kind" in item or item.keys() >= _KINDLESS_OBJECT):
+            elif isinstance(item, dict) and ("kind" in item or item.keys() >= _KINDLESS_OBJECT):
                 yield Located(self, value, path, item, helm[1] if helm else None)
 
     def locate(self, value: Any, path: Path) -> Location:
         """The line of a field under one of this document's values, or of the nearest that exists above it."""
-        line = _line_of(value, "kind") if isinstance(value, Mapping) else 0
+        lines_of = self._key_lines().get
+        line = _line_of(lines_of(id(value), {}), "kind")
         for step in path:
-            if isinstance(value, Mapping) and step in value.lines:
-                line, value = value.lines[step], value.get(step)
-            elif isinstance(value := dig(value, step), Mapping) and value.lines:
-                line = _line_of(value, "name")
+            if (lines := lines_of(id(value))) and step in lines:
+                line, value = lines[step], value.get(step)
+            elif lines := lines_of(id(value := dig(value, step))):
+                line = _line_of(lines, "name")
         return self.source.location(self.first_line + line)
 
+    def _key_lines(self) -> dict[int, KeyLines]:
+        """By the `id` of each mapping."""
+        if self._lines_by_id is None and (parsed := self._parsed):
+            self._lines_by_id = dict(zip(map(id, parsed.mappings), parsed.lines, strict=True))
+        return self._lines_by_id or {}
 
-def _line_of(mapping: Mapping, key: str) -> int:
+
+def _parsed_if_valid(document: Document) -> Parsed | None:
+    try:
+        return parse(parseable(document.text))
+    except UnreadableError:
+        return None
+
+
+def _line_of(lines: KeyLines, key: str) -> int:
     """The line of this key, or else the mapping's first."""
-    return mapping.lines[key] if key in mapping.lines else min(mapping.lines.values(), default=0)
+    return lines[key] if key in lines else min(lines.values(), default=0)
 
 
 def parseable(text: str) -> str:
@@ -144,15 +168,11 @@ def parseable(text: str) -> str:
     return _SURROGATE_ESCAPE.sub(r"\\ufffd", text) if "\\u" in text and _JSON_START.match(text) else text
 
 
-def _items(listing: Mapping, path: Path) -> Iterator[tuple[Any, Path]]:
-    items = listing["items"] or []
-    if not isinstance(items, list):
-        raise UnreadableError("items must be a list", listing.lines["items"])
-    for index, item in enumerate(items):
+def _items(listing: KubeObject, path: Path) -> Iterator[tuple[Any, Path]]:
+    for index, item in enumerate(listing["items"] or []):
         # The API server's typed lists name the kind only once.
-        if isinstance(item, Mapping) and "kind" not in item:
-            item = copy(item)
-            item.update(kind=listing["kind"].removesuffix("List"), apiVersion=listing.get("apiVersion"))
+        if isinstance(item, dict) and "kind" not in item:
+            item = dict(item, kind=listing["kind"].removesuffix("List"), apiVersion=listing.get("apiVersion"))
         yield item, (*path, "items", index)
 
 
@@ -165,7 +185,7 @@ class Located:
     """The whole document's value."""
     path: Path
     """From the root to the object."""
-    obj: Mapping
+    obj: KubeObject
     template: str | None
     unseen: str | None = None
 
@@ -188,4 +208,4 @@ class Located:
         return self.unseen
 
     def locate(self, path: Path) -> Location:
-        return self.document.locate(self.obj, path)
+        return self.document.locate(dig(self.root, *self.path), path)

@@ -35,18 +35,21 @@ def gap(place: Location, message: str, reason: str | None = None) -> InputProble
     return InputProblem(file=place.file, line=place.line, message=message, reason=reason)
 
 
-def read_objects(source: Source, gaps: Gaps) -> list[Located]:
+def read_objects(sources: Iterable[Source], gaps: Gaps) -> list[Located]:
     found: list[Located] = []
-    named_as_template = False
-    for document in source.documents():
+    named_as_templates = set()
+    documents = [document for source in sources for document in source.documents()]
+    Document.parse_ahead(documents)
+    for document in documents:
         try:
             found += list(document.objects())
         except UnreadableError as error:
             problem = _problem(document, error.line, f"not valid YAML: {error}")
             # One such note will do for all of a file's documents.
-            if problem.message != _UNRENDERED or not named_as_template:
+            if problem.message != _UNRENDERED or problem.file not in named_as_templates:
                 gaps.problems.append(problem)
-            named_as_template |= problem.message == _UNRENDERED
+            if problem.message == _UNRENDERED:
+                named_as_templates.add(problem.file)
     return found
 
 

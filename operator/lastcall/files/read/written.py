@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, cast
 
-from lastcall.files.read.yaml_values import Mapping
+from lastcall.model.base import KubeObject
 from lastcall.objects.inventory.index import Entry, Origin
 
 
 class Written(Origin, Protocol):
     @property
-    def obj(self) -> Mapping:
+    def obj(self) -> KubeObject:
         """The whole object, as it would be applied."""
 
     unseen: str | None

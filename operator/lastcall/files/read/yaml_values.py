@@ -7,7 +7,7 @@ PyYAML's, and are built here.
 import re
 from functools import lru_cache
 from math import isfinite
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from yaml.events import (
@@ -42,9 +42,17 @@ class UnreadableError(Exception):
         """From 0, within the document."""
 
 
-class Mapping(dict[str, Any]):
-    __slots__ = ("lines",)
-    lines: dict[str, int]
+type KeyLines = dict[str, int]
+
+
+class Parsed(NamedTuple):
+    """The lines stand beside the value, since plain dicts are the quickest to build and to pickle."""
+
+    value: Any
+    mappings: list[dict[str, Any]]
+    """All that are in the value."""
+    lines: list[KeyLines]
+    """For each of those."""
 
 
 @lru_cache(maxsize=4096)
@@ -62,7 +70,7 @@ def plain_value(text: str) -> Any:
     return text
 
 
-def parse(text: str) -> Any:
+def parse(text: str) -> Parsed:
     try:
         return _build(yaml.CBaseLoader(text), len(text))
     except yaml.MarkedYAMLError as error:
@@ -77,11 +85,14 @@ def parse(text: str) -> Any:
         raise UnreadableError(error.reason, text.encode()[: error.position].count(b"\n")) from None
 
 
-def _build(parser: Any, length: int) -> Any:  # noqa: C901 - a call per event would double the time.
+def _build(parser: Any, length: int) -> Parsed:  # noqa: C901 - a call per event would double the time.
     root: list[Any] = []
     parent: Any = root
     key = _NO_KEY
-    stack: list[tuple[Any, Any, str | None, int]] = []
+    lines: KeyLines = {}
+    mappings: list[dict[str, Any]] = []
+    lines_by_id: dict[int, KeyLines] = {}
+    stack: list[tuple[Any, KeyLines, Any, str | None, int]] = []
     anchors: dict[str, tuple[Any, int]] = {}
     aliased = 0  # The characters that aliases have stood for.
     value: Any
@@ -95,17 +106,17 @@ def _build(parser: Any, length: int) -> Any:  # noqa: C901 - a call per event wo
         elif kind is MappingStartEvent or kind is SequenceStartEvent:
             if len(stack) >= DEEPEST_NESTING:
                 raise UnreadableError(f"nested deeper than {DEEPEST_NESTING} levels", event.start_mark.line)
-            stack.append((parent, key, event.anchor, event.start_mark.index + aliased))
+            stack.append((parent, lines, key, event.anchor, event.start_mark.index + aliased))
             key = _NO_KEY
             if kind is MappingStartEvent:
-                parent = Mapping()
-                parent.lines = {}
+                mappings.append(parent := {})
+                lines = lines_by_id[id(parent)] = {}
             else:
                 parent = []
             continue
         elif kind is MappingEndEvent or kind is SequenceEndEvent:
             value = parent
-            parent, key, anchor, before = stack.pop()
+            parent, lines, key, anchor, before = stack.pop()
             if anchor:
                 anchors[anchor] = value, event.end_mark.index + aliased - before
         elif kind is AliasEvent:
@@ -128,14 +139,14 @@ def _build(parser: Any, length: int) -> Any:  # noqa: C901 - a call per event wo
             key = value if type(value) is str and value != "<<" else _odd_key(value, event)
             if key == "kind" and key in parent and len(stack) == 1:
                 raise UnreadableError("a second kind; is a `---` missing above it?", event.start_mark.line)
-            parent.lines[key] = event.start_mark.line
+            lines[key] = event.start_mark.line
         else:
             if key is _MERGE:
-                _merge(parent, value, parent.lines.pop(key))
+                _merge(parent, value, lines.pop(key), lines_by_id)
             else:
                 parent[key] = value
             key = _NO_KEY
-    return root[0] if root else None
+    return Parsed(root[0] if root else None, mappings, list(lines_by_id.values()))
 
 
 def _odd_key(value: Any, event: Any) -> Any:
@@ -146,10 +157,10 @@ def _odd_key(value: Any, event: Any) -> Any:
     return str(value).lower()
 
 
-def _merge(target: Mapping, value: Any, line: int) -> None:
+def _merge(target: dict[str, Any], value: Any, line: int, lines_by_id: dict[int, KeyLines]) -> None:
     """As in kubectl, and unlike the YAML specification, a merge overrides the keys above it."""
     for source in reversed(value) if isinstance(value, list) else [value]:
-        if not isinstance(source, Mapping):
+        if not isinstance(source, dict):
             raise UnreadableError("<< takes a mapping or a list of mappings", line)
         target.update(source)
-        target.lines.update(source.lines)
+        lines_by_id[id(target)].update(lines_by_id[id(source)])

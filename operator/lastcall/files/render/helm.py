@@ -13,11 +13,12 @@ from typing import Any
 from lastcall.files.read.documents import Located
 from lastcall.files.read.tree import Tree, is_file, real
 from lastcall.files.read.written import RenderOptions
-from lastcall.files.read.yaml_values import Mapping, UnreadableError
+from lastcall.files.read.yaml_values import UnreadableError
 from lastcall.files.render import tools
 from lastcall.files.render.kustomize import write_file
 from lastcall.files.render.targets import Rendered, RenderError, Target, parse_output
 from lastcall.files.render.template_lines import find_line
+from lastcall.model.base import KubeObject
 from lastcall.objects.fields.kinds import KINDS
 from lastcall.objects.fields.paths import Path as FieldPath
 from lastcall.objects.fields.paths import dig
@@ -185,7 +186,7 @@ def _assemble(
 class Templated:
     """An object that a chart rendered."""
 
-    obj: Mapping
+    obj: KubeObject
     chart: Chart
     tree: Tree
     template: str | None

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 from lastcall.files.read.documents import Document, Located, Source
 from lastcall.files.read.tree import Tree
-from lastcall.files.read.yaml_values import Mapping, UnreadableError
+from lastcall.files.read.yaml_values import UnreadableError
+from lastcall.model.base import KubeObject
 from lastcall.model.errors import InputError
 from lastcall.objects.fields.kinds import WORKLOAD_KINDS
 from lastcall.objects.fields.paths import Path, dig
@@ -168,7 +169,7 @@ def _pointer(text: str) -> Path:
 class Built:
     """An object that kustomize built, or that Argo CD takes from a folder."""
 
-    obj: Mapping
+    obj: KubeObject
     deployed_by: str
     tree: Tree
     home_file: FilePath | None

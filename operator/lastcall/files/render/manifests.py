@@ -128,7 +128,7 @@ def load(given: Input, tree: Tree | None = None, reusable: dict[str, Rendered] |
         sources, manifests.unseen = list(_plain(sources, renders)), renders.unseen
     if given.only is not None:
         sources = [each for each in sources if each.name == STDIN or real(each.name) in given.only]
-    plain = [found for each in sources for found in read_objects(each, manifests)]
+    plain = read_objects(sources, manifests)
     manifests.units.insert(0, Unit(inventory_of(plain, given.options.namespace, manifests), plain))
     for unit in manifests.units:
         unit.inventory.kube_version = given.options.kube_version
