@@ -2,7 +2,8 @@
 
 Each workload is a Deployment and its Service, and two of three have faults. They are in files of 1,000, since
 kube-linter passes over a file of more than 10 MB. Times and peak memory are the whole command's, start-up
-included, and the best of three runs, or one run if that takes 10 s. KUBE_LINTER and CHECKOV name the programs
+included, and the best of five runs, or one run if that takes 4 s. A bare parse imports typer and takes
+libyaml's events, but builds nothing, and shows the limit in Python. KUBE_LINTER and CHECKOV name the programs
 if they are not on PATH. Takes about four minutes, half of them for kube-linter on 10,000.
 """
 
@@ -19,8 +20,8 @@ from typing import NamedTuple
 
 LASTCALL = [sys.executable, "-m", "lastcall"]
 READINESS_ONLY = ["--framework", "kubernetes", "--skip-download", "-c", "CKV_K8S_9"]
-RUNS = 3
-TOO_LONG_TO_REPEAT = 10
+RUNS = 5
+TOO_LONG_TO_REPEAT = 4
 PER_FILE = 1000
 SHAPES = (
     (1, 1, ("kube-linter",)),
@@ -84,6 +85,15 @@ spec:
 PROBE = "          readinessProbe:\n            httpGet: {path: /readyz, port: http}\n"
 HOOK = "          lifecycle:\n            preStop:\n              exec: {{command: [sh, -c, sleep {}]}}\n"
 FORMS = (PROBE + HOOK.format(5), "", PROBE + HOOK.format(15))
+BARE_PARSE = """
+import sys, typer, yaml
+for name in sys.argv[1:]:
+    for _ in iter(yaml.CBaseLoader(open(name).read()).get_event, None): pass
+print("parsed")
+"""
+
+type Command = tuple[str, list[str | Path], str]
+"""Its label, its words and the proof that it did all the work."""
 
 
 class Cost(NamedTuple):
@@ -123,9 +133,15 @@ def run(command: list[str | Path], proof: str) -> Cost:
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def best(command: list[str | Path], proof: str) -> Cost:
-    first = run(command, proof)
-    return min([first, *(run(command, proof) for _ in range(RUNS - 1) if first.seconds < TOO_LONG_TO_REPEAT)])
+def best(commands: list[Command]) -> dict[str, Cost]:
+    """The commands take turns, so that a slow minute of the machine does not fall on one of them."""
+    costs: dict[str, Cost] = {}
+    for _ in range(RUNS):
+        for label, command, proof in commands:
+            if label not in costs or costs[label].seconds < TOO_LONG_TO_REPEAT:
+                cost = run(command, proof)
+                costs[label] = min(cost, costs.get(label, cost))
+    return costs
 
 
 def peer(name: str) -> str:
@@ -137,17 +153,18 @@ def peer(name: str) -> str:
     )
 
 
-def costs(path: Path, size: int, linter: str | None, checkov: str | None) -> Iterator[tuple[str, Cost]]:
+def commands(path: Path, size: int, linter: str | None, checkov: str | None) -> Iterator[Command]:
     """The audit comes first."""
     last, faulty = f"app-{size - 1}", len(range(1, size, len(FORMS)))
-    yield "`lastcall audit`", best([*LASTCALL, "audit", path], f" {size:,} workload")
+    yield "`lastcall audit`", [*LASTCALL, "audit", path], f" {size:,} workload"
     if linter:
-        yield "kube-linter", best([linter, "lint", path], f"/{last} ")
+        yield "kube-linter", [linter, "lint", path], f"/{last} "
+        yield "A bare parse", [sys.executable, "-c", BARE_PARSE, *path.iterdir()], "parsed"
     if checkov:
-        yield "Checkov", best([checkov, "-d", path, *READINESS_ONLY], f"Failed checks: {faulty},")
+        yield "Checkov", [checkov, "-d", path, *READINESS_ONLY], f"Failed checks: {faulty},"
     if size > 1:
-        yield "`lastcall audit -o json`", best([*LASTCALL, "audit", path, "-o", "json"], last)
-        yield "`lastcall fix`", best([*LASTCALL, "fix", path], f"fixes {2 * size // 3:,} findings")
+        yield "`lastcall audit -o json`", [*LASTCALL, "audit", path, "-o", "json"], last
+        yield "`lastcall fix`", [*LASTCALL, "fix", path], f"fixes {2 * size // 3:,} findings"
 
 
 def main() -> None:
@@ -158,7 +175,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as name:
             path, audit = manifests(Path(name), size, namespaces), None
             linter, checkov = (program if each in peers else None for each, program in programs.items())
-            for label, cost in costs(path, size, linter, checkov):
+            for label, cost in best(list(commands(path, size, linter, checkov))).items():
                 audit = audit or cost
                 figures = f"{cost.seconds:.2f} | {cost.cpu:.2f} | {cost.megabytes:.0f}"
                 ratio = cost.seconds / audit.seconds

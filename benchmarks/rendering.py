@@ -1,7 +1,7 @@
 """`lastcall audit` on a repository of overlays and charts, beside kustomize and helm alone on all cores.
 
 Half are overlays of one base, each with a namespace and a patch of its own, and half are charts. Each has
-five workloads. Times are the best of three runs. Needs kustomize and helm on PATH, and takes about a minute.
+five workloads. Times are the best of five runs. Needs kustomize and helm on PATH, and takes about a minute.
 Give other sizes as arguments.
 """
 
