@@ -5,16 +5,17 @@ A workload is audited under each of its profiles and the findings are united, so
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lastcall.audit.engine import DEFAULT_POLICY, WorkloadAudit, audit_workload
 from lastcall.model.audit import SEVERITIES, DrillEvidence, Finding
 from lastcall.model.base import KubeObject
 from lastcall.model.policy import Bound, Policy
-from lastcall.model.profile import ClusterProfileSpec, ProfileSpec
-from lastcall.model.validation import dump
 from lastcall.objects.inventory.index import Entry, Inventory, Key
 from lastcall.objects.inventory.selectors import matches
+
+if TYPE_CHECKING:
+    from lastcall.model.profile import ClusterProfileSpec, ProfileSpec
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class ProfilePolicy:
 
     @classmethod
     def of(cls, key: Key, spec: ProfileSpec | ClusterProfileSpec) -> ProfilePolicy:
+        from lastcall.model.validation import dump  # An audit without profiles needs no pydantic.
+
         selectors = dump(spec, include={"selector", "namespace_selector"})
         policy = Policy(**{each.name: getattr(spec, each.name) for each in fields(Policy)})
         return cls(key, policy, selectors["selector"], selectors.get("namespaceSelector"))
@@ -43,14 +46,23 @@ def audit_under(
     evidence: DrillEvidence | None,
 ) -> WorkloadAudit:
     entry = subject if isinstance(subject, Entry) else next(iter(inventory.filed(subject)))
-    policies = [profile.policy for profile in profiles] or [DEFAULT_POLICY]
+    return audit_by(inventory, entry, policies_of(profiles), evidence)
+
+
+def policies_of(profiles: Sequence[ProfilePolicy]) -> list[Policy]:
+    return [profile.policy for profile in profiles] or [DEFAULT_POLICY]
+
+
+def audit_by(
+    inventory: Inventory, entry: Entry, policies: Sequence[Policy], evidence: DrillEvidence | None = None
+) -> WorkloadAudit:
     if len(policies) == 1:
         return audit_workload(inventory, entry, policies[0], evidence)
     names = _variable_names(policies)
     return _unite([audit_workload(inventory, entry, _with_names(each, names), evidence) for each in policies])
 
 
-def _variable_names(policies: list[Policy]) -> dict[str, str]:
+def _variable_names(policies: Sequence[Policy]) -> dict[str, str]:
     """For each breaker setting, the environment variable that the first profile to name one gives."""
     names: dict[str, str] = {}
     for policy in policies:

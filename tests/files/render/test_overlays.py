@@ -106,6 +106,15 @@ def test_a_base_gets_the_sleep_that_its_slowest_overlay_needs(path):
     assert times_in("base/web.yaml") == (60, 90)
 
 
+def test_fix_counts_the_findings_that_the_audit_calls_fixable():
+    short = patch(pod={"terminationGracePeriodSeconds": 10})
+    write(BASE | SLOW_PROD | overlay("dev", short) | overlay("test") | overlay("qa", namePrefix="qa-"))
+
+    fixable = [finding for finding in audit_paths().findings if finding.fixable]
+
+    assert (len(fixable), fix_paths().made) == (3, 3)
+
+
 def test_an_overlays_own_grace_period_grows_with_the_sleep():
     write(BASE | SLOW_PROD | overlay("dev", patch(pod={"terminationGracePeriodSeconds": 70})))
 

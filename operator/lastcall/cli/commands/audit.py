@@ -10,8 +10,9 @@ from typing import Annotated
 import typer
 
 from lastcall.audit.baseline import set_aside_known
-from lastcall.audit.engine import WorkloadAudit, audit_workload, summarize
+from lastcall.audit.engine import WorkloadAudit, summarize
 from lastcall.audit.forks import in_forks
+from lastcall.audit.profiles import audit_under
 from lastcall.cli.options import cluster as cluster_options
 from lastcall.cli.options import manifests as manifest_options
 from lastcall.cli.options.declare import with_groups
@@ -134,11 +135,7 @@ class Auditor:
     def audit(
         self, inventory: Inventory, entry: Entry, evidence: DrillEvidence | None = None
     ) -> WorkloadAudit:
-        if profiles := self._profiles.selecting(inventory, entry):
-            from lastcall.audit.profiles import audit_under
-
-            return audit_under(inventory, entry, profiles, evidence)
-        return audit_workload(inventory, entry, evidence=evidence)
+        return audit_under(inventory, entry, self._profiles.selecting(inventory, entry), evidence)
 
     def _with_team(self, audit: WorkloadAudit, inventory: Inventory, entry: Entry) -> WorkloadAudit:
         if self._team_label:

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from lastcall.audit.engine import DEFAULT_POLICY
+from lastcall.audit.profiles import policies_of
 from lastcall.cli.options import manifests as manifest_options
 from lastcall.cli.options.declare import with_groups
 from lastcall.cli.options.output import write_stdout
@@ -64,7 +64,7 @@ def command(
         raise InputError(manifest_options.NO_WORKLOAD)
 
     def policies(inventory: Inventory, entry: Entry) -> list[Policy]:
-        return [each.policy for each in profiles.selecting(inventory, entry)] or [DEFAULT_POLICY]
+        return policies_of(profiles.selecting(inventory, entry))
 
     fixed = fix(with_surroundings(manifests), policies)
     show_and_write(fixed, write)

@@ -1,10 +1,13 @@
 """Write changes into the user's files, and move or undo those that would harm any overlay."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from lastcall.audit.engine import summarize
 from lastcall.audit.forks import in_forks
+from lastcall.audit.profiles import audit_by
 from lastcall.audit.safe_fixes import Policies, SafeFix, safe_fix
 from lastcall.files.edit.editing import Change, Left, edit
 from lastcall.files.edit.harm import built_workloads, harm_done, lost_seconds
@@ -13,6 +16,7 @@ from lastcall.files.read.documents import Source
 from lastcall.files.read.written import written_of
 from lastcall.files.render.layers import Built, LayerId
 from lastcall.files.render.manifests import Manifests, Unit
+from lastcall.model.audit import WorkloadId
 from lastcall.model.kubelet import DEFAULT_GRACE
 from lastcall.model.policy import Policy
 from lastcall.objects.fields.paths import Path
@@ -54,7 +58,22 @@ type Wanted = Callable[[list[Unit]], Iterable[tuple[Change, set[object]]]]
 
 def fix(manifests: Manifests, policies: Policies) -> Fixed:
     """Make the safe fixes."""
-    return write(manifests, lambda units: _safe_changes(manifests, units, policies), policies)
+    built = _findings_of_overlays(manifests, policies)
+    return write(manifests, lambda units: _safe_changes(manifests, units, policies, built), policies)
+
+
+def _findings_of_overlays(manifests: Manifests, policies: Policies) -> dict[WorkloadId, set[object]]:
+    """Each built workload's fixable findings, by their numbers in the audit, where overlays share one."""
+    audits = (
+        audit_by(inventory, entry, policies(inventory, entry))
+        for inventory, entry in manifests.workloads()
+        if isinstance(entry.origin, Built)
+    )
+    numbers = defaultdict[WorkloadId, set[object]](set)
+    for number, finding in enumerate(summarize(audits).findings):
+        for workload in finding.affects if finding.fixable else ():
+            numbers[workload].add(number)
+    return numbers
 
 
 def write(manifests: Manifests, wanted: Wanted, policies: Policies) -> Fixed:
@@ -89,7 +108,7 @@ def _attempt(manifests: Manifests, changes: Wanted, avoid: dict[LayerId, str]) -
         attempt.sources |= {source.name: source for source in edited.sources}
         for change, layers in edited.made.items():
             written = change.written
-            attempt.findings.update((written.file, written.written_name, each) for each in wanted[change])
+            attempt.findings.update(wanted[change])
             if change.proven:
                 attempt.written[change.proven] = [*dict.fromkeys(file for file, _, _ in layers)]
             if isinstance(written, Built):
@@ -103,7 +122,7 @@ def _attempt(manifests: Manifests, changes: Wanted, avoid: dict[LayerId, str]) -
 
 
 def _safe_changes(
-    original: Manifests, units: list[Unit], policies: Policies
+    original: Manifests, units: list[Unit], policies: Policies, built: Mapping[WorkloadId, set[object]]
 ) -> Iterator[tuple[Change, set[object]]]:
     before: dict[object, Built] = {each.identity: each for each in built_workloads(original)}
     # The policies are chosen here, since choosing them notes which profiles are used.
@@ -112,14 +131,16 @@ def _safe_changes(
         for unit in units
         for entry in unit.inventory.workloads()
     ]
-    entries = {id(entry): (unit, entry) for unit, entry, _ in work}
-    for found in in_forks(lambda each: list(_safe_edits(each[0].inventory, *each[1:], before)), work):
+    entries = {id(entry): entry for _, entry, _ in work}
+    results = in_forks(lambda each: list(_safe_edits(each[0].inventory, *each[1:], before)), work)
+    for (_, workload, _), found in zip(work, results, strict=True):
+        name = WorkloadId(**workload.key._asdict(), origin=written_of(workload).deployed_by)
         for holder, edits, place, advice, findings in found:
             # A Rollout and the Deployment whose template it uses both ask for the same change.
             if holder in entries:
-                unit, entry = entries.pop(holder)
-                where = (entry.key.namespace, holder) if unit.rendered is None else None
-                yield Change(written_of(entry), edits, place, advice), {(where, each) for each in findings}
+                change = Change(written_of(entries.pop(holder)), edits, place, advice)
+                is_built = isinstance(change.written, Built)
+                yield change, built.get(name, set()) if is_built else {(holder, each) for each in findings}
 
 
 def _safe_edits(
