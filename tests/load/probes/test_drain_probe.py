@@ -180,6 +180,26 @@ async def test_a_request_that_is_held_open_does_not_keep_blocking_a_server_with_
     assert 0.3 < max(later - earlier for earlier, later in pairwise(served)) < HOLD_SECONDS
 
 
+async def test_no_reply_to_a_held_request_is_abandoned(runner):
+    async def serve(reader, writer):
+        writer.transport.set_write_buffer_limits(0)
+        with suppress(OSError, asyncio.IncompleteReadError), closing(writer):
+            while await reader.readuntil(b"\r\n\r\n"):
+                unsent.add(writer)
+                writer.write(OK.replace(b"OK\r\n", b"OK\r\nPadding: " + b"x" * 1000 + b"\r\n"))
+                await writer.drain()
+                unsent.remove(writer)
+
+    unsent = set()
+    async with await asyncio.start_server(serve, "127.0.0.1") as pod:
+        async with probing(runner, f"127.0.0.1:{pod.sockets[0].getsockname()[1]}"):
+            await until(lambda: any(each.transport.get_write_buffer_size() for each in unsent))
+            await runner.send(wire.Release(pod="web-1"))
+            await outcome(runner)
+        assert not unsent
+        pod.close_clients()
+
+
 async def test_a_load_that_ends_while_requests_are_held_still_reports_its_probe(runner):
     async with Pod(seconds=0.02) as pod, probing(runner, pod.address):
         await until(lambda: len(pod.writers) >= MAX_POD_CONNECTIONS + 2 and pod.busy)

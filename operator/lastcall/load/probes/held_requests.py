@@ -8,10 +8,10 @@ import asyncio
 import select
 import socket
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from http.client import HTTPException, HTTPResponse
-from math import ceil
+from math import ceil, inf
 from time import monotonic, sleep
 
 from lastcall.load.connections.addresses import Address
@@ -55,9 +55,16 @@ class _Held:
 
     def finish(self) -> bool:
         """Complete the request. Returns whether the pod was still waiting for it."""
-        with self._socket, suppress(OSError, HTTPException):
+        with suppress(OSError, HTTPException):
             return self._finish()
         return False
+
+    def read_more(self, *, patient: bool) -> bool:
+        """Take some of the replies that `finish` has left. Returns whether more may come."""
+        return False
+
+    def close(self) -> None:
+        self._socket.close()
 
     def _prepare(self) -> None:
         """Set the socket's options."""
@@ -114,6 +121,23 @@ class HeldReplies(_Held):
     SEGMENT_BYTES, WINDOW_BYTES, UNREAD_BYTES = 360, 1280, 60 * 1024
     MOST_REQUESTS = 600
     RESET_SECONDS = 0.05
+    SILENCE_SECONDS = 0.25
+    _bytes_owed = 0
+
+    def read_more(self, *, patient: bool) -> bool:
+        try:
+            self._socket.settimeout(self.SILENCE_SECONDS)
+            return bool(self._receive(self.UNREAD_BYTES))
+        except TimeoutError:
+            # A segment that the small window dropped may take seconds to come again.
+            return patient and self._bytes_owed > 0
+        except OSError:
+            return False
+
+    def _receive(self, most: int) -> int:
+        count = len(self._socket.recv(most))
+        self._bytes_owed -= count
+        return count
 
     def _prepare(self) -> None:
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, self.WINDOW_BYTES)
@@ -121,6 +145,7 @@ class HeldReplies(_Held):
 
     def _hold(self) -> None:
         self.requests = 1 + min(self.MOST_REQUESTS, ceil(self.UNREAD_BYTES / self._reply_bytes))
+        self._bytes_owed = self.requests * self._reply_bytes
         self._socket.sendall(self._message(self._request) * self.requests)
 
     def _finish(self) -> bool:
@@ -131,8 +156,8 @@ class HeldReplies(_Held):
         self._socket.settimeout(HOLD_SECONDS)
         # Well over what our own kernel holds, and with TLS one more record.
         wanted = 4 * self.WINDOW_BYTES + (2**14 if self._request.tls else 0)
-        while wanted > 0 and (part := self._socket.recv(wanted)):
-            wanted -= len(part)
+        while wanted > 0 and (count := self._receive(wanted)):
+            wanted -= count
         return wanted <= 0
 
 
@@ -156,6 +181,7 @@ class HeldRequests:
         self._request, self._address = request, address
         # A stall can look like a block, so all ways get a second try.
         self._tries = [ways, ways, ways[:1]]
+        self._longest = longest
         self._seconds = min(HOLD_SECONDS, longest, request.timeout / 4)
         self._stopped, self._blocks_others, self._make_room = stopped, blocks_others, make_room
         self._released = False
@@ -165,6 +191,10 @@ class HeldRequests:
 
     async def run(self) -> None:
         """Hold requests until the pod has stopped. A server with few threads gets fewer of them, or none."""
+        async with asyncio.TaskGroup() as leaving:
+            await self._hold_until_stopped(leaving)
+
+    async def _hold_until_stopped(self, leaving: asyncio.TaskGroup) -> None:
         while self._tries and not self._released and not self._has_stopped():
             await self._make_room(_Held.requests * len(self._tries[0]))
             # All are opened first, because a held request may block the server.
@@ -174,11 +204,26 @@ class HeldRequests:
             self.requests += sum(each.requests for each in held)
             await self._wait(since if held else since - RENEW_SECONDS + 5 * TICK_SECONDS)
             stopped, now = self._stopped(), monotonic()
-            answers = await asyncio.gather(*(asyncio.to_thread(each.finish) for each in held))
+            answers = await asyncio.gather(*(self._finish(each, leaving) for each in held))
             if stopped is not None and held:
                 self.in_place = since < stopped
                 self.awaited = now if any(answers) and now >= stopped + self._seconds else None
                 return
+
+    async def _finish(self, held: _Held, leaving: asyncio.TaskGroup) -> bool:
+        answered = await asyncio.to_thread(held.finish)
+        # The next requests are held meanwhile, so that the stop does not fall into a gap.
+        leaving.create_task(self._leave(held))
+        return answered
+
+    async def _leave(self, held: _Held) -> None:
+        """Read the remaining replies, since some servers wait for ever for a request whose client hung up."""
+        until = monotonic() + RENEW_SECONDS
+        with closing(held):
+            while monotonic() < min(until, (self._stopped() or inf) + self._longest):
+                patient = not self._released
+                if self._blocks_others() or not await asyncio.to_thread(held.read_more, patient=patient):
+                    return
 
     def _has_stopped(self) -> bool:
         """A keep-alive limit looks like a stop, but only for a moment."""
