@@ -11,6 +11,7 @@ from lastcall.drill.causes import CAUSES
 from lastcall.drill.recording.record import OutsideChange, Sample
 from lastcall.drill.verdict import judge, needs_more_background
 from lastcall.model.drill import PodTimeline
+from lastcall.model.traffic import Drain
 from tests.support.cases import CASES
 from tests.support.records import drop, drops, new, old, outcome, record
 
@@ -156,6 +157,13 @@ def test_more_grace_is_no_fix_for_connections_that_never_go_idle(sent, advice):
     cut = drop(sent, "reset", took=40 - sent, lane="reused", pod="old")
 
     assert advice in judge(record([old(killed=True, exited=40.2)], [cut], duration=45), 0).causes[0].fix
+
+
+@pytest.mark.parametrize(("ended", "advice"), [(40, "Connection: close"), (15, "Limit its drain")])
+def test_a_hang_is_not_blamed_on_connections_that_the_server_had_ended(ended, advice):
+    drain = Drain(outcome="sent-away", began=12, stopped=13, last_reply=ended, ended=ended)
+
+    assert advice in judge(record([old(killed=True, exited=40.2, drain=drain)], duration=45), 0).causes[0].fix
 
 
 def test_a_cut_that_is_read_just_after_a_kill_is_the_kills():

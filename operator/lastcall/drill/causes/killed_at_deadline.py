@@ -87,7 +87,8 @@ def _harmed_jobs(record: Record) -> bool:
 def _kept_serving(pod: PodTimeline, closed: float, matches: list[Match]) -> bool:
     """Whether it still took new requests well after its listener had closed."""
     sent = [match.drop.sent for match in matches if match.drop.pod == pod.name and match.drop.lane != "slow"]
-    if pod.drain and pod.drain.last_reply:
+    # A server that had ended the probe's connections was not kept alive by them.
+    if pod.drain and pod.drain.last_reply and pod.drain.ended > pod.deadline - ROUNDING:
         sent.append(pod.drain.last_reply - pod.drain.longest_finished)
     return max(sent, default=closed) > closed + ROUNDING
 
